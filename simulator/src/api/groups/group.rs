@@ -1,0 +1,150 @@
+//! A group that exists: its configuration and its VMs.
+
+use std::ops::RangeInclusive;
+
+use serde_json::{Value, json};
+
+use super::definition::{Definition, count};
+use super::settings::Settings;
+use crate::api::cloud::Identity;
+use crate::api::error::{ApiError, Result};
+use crate::api::json::{fingerprint, merge_patch};
+use crate::api::link::Link;
+use crate::clock::Time;
+use crate::fleet::{Fleet, Journal, Spec, Update};
+
+pub struct Group {
+    pub link: Link,
+    pub identity: Identity,
+    pub document: Value,
+    pub settings: Settings,
+    pub fleet: Fleet,
+    pub autoscaler: Option<Autoscaler>,
+    /// When the all-instances config last changed.
+    pub revised: Option<Time>,
+    /// When its last operation ends.
+    pub busy_until: Time,
+    /// Set once it is being deleted.
+    pub gone_at: Option<Time>,
+}
+
+pub struct Autoscaler {
+    pub link: Link,
+    /// None while its mode is OFF.
+    pub bounds: Option<RangeInclusive<usize>>,
+}
+
+pub enum Change {
+    Redefine(Box<Definition>),
+    Resize(usize),
+    /// The new list, or null for none.
+    SetNamedPorts(Value),
+    UpdateVms(Vec<Update>),
+    /// Names, each with the preserved state of its per-instance config.
+    AddVms(Vec<(String, Option<Value>)>),
+    Delete,
+}
+
+impl Group {
+    pub fn new(link: Link, identity: Identity, definition: Definition, journal: Journal, busy_until: Time) -> Self {
+        let Definition { document, settings, spec } = definition;
+        let fleet = Fleet::new(spec, identity.id, journal, identity.created);
+        let revised = (!settings.all_instances_config.is_null()).then_some(identity.created);
+        Self { link, identity, document, settings, fleet, autoscaler: None, revised, busy_until, gone_at: None }
+    }
+
+    pub fn fingerprint(&self) -> String {
+        fingerprint((self.identity.id, &self.document))
+    }
+
+    /// The fingerprint of its instance group, which covers the named ports alone.
+    pub fn ports_fingerprint(&self) -> String {
+        fingerprint(&self.document["namedPorts"])
+    }
+
+    pub fn has_per_instance_configs(&self) -> bool {
+        self.fleet.vms().iter().any(|vm| vm.preserved.is_some() && vm.is_member())
+    }
+
+    /// The sizes that an active autoscaler allows.
+    pub fn autoscaling_bounds(&self) -> Option<&RangeInclusive<usize>> {
+        self.autoscaler.as_ref()?.bounds.as_ref()
+    }
+
+    /// Refuses changes to a group that is being deleted.
+    pub fn check_ready(&self) -> Result<()> {
+        self.gone_at.map_or(Ok(()), |_| Err(ApiError::not_ready(&self.link)))
+    }
+
+    /// Returns when the change's operation ends, which is no sooner than `ends`.
+    pub fn change(&mut self, change: Change, now: Time, mut ends: Time) -> Time {
+        match change {
+            Change::Redefine(definition) => {
+                let Definition { document, settings, spec } = *definition;
+                if settings.all_instances_config != self.settings.all_instances_config {
+                    self.revised = (!settings.all_instances_config.is_null()).then_some(now);
+                }
+                (self.document, self.settings) = (document, settings);
+                self.reconfigure(spec);
+            }
+            Change::Resize(size) => self.resize(size),
+            Change::SetNamedPorts(ports) => merge_patch(&mut self.document, json!({"namedPorts": ports})),
+            Change::UpdateVms(updates) => self.fleet.apply(updates),
+            Change::AddVms(named) => {
+                self.fleet.add_named(named);
+                self.record_size();
+            }
+            Change::Delete => {
+                ends = ends.max(self.fleet.dissolve());
+                self.gone_at = Some(ends);
+                self.record_size();
+            }
+        }
+        self.busy_until = self.busy_until.max(ends);
+        ends
+    }
+
+    pub fn attach(&mut self, autoscaler: Option<Autoscaler>) {
+        self.autoscaler = autoscaler;
+        if self.autoscaling_bounds().is_some() && self.gone_at.is_none() {
+            self.resize(self.fleet.spec().running);
+        }
+    }
+
+    pub fn autoscale(&mut self, size: usize) -> Result<()> {
+        self.check_ready()?;
+        match self.autoscaling_bounds() {
+            Some(bounds) if bounds.contains(&size) => {
+                self.resize(size);
+                Ok(())
+            }
+            Some(bounds) => Err(ApiError::bad_request(format!(
+                "The autoscaler of '{}' keeps it between {} and {} VMs, so it cannot choose {size}.",
+                self.link,
+                bounds.start(),
+                bounds.end()
+            ))),
+            None => Err(ApiError::bad_request(format!("The group '{}' has no active autoscaler.", self.link))),
+        }
+    }
+
+    fn resize(&mut self, running: usize) {
+        self.reconfigure(Spec { running, ..self.fleet.spec().clone() });
+    }
+
+    /// An active autoscaler has the last word on the size, short of the group's limit.
+    fn reconfigure(&mut self, mut spec: Spec) {
+        if let Some(bounds) = self.autoscaling_bounds() {
+            let room = count(self.settings.size_limit()).saturating_sub(spec.stopped + spec.suspended);
+            spec.running = spec.running.max(*bounds.start()).min(*bounds.end()).min(room);
+        }
+        self.fleet.reconfigure(spec);
+        self.record_size();
+    }
+
+    fn record_size(&mut self) {
+        let size = self.fleet.spec().running;
+        self.document["targetSize"] = json!(size);
+        self.settings.target_size = i64::try_from(size).unwrap_or(i64::MAX);
+    }
+}

@@ -1,0 +1,118 @@
+//! A group's VMs and their errors as the API returns them.
+
+use serde_json::{Value, json};
+
+use super::group::Group;
+use crate::api::cloud::Cloud;
+use crate::api::error::Result;
+use crate::api::link::{Link, Place, Version};
+use crate::api::listing::{Page, requested_size};
+use crate::api::request::Request;
+use crate::fleet::{Action, Config, Failure, Obstacle, Power, Vm};
+
+pub fn link(group: &Group, vm: &Vm) -> Link {
+    link_in(group, &group.fleet.spec().zones[vm.zone], &vm.name)
+}
+
+fn link_in(group: &Group, zone: &str, name: &str) -> Link {
+    Place::zone(&group.link.place.project, zone).link("instances", name)
+}
+
+pub fn list(group: &Group, request: &Request) -> Result<Value> {
+    let size = if group.settings.is_paginated() { requested_size(request)? } else { usize::MAX };
+    let entries = group.fleet.vms().iter().map(|vm| (vm.name.clone(), vm));
+    Ok(Page::of(request, size, entries, |vm| render(group, vm, request.version))?.into_reply("managedInstances"))
+}
+
+/// Newest first.
+pub fn list_errors(cloud: &Cloud, group: &Group, request: &Request) -> Result<Value> {
+    let render = |Failure { action, obstacle, event, .. }: &Failure| {
+        json!({
+            "error": error(*obstacle, &event.instance, &event.zone, &event.config),
+            "timestamp": cloud.clock.timestamp(event.at),
+            "instanceActionDetails": {
+                "action": action,
+                "instance": request.version.url(link_in(group, &event.zone, &event.instance)),
+                "version": version_of(&event.config, request.version),
+            },
+        })
+    };
+    let failures = group.fleet.journal().failures.iter();
+    let entries = failures.map(|failure| (format!("{:020}", u64::MAX - failure.serial), failure));
+    Ok(Page::of(request, requested_size(request)?, entries, render)?.into_reply("items"))
+}
+
+fn render(group: &Group, vm: &Vm, version: Version) -> Value {
+    let spec = group.fleet.spec();
+    let mut reply = json!({
+        "name": vm.name,
+        "instance": version.url(link(group, vm)),
+        "currentAction": vm.action,
+        "targetStatus": vm.target,
+    });
+    if vm.action != Action::Deleting {
+        reply["version"] = version_of(&vm.config, version);
+    }
+    if let Some(status) = instance_status(vm) {
+        reply["id"] = json!(vm.id.to_string());
+        reply["instanceStatus"] = json!(status);
+    }
+    if let Some(healing) = spec.healing.as_ref().filter(|_| vm.power == Power::Running) {
+        reply["instanceHealth"] =
+            json!([{"healthCheck": version.url(&healing.check), "detailedHealthState": vm.health}]);
+    }
+    if let Some(obstacle) = vm.obstacle {
+        let error = error(obstacle, &vm.name, &spec.zones[vm.zone], &vm.config);
+        reply["lastAttempt"] = json!({"errors": {"errors": [error]}});
+    }
+    if let Some(preserved) = &vm.preserved {
+        reply["preservedStateFromConfig"] = preserved.clone();
+    }
+    if let Some(policy) = vm.config.stateful.get("preservedState") {
+        reply["preservedStateFromPolicy"] = policy.clone();
+    }
+    let selections = group.settings.instance_flexibility_policy.instance_selections.values();
+    if let Some(machine) = selections.min_by_key(|selection| selection.rank).and_then(|best| best.machine_types.first())
+    {
+        reply["propertiesFromFlexibilityPolicy"] = json!({"machineType": machine});
+    }
+    reply
+}
+
+fn instance_status(vm: &Vm) -> Option<&'static str> {
+    Some(match (vm.power, vm.action) {
+        (Power::Absent, _) => return None,
+        (_, Action::Deleting | Action::Stopping | Action::Restarting) => "STOPPING",
+        (_, Action::Suspending) => "SUSPENDING",
+        (_, Action::Starting | Action::Resuming) => "STAGING",
+        (Power::Running, _) => "RUNNING",
+        (Power::Stopped, _) => "TERMINATED",
+        (Power::Suspended, _) => "SUSPENDED",
+    })
+}
+
+fn version_of(config: &Config, version: Version) -> Value {
+    let mut reply = json!({"instanceTemplate": version.url(&config.template.path)});
+    if let Some(name) = &config.version {
+        reply["name"] = json!(name);
+    }
+    reply
+}
+
+fn error(obstacle: Obstacle, instance: &str, zone: &str, config: &Config) -> Value {
+    let (code, reason) = match obstacle {
+        Obstacle::Quota => ("QUOTA_EXCEEDED", format!("Quota 'CPUS' exceeded.  Limit: 24.0 in zone {zone}.")),
+        Obstacle::Stockout => (
+            "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS",
+            format!(
+                "The zone '{zone}' does not have enough resources available to fulfill the request.  \
+                 '(resource type:compute)'."
+            ),
+        ),
+        Obstacle::BadImage => {
+            let image = config.template.boot_disk().and_then(|disk| disk["initializeParams"]["sourceImage"].as_str());
+            ("RESOURCE_NOT_FOUND", format!("The resource '{}' was not found", image.unwrap_or("global/images/missing")))
+        }
+    };
+    json!({"code": code, "message": format!("Instance '{instance}' creation failed: {reason}")})
+}

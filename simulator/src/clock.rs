@@ -1,0 +1,64 @@
+//! Simulated time, and its relation to real time.
+
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
+/// A moment of simulated time, counted from the simulator's start.
+pub type Time = Duration;
+
+const SPEEDS: RangeInclusive<f64> = 0.001..=100_000.0;
+
+/// Compute Engine writes its timestamps in Pacific time.
+const PACIFIC: Offset = Offset::constant(-8);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the speed must be from {} to {}, not {speed}", SPEEDS.start(), SPEEDS.end())]
+pub struct InvalidSpeed {
+    speed: f64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    started: Instant,
+    epoch: Timestamp,
+    speed: f64,
+}
+
+impl Clock {
+    pub fn start(speed: f64) -> Result<Self, InvalidSpeed> {
+        if !SPEEDS.contains(&speed) {
+            return Err(InvalidSpeed { speed });
+        }
+        Ok(Self { started: Instant::now(), epoch: Timestamp::now(), speed })
+    }
+
+    pub fn now(&self) -> Time {
+        self.simulated(self.started.elapsed())
+    }
+
+    pub fn simulated(&self, real: Duration) -> Duration {
+        real.mul_f64(self.speed)
+    }
+
+    pub fn real(&self, simulated: Duration) -> Duration {
+        simulated.div_f64(self.speed)
+    }
+
+    /// Real milliseconds from the simulator's start to `time`.
+    pub fn millis(&self, time: Time) -> u64 {
+        u64::try_from(self.real(time).as_millis()).unwrap_or(u64::MAX)
+    }
+
+    /// The wall-clock time of `time`, so that clients can compare timestamps with their own clocks at any speed.
+    pub fn wall(&self, time: Time) -> Timestamp {
+        self.epoch.checked_add(self.real(time)).unwrap_or(Timestamp::MAX)
+    }
+
+    /// [`Self::wall`] in the API's spelling.
+    pub fn timestamp(&self, time: Time) -> String {
+        format!("{:.3}", self.wall(time).display_with_offset(PACIFIC))
+    }
+}

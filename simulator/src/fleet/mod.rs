@@ -1,0 +1,148 @@
+//! The VMs of one group, as a deterministic function of what was asked and when.
+//!
+//! Nothing ticks. Each VM holds at most one timer, and [`Fleet::advance`] replays the timers that have fallen due in
+//! order, so the outcome does not depend on how often anyone looks.
+
+mod config;
+mod journal;
+mod lifecycle;
+mod naming;
+mod rolling;
+mod sizing;
+mod spec;
+mod vm;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use self::config::{Behavior, Config, Disruption, Obstacle, Template};
+pub use self::journal::{Cause, Failure, Journal};
+use self::naming::Namer;
+pub use self::rolling::Update;
+pub use self::spec::{Amount, Healing, Spec, Spread, UpdatePolicy, Version};
+pub use self::vm::{Action, Health, Power, Target, Vm};
+use crate::clock::Time;
+
+pub struct Fleet {
+    spec: Spec,
+    vms: Vec<Vm>,
+    journal: Journal,
+    namer: Namer,
+    now: Time,
+    next_timer: Option<Time>,
+}
+
+/// How far the VMs are from what the group asks.
+#[derive(Debug, PartialEq)]
+pub struct Progress {
+    pub stable: bool,
+    pub versions_reached: bool,
+    pub all_instances_effective: bool,
+}
+
+impl Fleet {
+    /// `seed` decides the names and ids of the VMs.
+    pub fn new(spec: Spec, seed: u64, journal: Journal, now: Time) -> Self {
+        let mut fleet = Self { spec, vms: Vec::new(), journal, namer: Namer::new(seed), now, next_timer: None };
+        fleet.resize();
+        fleet.react();
+        fleet
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    pub fn vms(&self) -> &[Vm] {
+        &self.vms
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    pub fn into_journal(self) -> Journal {
+        self.journal
+    }
+
+    /// Plays out everything that happens up to `now`. Every other change takes place at the last such moment.
+    pub fn advance(&mut self, now: Time) {
+        while let Some(due) = self.next_timer.filter(|due| *due <= now) {
+            self.now = due;
+            for index in 0..self.vms.len() {
+                if let Some(timer) = self.vms[index].timer.take_if(|timer| timer.due <= due) {
+                    self.fire(index, timer.step);
+                }
+            }
+            self.vms.retain(|vm| !vm.is_gone());
+            self.react();
+        }
+        self.now = now;
+    }
+
+    pub fn reconfigure(&mut self, spec: Spec) {
+        let previous = std::mem::replace(&mut self.spec, spec);
+        // Equal configurations share one allocation, which makes comparing thousands of them cheap.
+        for vm in &mut self.vms {
+            if let Some(version) = self.spec.versions.iter().find(|version| version.config == vm.config) {
+                vm.config = Arc::clone(&version.config);
+            }
+        }
+        self.apply_healing(previous.healing.as_ref());
+        self.resize();
+        if self.spec.spread == Spread::Rebalanced && previous.spread != Spread::Rebalanced {
+            self.rebalance();
+        }
+        self.react();
+    }
+
+    /// Adds running VMs with the given names and preserved state, and raises the size to match.
+    pub fn add_named(&mut self, named: Vec<(String, Option<Value>)>) {
+        self.spec.running += named.len();
+        self.grow(Target::Running, named.into_iter().map(Some));
+        self.react();
+    }
+
+    /// Updates the chosen VMs at once, whatever the budgets say.
+    pub fn apply(&mut self, updates: Vec<Update>) {
+        for update in updates {
+            self.perform(update);
+        }
+        self.react();
+    }
+
+    /// Deletes every VM, and returns the time by which they are gone.
+    pub fn dissolve(&mut self) -> Time {
+        (self.spec.running, self.spec.stopped, self.spec.suspended) = (0, 0, 0);
+        for index in 0..self.vms.len() {
+            if self.vms[index].target != Target::Deleted {
+                self.delete(index, Cause::Delete);
+            }
+        }
+        self.react();
+        self.timers().max().unwrap_or(self.now)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let moves = rolling::pending_moves(&self.vms, &self.spec);
+        let surging = self.vms.iter().any(|vm| vm.superseded);
+        let rolling = self.spec.policy.proactive && !moves.is_empty();
+        let wanted = &self.spec.primary().all_instances;
+        Progress {
+            stable: !surging && !rolling && self.vms.iter().all(|vm| vm.action == Action::None),
+            versions_reached: !surging && moves.iter().all(|next| self.vms[next.vm].config.is_same_version(&next.to)),
+            all_instances_effective: self.vms.iter().all(|vm| vm.config.all_instances == *wanted),
+        }
+    }
+
+    /// Takes the decisions that follow from any change to the VMs.
+    fn react(&mut self) {
+        self.roll();
+        self.next_timer = self.timers().min();
+    }
+
+    fn timers(&self) -> impl Iterator<Item = Time> {
+        self.vms.iter().filter_map(|vm| vm.timer.map(|timer| timer.due))
+    }
+}

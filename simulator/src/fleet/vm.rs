@@ -1,0 +1,151 @@
+//! The state of one VM.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Behavior, Cause, Config, Obstacle};
+use crate::clock::Time;
+
+#[derive(Debug)]
+pub struct Vm {
+    pub name: String,
+    pub id: u64,
+    /// An index into the group's zones.
+    pub zone: usize,
+    /// What the VM is meant to run, from the moment that an action towards it begins.
+    pub config: Arc<Config>,
+    /// The preserved state of its per-instance config, if it has one.
+    pub preserved: Option<Value>,
+    pub target: Target,
+    pub action: Action,
+    pub power: Power,
+    pub health: Health,
+    /// Why the last attempt to create it failed.
+    pub obstacle: Option<Obstacle>,
+    /// Whether it counts as serving: running, found healthy and past `minReadySec`.
+    pub(super) available: bool,
+    /// Its substitute exists already, so it no longer counts towards the group's size.
+    pub(super) superseded: bool,
+    /// Read from the template at boot, as a startup script would be.
+    pub(super) behavior: Behavior,
+    pub(super) booted_at: Time,
+    /// When the auto-healing delay began.
+    pub(super) watched_since: Time,
+    /// Failed creations or repairs in a row.
+    pub(super) setbacks: u32,
+    /// Why its latest action began.
+    pub(super) cause: Cause,
+    pub(super) timer: Option<Timer>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Target {
+    Running,
+    Stopped,
+    Suspended,
+    Deleted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Action {
+    None,
+    Creating,
+    Recreating,
+    Refreshing,
+    Restarting,
+    Verifying,
+    Stopping,
+    Suspending,
+    Starting,
+    Resuming,
+    Deleting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    Absent,
+    Running,
+    Stopped,
+    Suspended,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Health {
+    Unknown,
+    Healthy,
+    Unhealthy,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Timer {
+    pub due: Time,
+    pub step: Step,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Step {
+    /// The current action ends.
+    Finish,
+    /// The health check gives a verdict.
+    Probe,
+    /// Verification ends.
+    Ready,
+    /// Auto-healing loses patience.
+    Repair,
+}
+
+impl Vm {
+    pub(super) fn new(name: String, id: u64, zone: usize, config: Arc<Config>, target: Target) -> Self {
+        Self {
+            name,
+            id,
+            zone,
+            config,
+            preserved: None,
+            target,
+            action: Action::None,
+            power: Power::Absent,
+            health: Health::Unknown,
+            obstacle: None,
+            available: false,
+            superseded: false,
+            behavior: Behavior::Healthy,
+            booted_at: Time::ZERO,
+            watched_since: Time::ZERO,
+            setbacks: 0,
+            cause: Cause::Resize,
+            timer: None,
+        }
+    }
+
+    /// Whether it counts towards the size of `pool`.
+    pub(super) fn is_in(&self, pool: Target) -> bool {
+        self.target == pool && !self.superseded
+    }
+
+    /// Whether it counts towards any of the group's sizes.
+    pub fn is_member(&self) -> bool {
+        self.target != Target::Deleted && !self.superseded
+    }
+
+    pub(super) fn is_gone(&self) -> bool {
+        self.target == Target::Deleted && self.timer.is_none()
+    }
+
+    /// When it starts to fail its health check, if ever.
+    pub(super) fn sickens_at(&self) -> Option<Time> {
+        match self.behavior {
+            Behavior::UnhealthyAfter(delay) => Some(self.booted_at.saturating_add(delay)),
+            Behavior::Healthy | Behavior::Uncreatable(_) => None,
+        }
+    }
+
+    pub(super) fn schedule(&mut self, due: Time, step: Step) {
+        self.timer = Some(Timer { due, step });
+    }
+}

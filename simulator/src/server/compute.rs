@@ -1,0 +1,144 @@
+//! Serves `/compute/`: logs each request, lets any fault strike it, and hands it to the API.
+
+use std::collections::BTreeMap;
+
+use axum::body::Bytes;
+use axum::extract::{ConnectInfo, Query, State};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use serde_json::Value;
+
+use super::Shared;
+use super::connection::Line;
+use super::faults::{Fault, status_error};
+use super::request_log::Entry;
+use super::settings::RepeatedRequestId;
+use crate::api::{self, Answer, ApiError, Request, Result};
+
+const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Something went wrong.</body></html>\n";
+
+/// A request as it came off the wire.
+struct Incoming {
+    method: Method,
+    uri: Uri,
+    query: BTreeMap<String, String>,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+struct Reply {
+    status: u16,
+    content_type: &'static str,
+    header: Option<(HeaderName, String)>,
+    body: Bytes,
+}
+
+impl Reply {
+    fn json(result: Result<Value>) -> Self {
+        let (status, body) = result.map_or_else(|error| (error.code, error.body()), |body| (200, body));
+        Self { status, content_type: "application/json; charset=UTF-8", header: None, body: body.to_string().into() }
+    }
+
+    fn html(status: u16) -> Self {
+        Self { status, content_type: "text/html; charset=UTF-8", header: None, body: HTML_PAGE.into() }
+    }
+}
+
+pub async fn handle(
+    State(shared): State<Shared>,
+    ConnectInfo(line): ConnectInfo<Line>,
+    Query(query): Query<BTreeMap<String, String>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let incoming = Incoming { method, uri, query, headers, body };
+    let path = incoming.uri.path();
+    if !path.starts_with("/compute/") {
+        return ApiError::new(404, "notFound", "The simulator serves /compute/v1/, /compute/beta/ and /sim/.")
+            .into_response();
+    }
+    let (ticket, fault) = {
+        let mut world = shared.world();
+        let ticket = world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now())));
+        (ticket, world.faults.for_request(incoming.method.as_str(), path, &shared.clock))
+    };
+    let result = if fault.as_ref().is_none_or(Fault::lets_through) {
+        execute(&shared, &incoming).await
+    } else {
+        Ok(Value::Null)
+    };
+    let reply = match fault {
+        Some(Fault::Hang { .. }) => std::future::pending().await,
+        Some(Fault::Drop { .. }) => {
+            line.cut();
+            return ().into_response();
+        }
+        Some(Fault::Status { code, reason, message, retry_after, .. }) => Reply {
+            header: retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())),
+            ..Reply::json(Err(status_error(code, reason, message, path)))
+        },
+        Some(Fault::Truncated) => {
+            let whole = Reply::json(result);
+            Reply { status: 200, body: whole.body.slice(..whole.body.len() / 2), ..whole }
+        }
+        Some(Fault::Garbage) => Reply::html(200),
+        Some(Fault::Redirect { location }) => Reply { header: Some((LOCATION, location)), ..Reply::html(307) },
+        _ => Reply::json(result),
+    };
+    shared.world().log.complete(ticket, reply.status, reply.body.clone());
+    let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    (status, [(CONTENT_TYPE, reply.content_type)], AppendHeaders(reply.header), reply.body).into_response()
+}
+
+async fn execute(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+    let request = admit(shared, incoming)?;
+    loop {
+        // One hold of the lock covers the checks and the commit, so nothing can change between them.
+        let resume_at = {
+            let mut world = shared.world();
+            match api::answer(&world.cloud, &request)? {
+                Answer::Reply(reply) => return Ok(reply),
+                Answer::Mutation(mutation) => {
+                    let mishap = world.faults.for_operation(&request.method, incoming.uri.path(), &shared.clock);
+                    return world.cloud.commit(&request, *mutation, mishap);
+                }
+                Answer::Repeat { operation, target } => {
+                    return match world.settings.repeated_request_id {
+                        RepeatedRequestId::FirstOperation => Ok(operation),
+                        RepeatedRequestId::Conflict => Err(ApiError::already_exists(target)),
+                    };
+                }
+                Answer::NotBefore(time) => time,
+            }
+        };
+        tokio::time::sleep(shared.clock.real(resume_at.saturating_sub(shared.clock.now()))).await;
+    }
+}
+
+fn admit(shared: &Shared, incoming: &Incoming) -> Result<Request> {
+    let (world, now) = (&mut *shared.world(), shared.clock.now());
+    world.settings.authenticate(incoming.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()))?;
+    world.quota.spend(world.settings.requests_per_minute, now)?;
+    let Incoming { method, uri, query, body, .. } = incoming;
+    let request = Request::parse(method.as_str(), uri.path(), query.clone(), body, now)?;
+    Ok(Request { page_cap: world.settings.page_size.map(usize::from), ..request })
+}
+
+impl Incoming {
+    fn log_entry(&self, at_ms: u64) -> Entry {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Entry {
+            method: self.method.to_string(),
+            path: self.uri.path().to_owned(),
+            query: self.query.clone(),
+            headers: self.headers.iter().map(|(name, value)| (name.to_string(), text(value.as_bytes()))).collect(),
+            // A copy, because the original keeps the connection's whole read buffer alive.
+            body: Bytes::copy_from_slice(&self.body),
+            at_ms,
+            reply: None,
+        }
+    }
+}

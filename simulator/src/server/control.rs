@@ -1,0 +1,94 @@
+//! The `/sim/` routes, by which tests watch and steer the simulator.
+
+use axum::body::Bytes;
+use axum::extract::{Path, State};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+use super::Shared;
+use super::faults::Faults;
+use super::settings::{Quota, Settings};
+use crate::api::{ApiError, Link, Result};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/requests", get(list_requests).delete(clear_requests))
+        .route("/faults", get(list_faults).post(add_fault).delete(clear_faults))
+        .route("/settings", get(show_settings).patch(change_settings))
+        .route("/history/{*group}", get(history))
+        .route("/autoscale/{*group}", post(autoscale))
+}
+
+/// Reads a body whatever its content type, so that a plain `curl -d` works.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_json::from_slice(body).map_err(invalid_body)
+}
+
+fn invalid_body(error: serde_json::Error) -> ApiError {
+    ApiError::bad_request(format!("Invalid body: {error}."))
+}
+
+fn group_link(path: &str) -> Result<Link> {
+    Link::parse(path, "").ok_or_else(|| ApiError::not_found(path))
+}
+
+async fn list_requests(State(shared): State<Shared>) -> Json<Value> {
+    Json(shared.world().log.render())
+}
+
+async fn clear_requests(State(shared): State<Shared>) -> Json<Value> {
+    shared.world().log.clear();
+    Json(json!({}))
+}
+
+async fn list_faults(State(shared): State<Shared>) -> Json<Value> {
+    Json(json!(shared.world().faults))
+}
+
+async fn add_fault(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {
+    shared.world().faults.add(parse(&body)?)?;
+    Ok(Json(json!({})))
+}
+
+async fn clear_faults(State(shared): State<Shared>) -> Json<Value> {
+    shared.world().faults = Faults::default();
+    Json(json!({}))
+}
+
+async fn show_settings(State(shared): State<Shared>) -> Json<Value> {
+    Json(json!(shared.world().settings))
+}
+
+/// Settings that the body leaves out stay, and null restores a default.
+async fn change_settings(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {
+    let changes: Map<String, Value> = parse(&body)?;
+    let mut world = shared.world();
+    let (mut merged, defaults) = (json!(world.settings), json!(Settings::default()));
+    for (name, value) in &changes {
+        merged[name] = if value.is_null() { &defaults[name] } else { value }.clone();
+    }
+    world.settings = Settings::deserialize(&merged).map_err(invalid_body)?;
+    if changes.contains_key("requestsPerMinute") {
+        world.quota = Quota::default();
+    }
+    Ok(Json(merged))
+}
+
+async fn history(State(shared): State<Shared>, Path(group): Path<String>) -> Result<Json<Value>> {
+    shared.world().cloud.history(&group_link(&group)?).map(Json)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Autoscale {
+    size: usize,
+}
+
+async fn autoscale(State(shared): State<Shared>, Path(group): Path<String>, body: Bytes) -> Result<Json<Value>> {
+    let Autoscale { size } = parse(&body)?;
+    shared.world().cloud.autoscale(&group_link(&group)?, size)?;
+    Ok(Json(json!({})))
+}

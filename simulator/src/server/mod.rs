@@ -1,0 +1,67 @@
+//! The HTTP edge.
+
+mod compute;
+mod connection;
+mod control;
+mod faults;
+mod request_log;
+mod settings;
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::extract::DefaultBodyLimit;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use tokio::net::TcpListener;
+
+use self::connection::{Line, Lines};
+use self::faults::Faults;
+use self::request_log::RequestLog;
+use self::settings::{Quota, Settings};
+use crate::api::{ApiError, Cloud};
+use crate::clock::Clock;
+
+const MAX_BODY_BYTES: usize = 16 << 20;
+
+struct World {
+    cloud: Cloud,
+    faults: Faults,
+    log: RequestLog,
+    settings: Settings,
+    quota: Quota,
+}
+
+#[derive(Clone)]
+struct Shared {
+    clock: Clock,
+    world: Arc<Mutex<World>>,
+}
+
+impl Shared {
+    /// The world as it is now.
+    fn world(&self) -> MutexGuard<'_, World> {
+        let mut world = self.world.lock().unwrap_or_else(PoisonError::into_inner);
+        world.cloud.advance(self.clock.now());
+        world
+    }
+}
+
+pub async fn serve(listener: TcpListener, clock: Clock) -> io::Result<()> {
+    let (faults, log, settings, quota) = Default::default();
+    let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), faults, log, settings, quota }));
+    let app = Router::new()
+        .nest("/sim", control::routes())
+        .fallback(compute::handle)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(Shared { clock, world });
+    axum::serve(Lines(listener), app.into_make_service_with_connect_info::<Line>()).await
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (StatusCode::from_u16(self.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), Json(self.body()))
+            .into_response()
+    }
+}
