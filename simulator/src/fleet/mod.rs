@@ -10,6 +10,8 @@ mod naming;
 mod rolling;
 mod sizing;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod vm;
 
 use std::sync::Arc;

@@ -33,7 +33,7 @@ impl Quotas {
         Self { held, wanted: spec.version_sizes() }
     }
 
-    /// Takes a place in a version that is short of VMs: one with the VM's present template if possible, else the canary.
+    /// Takes a place in a version that is short of VMs: by preference one with the same template, else the canary.
     pub fn claim<'s>(&mut self, spec: &'s Spec, present: Option<&Config>) -> &'s Arc<Config> {
         let preference = |index: &usize| {
             let version = &spec.versions[*index];

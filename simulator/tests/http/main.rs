@@ -1,0 +1,11 @@
+//! The simulator as its clients see it.
+
+mod collections;
+mod command;
+mod control;
+mod faults;
+mod groups;
+mod instances;
+mod operations;
+mod rules;
+mod support;
