@@ -1,7 +1,7 @@
 //! The `/sim/` routes, by which tests watch and steer the simulator.
 
 use axum::body::Bytes;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -35,8 +35,14 @@ fn group_link(path: &str) -> Result<Link> {
     Link::parse(path, "").ok_or_else(|| ApiError::not_found(path))
 }
 
-async fn list_requests(State(shared): State<Shared>) -> Json<Value> {
-    Json(shared.world().log.render())
+#[derive(Deserialize)]
+struct Window {
+    #[serde(default)]
+    skip: usize,
+}
+
+async fn list_requests(State(shared): State<Shared>, Query(window): Query<Window>) -> Json<Value> {
+    Json(shared.world().log.render(window.skip))
 }
 
 async fn clear_requests(State(shared): State<Shared>) -> Json<Value> {

@@ -70,8 +70,8 @@ impl RequestLog {
         *self = Self { dropped: self.dropped + self.entries.len(), ..Self::default() };
     }
 
-    pub fn render(&self) -> Value {
-        Value::from_iter([("requests", Value::from_iter(self.entries.iter().map(Entry::render)))])
+    pub fn render(&self, skip: usize) -> Value {
+        Value::from_iter([("requests", Value::from_iter(self.entries.iter().skip(skip).map(Entry::render)))])
     }
 
     fn trim(&mut self) {
