@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Links a Pulumi CLI and its YAML host into .tools/bin: those on PATH, or else
+# the versions pinned beside this script, built once into a per-user cache.
+set -euo pipefail
+
+tools=$(cd "$(dirname "$0")" && pwd)
+bin=$tools/../.tools/bin
+cache=${MIG_TOOLS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-mig}
+
+pinned_version() { # MODULE_FOLDER MODULE_PATH
+  awk -v module="$2" '$1 == module { print $2 }' "$tools/$1/go.mod"
+}
+
+build() { # MODULE_FOLDER PACKAGE OUTPUT [LDFLAGS]
+  [ -x "$3" ] && return
+  if ! command -v go >/dev/null; then
+    echo "Install the Pulumi CLI (https://www.pulumi.com/docs/install/), or Go 1.26.6 or later to build it." >&2
+    exit 1
+  fi
+  echo "Building $(basename "$3") once, into $(dirname "$3"). This takes several minutes." >&2
+  (cd "$tools/$1" && CGO_ENABLED=0 go build -ldflags "-s -w ${4:-}" -o "$3.partial" "$2")
+  mv "$3.partial" "$3"
+}
+
+if installed=$(command -v pulumi) && [ -x "$(dirname "$(realpath "$installed")")/pulumi-language-yaml" ]; then
+  home=$(dirname "$(realpath "$installed")")
+else
+  cli=$(pinned_version pulumi-cli github.com/pulumi/pulumi/pkg/v3)
+  yaml=$(pinned_version pulumi-hosts github.com/pulumi/pulumi-yaml)
+  # The CLI looks for language hosts in its own folder.
+  home=$cache/pulumi-$cli-yaml-$yaml
+  mkdir -p "$home"
+  build pulumi-cli github.com/pulumi/pulumi/pkg/v3/cmd/pulumi "$home/pulumi" \
+    "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$cli"
+  build pulumi-hosts github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml "$home/pulumi-language-yaml"
+fi
+
+mkdir -p "$bin"
+ln -sf "$home/pulumi" "$home/pulumi-language-yaml" "$bin/"
