@@ -1,0 +1,17 @@
+//! A Pulumi provider for Compute Engine managed instance groups.
+//!
+//! Each module imports only from those after it: `plugin`, `resources`, `lifecycle`, `rollout`, `google`, `runtime`,
+//! `property`, `value`.
+
+#![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+pub mod google;
+pub mod lifecycle;
+pub mod plugin;
+pub mod property;
+pub mod resources;
+pub mod rollout;
+pub mod runtime;
+pub mod value;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

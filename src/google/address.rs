@@ -1,0 +1,133 @@
+//! Which object: the one form behind ids, links and request paths.
+
+use std::fmt;
+
+use crate::property::Place;
+
+/// Where a kind of object can live.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    Global,
+    Regional,
+    Zonal,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Global,
+    Region(String),
+    Zone(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Address {
+    pub project: String,
+    pub scope: Scope,
+    pub collection: String,
+    pub name: String,
+}
+
+impl Reach {
+    /// The input, and the configuration key, that names the location.
+    pub fn property(self) -> Option<&'static str> {
+        match self {
+            Self::Global => None,
+            Self::Regional => Some("region"),
+            Self::Zonal => Some("zone"),
+        }
+    }
+
+    pub fn at(self, location: &str) -> Scope {
+        match self {
+            Self::Global => Scope::Global,
+            Self::Regional => Scope::Region(location.to_owned()),
+            Self::Zonal => Scope::Zone(location.to_owned()),
+        }
+    }
+}
+
+impl Scope {
+    pub fn reach(&self) -> Reach {
+        match self {
+            Self::Global => Reach::Global,
+            Self::Region(_) => Reach::Regional,
+            Self::Zone(_) => Reach::Zonal,
+        }
+    }
+
+    pub fn location(&self) -> Option<&str> {
+        match self {
+            Self::Global => None,
+            Self::Region(location) | Self::Zone(location) => Some(location),
+        }
+    }
+
+    pub(super) fn segments(&self) -> Vec<&str> {
+        match self {
+            Self::Global => vec!["global"],
+            Self::Region(region) => vec!["regions", region],
+            Self::Zone(zone) => vec!["zones", zone],
+        }
+    }
+}
+
+impl Address {
+    /// Reads a full link on any host or a path from `projects/`; given a `project`, also a path that starts after it.
+    pub fn parse(text: &str, project: Option<&str>) -> Option<Self> {
+        let segments = path_segments(text)?;
+        let (project, rest) = match segments.as_slice() {
+            ["projects", project, rest @ ..] => (*project, rest),
+            rest => (project?, rest),
+        };
+        let (scope, collection, name) = match *rest {
+            ["global", collection, name] => (Scope::Global, collection, name),
+            ["regions", region, collection, name] => (Reach::Regional.at(region), collection, name),
+            ["zones", zone, collection, name] => (Reach::Zonal.at(zone), collection, name),
+            _ => return None,
+        };
+        Some(Self { project: project.into(), scope, collection: collection.into(), name: name.into() })
+    }
+
+    /// Another object in the same project and location.
+    pub fn sibling(&self, collection: &str, name: &str) -> Self {
+        Self { collection: collection.into(), name: name.into(), ..self.clone() }
+    }
+
+    pub fn place(&self) -> Place {
+        let region = match &self.scope {
+            Scope::Global => None,
+            Scope::Region(region) => Some(region.as_str()),
+            Scope::Zone(zone) => Some(region_of(zone)),
+        };
+        Place { project: self.project.clone(), region: region.map(str::to_owned) }
+    }
+}
+
+/// The path from `projects/`, which is also the Pulumi id.
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "projects/{}/{}/{}/{}", self.project, self.scope.segments().join("/"), self.collection, self.name)
+    }
+}
+
+/// The segments of a link after its host and API version; `None` if one could change the meaning of a URL.
+pub(super) fn path_segments(link: &str) -> Option<Vec<&str>> {
+    let has_host = ["https://", "http://", "//"].iter().any(|scheme| link.starts_with(scheme));
+    let path = if has_host || link.starts_with("/compute/") { &link[link.find("/projects/")?..] } else { link };
+    let segments: Vec<_> = path.trim_matches('/').split('/').collect();
+    segments.iter().all(|segment| is_safe_segment(segment)).then_some(segments)
+}
+
+/// Whether text can be a project, location or name. A project may be scoped by a domain: `example.com:shop`.
+pub fn is_safe_segment(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.' | ':'))
+}
+
+pub fn last_segment(link: &str) -> &str {
+    link.trim_end_matches('/').rsplit('/').next().unwrap_or(link)
+}
+
+pub fn region_of(zone: &str) -> &str {
+    zone.rsplit_once('-').map_or(zone, |(region, _)| region)
+}

@@ -1,0 +1,238 @@
+//! Sends requests: to the configured endpoint alone, with credentials, within the quota, and again if need be.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_LENGTH, RETRY_AFTER};
+use reqwest::{Method, RequestBuilder, Response};
+use serde::de::DeserializeOwned;
+use serde_json::{Map as JsonMap, Value as Json};
+use tokio::time::Instant;
+
+use super::credentials::Credentials;
+use super::impersonation::Grant;
+use super::{Address, Condition, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings, is_safe_segment};
+use crate::runtime::{Pace, Reporter, Task, Throttle, lock, retry};
+
+pub(super) const LARGEST_REPLY: usize = 64 << 20;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+
+/// What all calls of one configured provider share. Making one costs nothing until the first request.
+pub struct Client {
+    settings: Settings,
+    session: tokio::sync::Mutex<Session>,
+    /// Google counts requests by project and location.
+    throttles: Mutex<HashMap<(String, Scope), Arc<Throttle>>>,
+    has_been_answered: AtomicBool,
+}
+
+#[derive(Default)]
+struct Session {
+    http: Option<reqwest::Client>,
+    credentials: Option<Credentials>,
+    grant: Option<Grant>,
+    /// Looking for credentials that are not there takes seconds, which the next resource need not spend again.
+    has_no_credentials: bool,
+}
+
+impl Client {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, session: Default::default(), throttles: Mutex::default(), has_been_answered: false.into() }
+    }
+
+    async fn authorized(&self, request: &Request, reporter: &Reporter) -> Result<RequestBuilder, Error> {
+        let settings = &self.settings;
+        let segments = request.segments();
+        if let Some(segment) = segments.iter().find(|segment| !is_safe_segment(segment)) {
+            return Err(Error::UnsafeSegment((*segment).to_owned()));
+        }
+
+        let mut session = self.session.lock().await;
+        let http = match &session.http {
+            Some(http) => http.clone(),
+            None => session.http.insert(settings.endpoint.http_client().map_err(Error::NoClient)?).clone(),
+        };
+        let token = session.token(settings, reporter).await?;
+        let quota_project = match &settings.quota {
+            Quota::OfCredentials => session.credentials.as_ref().and_then(|own| own.quota_project.as_ref()),
+            Quota::OfResource => Some(&request.project),
+            Quota::Project(project) => Some(project),
+        };
+
+        let timeout =
+            settings.request_timeout.unwrap_or(if request.long_poll { LONG_POLL_TIMEOUT } else { REQUEST_TIMEOUT });
+        let mut builder = http.request(request.method.clone(), settings.endpoint.url(segments));
+        builder = builder.query(&request.query).bearer_auth(token).timeout(timeout);
+        for (name, value) in
+            [("x-goog-user-project", quota_project), ("x-goog-request-reason", settings.request_reason.as_ref())]
+        {
+            if let Some(value) = value {
+                builder = builder.header(name, value);
+            }
+        }
+        Ok(match &request.body {
+            Some(body) => builder.json(body),
+            // Google's front end answers 411 to a POST that does not state its length.
+            None if request.method == Method::POST => builder.header(CONTENT_LENGTH, 0),
+            None => builder,
+        })
+    }
+
+    fn throttle(&self, request: &Request) -> Arc<Throttle> {
+        lock(&self.throttles).entry((request.project.clone(), request.scope.clone())).or_default().clone()
+    }
+}
+
+impl Session {
+    async fn token(&mut self, settings: &Settings, reporter: &Reporter) -> Result<String, Error> {
+        let credentials = match self.credentials.take() {
+            Some(credentials) => credentials,
+            None if self.has_no_credentials => return Err(Box::new(CredentialsError::NoneFound(None)).into()),
+            None => {
+                let loaded = Credentials::load(settings, reporter).await;
+                self.has_no_credentials = matches!(loaded, Err(CredentialsError::NoneFound(_)));
+                loaded.map_err(Box::new)?
+            }
+        };
+        // The library remembers a failure, so only credentials that worked are kept.
+        let own_token = credentials.token(reporter).await.map_err(Box::new)?;
+        self.credentials = Some(credentials);
+
+        let Some(impersonation) = &settings.impersonation else { return Ok(own_token) };
+        let grant = match self.grant.take().filter(Grant::is_fresh) {
+            Some(grant) => grant,
+            None => impersonation.grant(&own_token, &settings.scopes_or_default()).await?,
+        };
+        reporter.conceal(&grant.access_token);
+        Ok(self.grant.insert(grant).access_token.clone())
+    }
+}
+
+/// The client in the service of one task.
+#[derive(Clone)]
+pub struct Api {
+    client: Arc<Client>,
+    pub task: Task,
+}
+
+impl Api {
+    pub fn new(client: Arc<Client>, task: Task) -> Self {
+        Self { client, task }
+    }
+
+    pub fn within(&self, task: Task) -> Self {
+        Self { client: self.client.clone(), task }
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.client.settings.pace
+    }
+
+    /// The object, or `None` if Google says that it does not exist.
+    pub async fn get(&self, address: &Address) -> Result<Option<Json>, Error> {
+        #[derive(serde::Deserialize)]
+        struct Named {
+            name: String,
+            #[serde(flatten)]
+            rest: JsonMap<String, Json>,
+        }
+        match self.read::<Named>(&Request::get(address)).await {
+            Ok(Named { name, rest }) => Ok(Some(rest.into_iter().chain([("name".into(), name.into())]).collect())),
+            Err(error) if error.means_gone(address) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// For requests that change nothing.
+    pub async fn read<T: DeserializeOwned + Send>(&self, request: &Request) -> Result<T, Error> {
+        let in_doubt = AtomicBool::new(false);
+        retry(&self.task, &mut || self.attempt(request, &in_doubt)).await
+    }
+
+    /// One try. `in_doubt` is set, and never cleared, if the request may have taken effect without our hearing so.
+    pub(super) async fn attempt<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        in_doubt: &AtomicBool,
+    ) -> Result<T, Error> {
+        let (client, task) = (&self.client, &self.task);
+        let throttle = client.throttle(request);
+        if throttle.is_closed() {
+            task.reporter.status(&Error::Throttled.to_string());
+        }
+        task.bounded(throttle.admit()).await.map_err(|interrupt| match interrupt {
+            _ if throttle.is_closed() => Error::Interrupted { interrupt, source: Some(Box::new(Error::Throttled)) },
+            _ => interrupt.into(),
+        })?;
+        let builder = task.bounded(client.authorized(request, &task.reporter)).await??;
+
+        let sent = Instant::now();
+        let outcome = task.bounded(exchange(builder)).await.unwrap_or_else(|interrupt| Err(interrupt.into()));
+        if outcome.as_ref().is_err_and(Error::leaves_doubt) {
+            in_doubt.store(true, Ordering::Relaxed);
+        }
+        match outcome {
+            Err(Error::Unreachable { source, .. }) => {
+                Err(Error::Unreachable { first_contact: !client.has_been_answered.load(Ordering::Relaxed), source })
+            }
+            Ok(_) | Err(Error::Refused(_)) => {
+                client.has_been_answered.store(true, Ordering::Relaxed);
+                self.learn_from(outcome.as_ref().err().and_then(Error::refusal).cloned(), &throttle, sent).await;
+                outcome
+            }
+            Err(_) => outcome,
+        }
+    }
+
+    async fn learn_from(&self, refusal: Option<Refusal>, throttle: &Throttle, sent: Instant) {
+        match refusal.map(|refusal| (refusal.condition(), refusal.retry_after)) {
+            Some((Condition::RateLimited, pause) | (_, pause @ Some(_))) => throttle.close(pause),
+            Some((Condition::Unauthenticated, _)) => {
+                let mut session = self.client.session.lock().await;
+                (session.credentials, session.grant) = (None, None);
+            }
+            _ => throttle.open(sent),
+        }
+    }
+}
+
+/// Sends a request and reads its reply. The trace holds neither headers nor bodies.
+pub(super) async fn exchange<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Error> {
+    let (http, request) = builder.build_split();
+    let request = request.map_err(Error::Unsendable)?;
+    let (call, started) = (format!("{} {}", request.method(), request.url()), Instant::now());
+    let sent = http.execute(request).await;
+    let status = sent.as_ref().map_or("none".to_owned(), |response| response.status().as_str().to_owned());
+    tracing::debug!(status, duration_ms = started.elapsed().as_millis(), "{call}");
+
+    let response = sent.map_err(|source| match source {
+        _ if source.is_connect() => Error::Unreachable { first_contact: true, source },
+        _ => Error::ReplyLost(source.without_url()),
+    })?;
+    let (status, retry_after) = (response.status(), retry_after(&response));
+    let body = read_body(response).await?;
+    if !status.is_success() {
+        return Err(Box::new(Refusal::from_reply(status.as_u16(), retry_after, &body)).into());
+    }
+    serde_json::from_slice(&body).map_err(Error::Malformed)
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
+    Some(Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER))
+}
+
+async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|source| Error::ReplyLost(source.without_url()))? {
+        if body.len() + chunk.len() > LARGEST_REPLY {
+            return Err(Error::ReplyTooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

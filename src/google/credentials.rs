@@ -1,0 +1,255 @@
+//! From configured or ambient credentials to a bearer token.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use google_cloud_auth::credentials::subject_token::{self, SubjectToken, SubjectTokenProvider};
+use google_cloud_auth::credentials::{
+    CacheableResource, Credentials as TokenSource, external_account, external_account_authorized_user, impersonated,
+    mds, service_account, user_account,
+};
+use google_cloud_auth::{build_errors, errors};
+use reqwest::header::AUTHORIZATION;
+use serde_json::Value as Json;
+
+use super::{Endpoint, Settings};
+use crate::runtime::Reporter;
+
+/// Off Compute Engine the metadata server's address may swallow packets, so its silence must end soon.
+const METADATA_PATIENCE: Duration = Duration::from_secs(4);
+const TOKEN_PATIENCE: Duration = Duration::from_secs(60);
+const SECRET_FIELDS: [&str; 3] = ["private_key", "refresh_token", "client_secret"];
+
+/// `origin` is the configuration key or the environment variable, which messages name in place of the value.
+pub enum CredentialSource {
+    External(ExternalIdentity),
+    /// A token, or the path of a file that holds one.
+    Token {
+        origin: String,
+        value: String,
+    },
+    /// JSON, or the path of a file that holds it.
+    Key {
+        origin: String,
+        value: String,
+    },
+    ApplicationDefault,
+}
+
+/// An OpenID Connect token to exchange through workload identity federation.
+pub struct ExternalIdentity {
+    pub audience: String,
+    pub token: String,
+    pub exchange: Endpoint,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum CredentialsError {
+    #[error("found no Google credentials")]
+    NoneFound(#[source] Option<errors::CredentialsError>),
+    #[error("{origin} is neither JSON nor the path of a readable UTF-8 file")]
+    Unreadable { origin: String, source: std::io::Error },
+    #[error("{origin} does not hold valid JSON")]
+    NotJson { origin: String, source: serde_json::Error },
+    #[error("{origin} is not a kind of Google credential: its \"type\" is missing or unknown")]
+    UnknownType { origin: String },
+    #[error("{origin} is incomplete")]
+    Incomplete { origin: String, source: build_errors::Error },
+    #[error("{origin} is neither an access token nor the path of a file that holds one")]
+    NotAToken { origin: String },
+    #[error("{origin} belongs to the universe {own}, but mig:universeDomain is {configured}")]
+    OtherUniverse { origin: String, own: String, configured: String },
+    #[error("could not get an access token")]
+    Refused(#[source] errors::CredentialsError),
+    #[error("could not get an access token: the token server does not answer")]
+    Silent,
+}
+
+impl CredentialsError {
+    pub(super) fn is_transient(&self) -> bool {
+        matches!(self, Self::Silent) || matches!(self, Self::Refused(cause) if cause.is_transient())
+    }
+}
+
+pub(super) struct Credentials {
+    tokens: Tokens,
+    pub quota_project: Option<String>,
+    secrets: Vec<String>,
+}
+
+enum Tokens {
+    Fixed(String),
+    /// The library renews these in the background, minutes before they expire.
+    Renewed(TokenSource),
+}
+
+impl Credentials {
+    /// Reads files and starts to fetch a token, so it waits for the first request that needs one.
+    pub async fn load(settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
+        match &settings.credentials {
+            CredentialSource::External(identity) => Self::federated(identity, settings),
+            CredentialSource::Token { origin, value } => Self::fixed(origin, value),
+            CredentialSource::Key { origin, value } => {
+                let value = without_padding(value);
+                let text = if value.starts_with('{') { value.to_owned() } else { read(origin, &expand_home(value))? };
+                Self::from_key(origin, &text, settings, reporter)
+            }
+            CredentialSource::ApplicationDefault => match application_default_file() {
+                Some((origin, path)) => Self::from_key(&origin, &read(&origin, &path)?, settings, reporter),
+                None => Self::from_metadata_server(settings).await,
+            },
+        }
+    }
+
+    pub async fn token(&self, reporter: &Reporter) -> Result<String, CredentialsError> {
+        self.secrets.iter().for_each(|secret| reporter.conceal(secret));
+        let token = match &self.tokens {
+            Tokens::Fixed(token) => token.clone(),
+            Tokens::Renewed(source) => {
+                let fetched = tokio::time::timeout(TOKEN_PATIENCE, bearer_token(source)).await;
+                fetched.map_err(|_| CredentialsError::Silent)?.map_err(CredentialsError::Refused)?
+            }
+        };
+        reporter.conceal(&token);
+        Ok(token)
+    }
+
+    fn renewed(source: TokenSource, secrets: Vec<String>) -> Self {
+        Self { tokens: Tokens::Renewed(source), quota_project: None, secrets }
+    }
+
+    fn fixed(origin: &str, value: &str) -> Result<Self, CredentialsError> {
+        let path = expand_home(without_padding(value));
+        let text = if path.is_file() { read(origin, &path)? } else { value.to_owned() };
+        let token = without_padding(&text);
+        let is_missing_file = token.starts_with(['/', '.', '~']);
+        if token.is_empty() || is_missing_file || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(CredentialsError::NotAToken { origin: origin.to_owned() });
+        }
+        Ok(Self { tokens: Tokens::Fixed(token.to_owned()), quota_project: None, secrets: Vec::new() })
+    }
+
+    fn from_key(origin: &str, text: &str, settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
+        let origin = origin.to_owned();
+        let key: Json = match serde_json::from_str(without_padding(text)) {
+            Ok(key) => key,
+            Err(source) => return Err(CredentialsError::NotJson { origin, source }),
+        };
+        let secrets: Vec<_> = [&key, &key["source_credentials"]]
+            .into_iter()
+            .flat_map(|key| SECRET_FIELDS.map(|field| key[field].as_str().map(str::to_owned)))
+            .flatten()
+            .collect();
+        secrets.iter().for_each(|secret| reporter.conceal(secret));
+
+        let own = key["universe_domain"].as_str().filter(|own| !own.is_empty()).unwrap_or(Settings::DEFAULT_UNIVERSE);
+        if own != settings.universe_domain {
+            let (own, configured) = (own.to_owned(), settings.universe_domain.clone());
+            return Err(CredentialsError::OtherUniverse { origin, own, configured });
+        }
+        let quota_project = key["quota_project_id"].as_str().map(str::to_owned);
+        match build(key, settings) {
+            Some(Ok(source)) => Ok(Self { quota_project, ..Self::renewed(source, secrets) }),
+            Some(Err(source)) => Err(CredentialsError::Incomplete { origin, source }),
+            None => Err(CredentialsError::UnknownType { origin }),
+        }
+    }
+
+    fn federated(identity: &ExternalIdentity, settings: &Settings) -> Result<Self, CredentialsError> {
+        external_account::ProgrammaticBuilder::new(Arc::new(IdentityToken(identity.token.clone())))
+            .with_audience(&identity.audience)
+            .with_subject_token_type("urn:ietf:params:oauth:token-type:jwt")
+            .with_token_url(identity.exchange.url(["token"]))
+            .with_universe_domain(&settings.universe_domain)
+            .build()
+            .map(|source| Self::renewed(source, vec![identity.token.clone()]))
+            .map_err(|source| CredentialsError::Incomplete { origin: "mig:externalCredentials".into(), source })
+    }
+
+    async fn from_metadata_server(settings: &Settings) -> Result<Self, CredentialsError> {
+        let source = mds::Builder::default()
+            .with_scopes(settings.scopes_or_default())
+            .with_universe_domain(&settings.universe_domain)
+            .build()
+            .map_err(|source| CredentialsError::Incomplete {
+                origin: "the metadata server's address".into(),
+                source,
+            })?;
+        match tokio::time::timeout(METADATA_PATIENCE, bearer_token(&source)).await {
+            Ok(Ok(_)) => Ok(Self::renewed(source, Vec::new())),
+            failure => Err(CredentialsError::NoneFound(failure.ok().and_then(Result::err))),
+        }
+    }
+}
+
+async fn bearer_token(source: &TokenSource) -> Result<String, errors::CredentialsError> {
+    let token = match source.headers(Default::default()).await? {
+        CacheableResource::New { data, .. } => {
+            data.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split(' ').next_back()).map(str::to_owned)
+        }
+        CacheableResource::NotModified => None,
+    };
+    token.ok_or_else(|| errors::CredentialsError::from_msg(false, "the token server sent none"))
+}
+
+/// `None` if the key's type is not one that the library knows.
+fn build(key: Json, settings: &Settings) -> Option<Result<TokenSource, build_errors::Error>> {
+    let scopes = settings.scopes_or_default();
+    Some(match key["type"].as_str()? {
+        "service_account" => service_account::Builder::new(key)
+            .with_access_specifier(service_account::AccessSpecifier::from_scopes(scopes))
+            .build(),
+        // A user's grant has its scopes already, and asking for others fails.
+        "authorized_user" => match &settings.scopes {
+            Some(scopes) => user_account::Builder::new(key).with_scopes(scopes).build(),
+            None => user_account::Builder::new(key).build(),
+        },
+        "external_account" => external_account::Builder::new(key).with_scopes(scopes).build(),
+        "external_account_authorized_user" => external_account_authorized_user::Builder::new(key).build(),
+        "impersonated_service_account" => impersonated::Builder::new(key).with_scopes(scopes).build(),
+        _ => return None,
+    })
+}
+
+/// The library's own search would hide the key from the checks above.
+fn application_default_file() -> Option<(String, PathBuf)> {
+    const VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+    let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    if let Some(path) = variable(VARIABLE) {
+        return Some((format!("{VARIABLE} ({})", path.display()), path));
+    }
+    let settings = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
+    let gcloud = variable("CLOUDSDK_CONFIG").or(settings.map(|settings| settings.join("gcloud")))?;
+    let path = gcloud.join("application_default_credentials.json");
+    path.exists().then(|| (path.display().to_string(), path))
+}
+
+fn read(origin: &str, path: &Path) -> Result<String, CredentialsError> {
+    std::fs::read_to_string(path).map_err(|source| CredentialsError::Unreadable { origin: origin.to_owned(), source })
+}
+
+fn without_padding(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}').trim()
+}
+
+fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").zip(env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+}
+
+struct IdentityToken(String);
+
+impl std::fmt::Debug for IdentityToken {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("IdentityToken")
+    }
+}
+
+impl SubjectTokenProvider for IdentityToken {
+    type Error = errors::CredentialsError;
+
+    async fn subject_token(&self) -> Result<SubjectToken, Self::Error> {
+        Ok(subject_token::Builder::new(&self.0).build())
+    }
+}

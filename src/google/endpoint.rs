@@ -1,0 +1,87 @@
+//! A base URL that credentials may be sent to, and the HTTP client for it.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use url::{Host, Url};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Endpoint(Url);
+
+#[derive(Debug, thiserror::Error)]
+pub enum EndpointError {
+    #[error("it is not a URL")]
+    Malformed(#[from] url::ParseError),
+    #[error("it must use https, or http on a loopback address")]
+    Insecure,
+    #[error("it may hold no user, query or fragment")]
+    Decorated,
+}
+
+impl FromStr for Endpoint {
+    type Err = EndpointError;
+
+    fn from_str(text: &str) -> Result<Self, EndpointError> {
+        let endpoint = Self(text.parse()?);
+        let url = &endpoint.0;
+        if url.scheme() != "https" && !(url.scheme() == "http" && endpoint.is_loopback()) {
+            return Err(EndpointError::Insecure);
+        }
+        if !url.username().is_empty() || url.password().is_some() || url.query().is_some() || url.fragment().is_some() {
+            return Err(EndpointError::Decorated);
+        }
+        Ok(endpoint)
+    }
+}
+
+impl Endpoint {
+    fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            Some(Host::Domain(name)) => name == "localhost",
+            None => false,
+        }
+    }
+
+    /// Each segment is percent-encoded, so none can add another or end the path.
+    pub(super) fn url(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Url {
+        let mut url = self.0.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        url
+    }
+
+    pub(super) fn http_client(&self) -> reqwest::Result<reqwest::Client> {
+        let builder = reqwest::Client::builder()
+            .user_agent(format!("pulumi-resource-mig/{}", crate::VERSION))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10));
+        // A proxy would see a plain request's token, and plain requests need no certificates loaded.
+        if self.0.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }.build()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn plain_http_is_for_loopback_only() {
+        for url in ["http://127.0.0.1:1/", "http://[::1]:1/", "http://localhost:1", "https://example.com/compute/v1"] {
+            assert!(url.parse::<Endpoint>().is_ok(), "{url}");
+        }
+        for url in
+            ["http://example.com/", "http://127.0.0.1.example.com/", "ftp://localhost/", "https://a:b@example.com/"]
+        {
+            assert!(url.parse::<Endpoint>().is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_segment_cannot_reach_past_itself() {
+        let endpoint: Endpoint = "https://example.com/compute/beta".parse().unwrap();
+        assert_eq!(endpoint.url(["a/b?c#d"]).as_str(), "https://example.com/compute/beta/a%2Fb%3Fc%23d");
+    }
+}

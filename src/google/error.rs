@@ -1,0 +1,154 @@
+//! Why a call to Google did not succeed, whether to try again, and what the user can do.
+
+use std::time::Duration;
+
+use super::{Address, Condition, CredentialsError, Refusal};
+use crate::runtime::{Interrupt, Retry, Retryable, Stalled};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Box<Refusal>),
+    /// `first_contact`: this endpoint has never answered, so a wrong address is likelier than an outage.
+    #[error("could not connect")]
+    Unreachable { first_contact: bool, source: reqwest::Error },
+    #[error("the reply was lost")]
+    ReplyLost(#[source] reqwest::Error),
+    #[error("the reply is not the JSON that was expected")]
+    Malformed(#[source] serde_json::Error),
+    #[error("the reply is larger than the limit of {} MiB", super::client::LARGEST_REPLY >> 20)]
+    ReplyTooLarge,
+    #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]
+    TooManyPages,
+    #[error("{0:?} cannot be part of a URL")]
+    UnsafeSegment(String),
+    #[error("Google no longer knows operation {0}, so its outcome is unknown")]
+    OperationLost(String),
+    #[error("lost track of operation {name}")]
+    Following { name: String, source: Box<Error> },
+    #[error("waiting for Google's rate limit to lift")]
+    Throttled,
+    #[error("could not set up an HTTP client")]
+    NoClient(#[source] reqwest::Error),
+    #[error("could not form the request")]
+    Unsendable(#[source] reqwest::Error),
+    #[error(transparent)]
+    Credentials(#[from] Box<CredentialsError>),
+    #[error("could not impersonate {account}")]
+    Impersonation { account: String, source: Box<Error> },
+    #[error("{interrupt}")]
+    Interrupted { interrupt: Interrupt, source: Option<Box<Error>> },
+    #[error(transparent)]
+    Stalled(#[from] Stalled),
+}
+
+impl From<Interrupt> for Error {
+    fn from(interrupt: Interrupt) -> Self {
+        Self::Interrupted { interrupt, source: None }
+    }
+}
+
+impl Error {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub fn is(&self, condition: Condition) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.condition() == condition)
+    }
+
+    pub fn means_gone(&self, address: &Address) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.means_gone(address))
+    }
+
+    /// Whether a request that ended so may have taken effect all the same.
+    pub(super) fn leaves_doubt(&self) -> bool {
+        match self {
+            Self::Refused(refusal) => refusal.status >= 500 || refusal.status == 408,
+            Self::Unreachable { .. } | Self::Unsendable(_) => false,
+            _ => true,
+        }
+    }
+
+    /// Whether this is how an operation ended, as far as anyone will ever know.
+    pub fn ended_operation(&self) -> bool {
+        matches!(self, Self::OperationLost(_)) || self.refusal().is_some_and(|refusal| refusal.operation.is_some())
+    }
+
+    /// Whether Google had the last word, so that no request of ours is still on its way.
+    pub fn was_answered(&self) -> bool {
+        match self {
+            Self::Interrupted { interrupt: Interrupt::TimedOut(_), source: Some(cause) } => cause.was_answered(),
+            _ => self.refusal().is_some(),
+        }
+    }
+
+    /// Whether the change is worth a new request, planned from a fresh read.
+    pub fn calls_for_new_plan(&self) -> Retry {
+        match self {
+            Self::OperationLost(_) => Retry::Within(Duration::from_secs(30)),
+            Self::Refused(refusal) => match refusal.condition() {
+                Condition::StaleFingerprint => Retry::Within(Duration::from_secs(30)),
+                Condition::NotReady | Condition::RateLimited if refusal.operation.is_some() => Retry::Yes,
+                Condition::InUse => Retry::Within(Duration::from_secs(8)),
+                _ => Retry::No,
+            },
+            _ => Retry::No,
+        }
+    }
+
+    pub fn advice(&self) -> Option<&'static str> {
+        match self {
+            Self::Refused(refusal) => refusal.advice(),
+            Self::Unreachable { .. } => {
+                Some("Check the network, any proxy, and mig:computeCustomEndpoint if it is set.")
+            }
+            Self::NoClient(_) => Some("Check that the system's CA certificates are installed."),
+            Self::Credentials(_) => Some(
+                "Run `gcloud auth application-default login`, or set mig:credentials or GOOGLE_APPLICATION_CREDENTIALS \
+                 to a key file, or GOOGLE_OAUTH_ACCESS_TOKEN to a token.",
+            ),
+            Self::Impersonation { source, .. } if source.is(Condition::Forbidden) => {
+                Some("Grant the caller roles/iam.serviceAccountTokenCreator on that service account.")
+            }
+            Self::Impersonation { source, .. }
+            | Self::Following { source, .. }
+            | Self::Interrupted { source: Some(source), .. } => source.advice(),
+            _ => None,
+        }
+    }
+}
+
+/// Whether to send the same request again.
+impl Retryable for Error {
+    fn retry(&self) -> Retry {
+        match self {
+            Self::Refused(refusal) => match refusal.condition() {
+                Condition::NotReady | Condition::RateLimited | Condition::ServerFault => Retry::Yes,
+                // The credentials are loaded afresh for the next attempt.
+                Condition::Unauthenticated => Retry::Within(Duration::from_millis(500)),
+                _ => Retry::No,
+            },
+            Self::Unreachable { first_contact: true, .. } => Retry::Within(Duration::from_secs(5)),
+            Self::Unreachable { .. } | Self::ReplyLost(_) | Self::Throttled => Retry::Yes,
+            Self::Malformed(_) => Retry::Within(Duration::from_secs(20)),
+            Self::Credentials(cause) if cause.is_transient() => Retry::Within(Duration::from_secs(20)),
+            Self::Impersonation { source, .. } => source.retry(),
+            _ => Retry::No,
+        }
+    }
+
+    fn bare_interrupt(&self) -> Option<Interrupt> {
+        match self {
+            Self::Interrupted { interrupt, source: None } => Some(*interrupt),
+            _ => None,
+        }
+    }
+
+    fn cut_short(self, interrupt: Interrupt) -> Self {
+        Self::Interrupted { interrupt, source: Some(Box::new(self)) }
+    }
+}

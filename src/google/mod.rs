@@ -1,0 +1,25 @@
+//! The Compute Engine REST API: credentials, requests, operations, paging, links and errors.
+
+mod address;
+mod client;
+mod credentials;
+mod endpoint;
+mod error;
+mod impersonation;
+mod link;
+mod operation;
+mod paging;
+mod refusal;
+mod request;
+mod settings;
+
+pub use address::{Address, Reach, Scope, is_safe_segment, last_segment, region_of};
+pub use client::{Api, Client};
+pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
+pub use endpoint::{Endpoint, EndpointError};
+pub use error::Error;
+pub use link::{Link, Location, Reference, SelfLink};
+pub use operation::{Operation, RequestId, Unstarted};
+pub use refusal::{Condition, Refusal};
+pub use request::Request;
+pub use settings::{Impersonation, Quota, Settings};

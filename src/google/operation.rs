@@ -1,0 +1,131 @@
+//! Mutations: each is sent under one request id, and its operation is followed to the end.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Api, Condition, Error, Refusal, Request};
+use crate::runtime::{Progress, retry, wait};
+
+/// Google does not carry out a second request with the same id, and names it in the operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RequestId(uuid::Uuid);
+
+impl RequestId {
+    pub fn random() -> Self {
+        Self(uuid::Uuid::new_v4())
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Operation {
+    pub name: String,
+    status: String,
+    pub target_id: Option<String>,
+    client_operation_id: Option<String>,
+    http_error_status_code: Option<u16>,
+    error: Option<Faults>,
+    #[serde(default)]
+    warnings: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Faults {
+    #[serde(default)]
+    errors: Vec<Remark>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Remark {
+    code: String,
+    message: String,
+}
+
+impl Operation {
+    fn refusal(&self) -> Option<Refusal> {
+        let errors = &self.error.as_ref()?.errors;
+        Some(Refusal {
+            status: self.http_error_status_code.unwrap_or_default(),
+            reasons: errors.iter().map(|error| error.code.clone()).collect(),
+            message: errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "),
+            operation: Some(self.name.clone()),
+            retry_after: None,
+        })
+    }
+}
+
+/// A mutation for which we have no operation.
+#[derive(Debug)]
+pub struct Unstarted {
+    pub error: Error,
+    /// Google may have accepted it all the same.
+    pub in_doubt: bool,
+}
+
+impl Api {
+    /// Sends a mutation to `target` and waits for its outcome.
+    pub async fn mutate(&self, target: &Address, request: &Request) -> Result<(), Error> {
+        let operation = self.start(target, request, &RequestId::random()).await.map_err(|unstarted| unstarted.error)?;
+        self.finish(target, operation).await
+    }
+
+    pub async fn start(&self, target: &Address, request: &Request, id: &RequestId) -> Result<Operation, Unstarted> {
+        let request = request.clone().with_query("requestId", id.0);
+        let in_doubt = AtomicBool::new(false);
+        let error = match retry(&self.task, &mut || self.attempt(&request, &in_doubt)).await {
+            Ok(operation) => return Ok(operation),
+            Err(error) => error,
+        };
+        let in_doubt = in_doubt.load(Ordering::Relaxed);
+        // What Google refuses may be just our repeat of a request that it took.
+        if error.is(Condition::AlreadyExists) || (in_doubt && error.refusal().is_some()) {
+            return match self.find_operation(target, id).await {
+                Ok(found) => found.ok_or(Unstarted { error, in_doubt: false }),
+                Err(_) => Err(Unstarted { error, in_doubt }),
+            };
+        }
+        Err(Unstarted { error, in_doubt })
+    }
+
+    /// The operation that a request started, if Google still has it.
+    pub async fn find_operation(&self, target: &Address, id: &RequestId) -> Result<Option<Operation>, Error> {
+        let id = id.0.to_string();
+        let request = Request::list(&target.sibling("operations", ""));
+        let found: Vec<Operation> =
+            self.list(&request.with_query("filter", format!("clientOperationId = \"{id}\""))).await?;
+        Ok(found.into_iter().find(|operation| operation.client_operation_id.as_ref() == Some(&id)))
+    }
+
+    /// Follows an operation to its end, and passes on its warnings.
+    pub async fn finish(&self, target: &Address, mut operation: Operation) -> Result<(), Error> {
+        if operation.status != "DONE" {
+            let address = target.sibling("operations", &operation.name);
+            let request = Request { long_poll: true, ..Request::post(&address, "wait") };
+            let done = wait(&self.task, self.pace(), &mut || self.look_at(&request, &address.name)).await;
+            operation = done.map_err(|error| match error {
+                _ if error.is(Condition::NotFound) => Error::OperationLost(address.name),
+                Error::Stalled(_) => error,
+                _ => Error::Following { name: address.name, source: Box::new(error) },
+            })?;
+        }
+        for Remark { code, message } in &operation.warnings {
+            self.task.reporter.warn(&format!("Google warns ({code}): {message}"));
+        }
+        operation.refusal().map_or(Ok(()), |refusal| Err(Box::new(refusal).into()))
+    }
+
+    async fn look_at(&self, request: &Request, name: &str) -> Result<Progress<Operation>, Error> {
+        let in_doubt = AtomicBool::new(false);
+        let poll = async || match self.attempt::<Operation>(request, &in_doubt).await {
+            // A long poll may outlast a short `requestTimeout`, which is no fault.
+            Err(Error::ReplyLost(cause)) if cause.is_timeout() => Ok(None),
+            reply => reply.map(Some),
+        };
+        Ok(match retry(&self.task, &mut || poll()).await? {
+            Some(operation) if operation.status == "DONE" => Progress::Done(operation),
+            _ => Progress::Pending(format!("operation {name} is running")),
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! Google saying no, at once or at the end of an operation, and what that means for us.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use super::Address;
+
+const LONGEST_FOREIGN_REPLY: usize = 200;
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub status: u16,
+    /// Empty if the reply was not in Google's shape, as a proxy's would not be.
+    pub(super) reasons: Vec<String>,
+    pub(super) message: String,
+    pub(super) operation: Option<String>,
+    pub(super) retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Condition {
+    AlreadyExists,
+    ApiDisabled,
+    Autoscaled,
+    Forbidden,
+    InUse,
+    NotFound,
+    NotReady,
+    QuotaExhausted,
+    RateLimited,
+    Redirected,
+    ServerFault,
+    StaleFingerprint,
+    Unauthenticated,
+    Other,
+}
+
+impl Refusal {
+    pub(super) fn from_reply(status: u16, retry_after: Option<Duration>, body: &[u8]) -> Self {
+        let reply: Json = serde_json::from_slice(body).unwrap_or_default();
+        let error = &reply["error"];
+        let entries = ["errors", "details"].into_iter().filter_map(|list| error[list].as_array()).flatten();
+        let reasons = entries.map(|entry| &entry["reason"]).chain([&error["status"]]).filter_map(Json::as_str);
+        let foreign = || String::from_utf8_lossy(body).split_whitespace().collect::<Vec<_>>().join(" ");
+        // A cut could leave part of an echoed secret unmasked, so a long foreign reply is dropped whole.
+        let foreign = || Some(foreign()).filter(|text| text.len() <= LONGEST_FOREIGN_REPLY).unwrap_or_default();
+        let message = error["message"].as_str().map_or_else(foreign, str::to_owned);
+        Self { status, reasons: reasons.map(str::to_owned).collect(), message, operation: None, retry_after }
+    }
+
+    /// A reply says `resourceNotReady` where an operation says `RESOURCE_NOT_READY`.
+    fn has_reason(&self, wanted: &[&str]) -> bool {
+        self.reasons.iter().any(|reason| wanted.iter().any(|one| reason.replace('_', "").eq_ignore_ascii_case(one)))
+    }
+
+    pub fn condition(&self) -> Condition {
+        let says = |words: &str| self.message.to_ascii_lowercase().contains(words);
+        let rate_limits = [
+            "rateLimitExceeded",
+            "userRateLimitExceeded",
+            "resourceOperationRateExceeded",
+            "concurrentOperationsQuotaExceeded",
+        ];
+        match self.status {
+            _ if self.has_reason(&rate_limits) => Condition::RateLimited,
+            _ if self.has_reason(&["resourceNotReady", "operationInProgress"]) => Condition::NotReady,
+            _ if self.has_reason(&["resourceInUseByAnotherResource"]) => Condition::InUse,
+            _ if self.has_reason(&["alreadyExists", "resourceAlreadyExists"]) => Condition::AlreadyExists,
+            _ if self.has_reason(&["notFound", "resourceNotFound"]) => Condition::NotFound,
+            _ if self.has_reason(&["accessNotConfigured", "serviceDisabled"]) => Condition::ApiDisabled,
+            403 if says("per minute") => Condition::RateLimited,
+            _ if self.has_reason(&["quotaExceeded"]) => Condition::QuotaExhausted,
+            300..=399 => Condition::Redirected,
+            401 => Condition::Unauthenticated,
+            403 => Condition::Forbidden,
+            412 if says("resizing of autoscaled") => Condition::Autoscaled,
+            412 => Condition::StaleFingerprint,
+            429 => Condition::RateLimited,
+            408 | 500 | 502..=504 => Condition::ServerFault,
+            _ => Condition::Other,
+        }
+    }
+
+    /// Whether this very object does not exist. A missing project, or a proxy's 404, says nothing of that.
+    pub fn means_gone(&self, address: &Address) -> bool {
+        let path = format!("/{}/{}", address.collection, address.name);
+        let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
+        self.condition() == Condition::NotFound && self.message.split(&path).skip(1).any(ends_name)
+    }
+
+    pub(super) fn advice(&self) -> Option<&'static str> {
+        Some(match self.condition() {
+            Condition::ApiDisabled => "Enable the API: gcloud services enable compute.googleapis.com",
+            Condition::Autoscaled => "Remove targetSize from the program, or turn the autoscaler off.",
+            Condition::Forbidden => {
+                "Check the project, and grant the identity in use the permission that Google names. \
+                 roles/compute.instanceAdmin.v1 covers groups."
+            }
+            Condition::InUse => "Detach or delete the object that uses it, then run the command again.",
+            Condition::NotFound => "Check that the object Google names exists, and its project and location.",
+            Condition::QuotaExhausted => "Ask for more of that quota, or free some, then run the command again.",
+            Condition::RateLimited => "Run with a lower --parallel, or ask for a higher rate quota.",
+            Condition::Redirected => "Redirects are not followed. Check mig:computeCustomEndpoint and any proxy.",
+            Condition::Unauthenticated => {
+                "Get a new access token, or sign in again: gcloud auth application-default login"
+            }
+            Condition::Other if self.reasons.is_empty() => {
+                "The reply was not Google's. Check any proxy, and that mig:computeCustomEndpoint ends in /compute/beta/."
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reason = self.reasons.first().map(|reason| format!(" {reason}")).unwrap_or_default();
+        match &self.operation {
+            Some(name) => write!(f, "operation {name} failed with{reason}")?,
+            None => write!(f, "Google answered {}{reason}", self.status)?,
+        }
+        if self.message.is_empty() { Ok(()) } else { write!(f, ": {}", self.message) }
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -1,0 +1,81 @@
+//! A call to the API as data. The client alone turns it into a URL.
+
+use reqwest::Method;
+use serde_json::Value as Json;
+
+use super::{Address, Scope};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub(super) method: Method,
+    pub(super) project: String,
+    pub(super) scope: Scope,
+    /// The segments after the location.
+    pub(super) path: Vec<String>,
+    pub(super) query: Vec<(&'static str, String)>,
+    pub body: Option<Json>,
+    /// The server holds the reply back, for up to two minutes, until it has news.
+    pub(super) long_poll: bool,
+}
+
+impl Request {
+    fn new(method: Method, address: &Address, rest: &[&str]) -> Self {
+        let path = [&[address.collection.as_str()], rest].concat().into_iter().map(str::to_owned).collect();
+        let Address { project, scope, .. } = address.clone();
+        Self { method, project, scope, path, query: Vec::new(), body: None, long_poll: false }
+    }
+
+    pub fn get(address: &Address) -> Self {
+        Self::new(Method::GET, address, &[&address.name])
+    }
+
+    /// Lists the collection that holds `address`.
+    pub fn list(address: &Address) -> Self {
+        Self::new(Method::GET, address, &[])
+    }
+
+    pub fn insert(address: &Address, body: Json) -> Self {
+        Self::new(Method::POST, address, &[]).with_body(body)
+    }
+
+    pub fn patch(address: &Address, body: Json) -> Self {
+        Self::new(Method::PATCH, address, &[&address.name]).with_body(body)
+    }
+
+    pub fn delete(address: &Address) -> Self {
+        Self::new(Method::DELETE, address, &[&address.name])
+    }
+
+    /// A method of the object's own, such as `resize`.
+    pub fn post(address: &Address, verb: &str) -> Self {
+        Self::new(Method::POST, address, &[&address.name, verb])
+    }
+
+    pub fn get_part(address: &Address, verb: &str) -> Self {
+        Self::new(Method::GET, address, &[&address.name, verb])
+    }
+
+    pub fn with_body(self, body: Json) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    pub fn with_query(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    /// Makes a patch conditional on the object being as last read.
+    pub fn guarded_by(mut self, fingerprint: Option<&str>) -> Self {
+        if let (&Method::PATCH, Some(Json::Object(body)), Some(fingerprint)) =
+            (&self.method, &mut self.body, fingerprint)
+        {
+            body.insert("fingerprint".into(), fingerprint.into());
+        }
+        self
+    }
+
+    pub(super) fn segments(&self) -> Vec<&str> {
+        let path = self.path.iter().map(String::as_str);
+        ["projects", &self.project].into_iter().chain(self.scope.segments()).chain(path).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Check: offline, and every problem at once.
+
+use super::identity::IDENTITY;
+use super::state::{AUTONAMED, reveal};
+use super::{Context, Naming, Resource};
+use crate::property::{self, Finding, Findings, with_defaults};
+use crate::value::{Secrets, Value};
+
+pub struct Checked {
+    pub inputs: Value,
+    pub errors: Vec<Finding>,
+}
+
+/// `olds` are empty for a new resource, and for the replacement of an old one.
+pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Value, naming: &Naming) -> Checked {
+    let definition = resource.definition();
+    let (olds, _) = Secrets::split(olds);
+    let (news, secrets) = reveal(context, definition, news);
+    let exists = !olds.members().is_empty();
+
+    let mut findings = Findings::default();
+    let mut inputs = property::check(&definition.table, &news, &mut findings);
+    resource.complete(&mut inputs);
+
+    if inputs.get("name").is_null() {
+        inputs.set(AUTONAMED, true);
+        match exists {
+            true => inputs.set("name", olds.get("name").clone()),
+            false => match naming.name(&context.logical_name) {
+                Ok(name) => inputs.set("name", name),
+                Err(problem) => findings.refuse("name", problem),
+            },
+        }
+    }
+    // An existing object stays where its id says, whatever the provider's configuration has become.
+    for key in definition.placing().filter(|_| !exists) {
+        match inputs.get(key).or(context.defaults.get(key)).clone() {
+            Value::Null => {
+                findings.refuse(key, format!("is required: set it here, or run: pulumi config set mig:{key} VALUE"))
+            }
+            value => inputs.set(key, value),
+        }
+    }
+    for path in secrets.paths().filter(|path| IDENTITY.contains(&path.root())) {
+        findings.warn(
+            path.clone(),
+            "is a secret, but it is part of the resource's id, which Pulumi shows and stores openly",
+        );
+    }
+
+    let settings = with_defaults(&definition.table, &without_refused(inputs.clone(), &findings.errors), exists);
+    resource.judge(&settings, if exists { &Value::Unknown } else { &Value::Null }, &mut findings);
+
+    findings.warnings.iter().for_each(|warning| context.reporter().warn(&warning.to_string()));
+    let hiding_keys = |error: Finding| match secrets.around(&error.path) {
+        Some(secret) if *secret != error.path => {
+            Finding { path: secret.clone(), message: format!("is secret, and a part of it {}", error.message) }
+        }
+        _ => error,
+    };
+    Checked { inputs: secrets.mark(inputs), errors: findings.errors.into_iter().map(hiding_keys).collect() }
+}
+
+/// Rules pass over an unknown, so one mistake is not reported again as the mistakes that follow from it.
+fn without_refused(mut inputs: Value, errors: &[Finding]) -> Value {
+    for error in errors {
+        if let Some(place) = inputs.find_mut(&error.path) {
+            *place = Value::Unknown;
+        }
+    }
+    inputs
+}

@@ -1,0 +1,158 @@
+//! Create: it never adopts an object, and never loses one that it may have made.
+
+use super::delete::deletion_policy;
+use super::identity::stamp;
+use super::state::{AUTONAMED, State, reveal};
+use super::{Context, Error, Failure, Resource, Run, Saved};
+use crate::google::{self, Condition, Request, RequestId};
+use crate::property::{Place, encode, normalize, predicted};
+use crate::runtime::{Repeat, retry};
+use crate::value::Value;
+
+pub fn preview_create(context: &Context, resource: &dyn Resource, inputs: Value) -> Value {
+    let definition = resource.definition();
+    let (inputs, secrets) = reveal(context, definition, inputs);
+    let place = definition.address(&inputs, &context.defaults).map(|address| address.place());
+    let wanted = normalize(&definition.table, &inputs, place.as_ref().unwrap_or(&Place::anywhere()));
+    let mut outputs = predicted(&definition.table, &wanted, &Value::Unknown, place.as_ref().ok());
+    outputs.set("deletionPolicy", deletion_policy(&wanted, &context.defaults));
+    // The update that follows a preview draws another name.
+    if inputs.get(AUTONAMED).is_true() {
+        outputs.set("name", Value::Unknown);
+    }
+    secrets.widened().mark(outputs)
+}
+
+pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: Value) -> Result<Saved, Failure> {
+    let definition = resource.definition();
+    let (inputs, secrets) = reveal(context, definition, inputs);
+    let address = definition.address(&inputs, &context.defaults);
+    let state = State::new(address.map_err(|cause| definition.failure("create", &context.logical_name, cause))?);
+    let wanted = normalize(&definition.table, &inputs, &state.place);
+    let mut run = Run::new(context, resource, state, wanted);
+
+    if let Err(cause) = run.insert().await {
+        return Err(match run.may_exist_after(&cause).await {
+            true => run.fail("create", cause, &secrets),
+            false => definition.failure("create", run.address(), cause),
+        });
+    }
+    match resource.settle(&mut run).await {
+        Ok(()) => Ok(run.succeed(&secrets)),
+        Err(cause) => Err(run.fail("create", cause, &secrets)),
+    }
+}
+
+/// What became of an insert whose outcome we had not seen.
+#[derive(PartialEq)]
+pub(super) enum Inserted {
+    Ours,
+    Absent,
+    /// The name is taken, and nothing shows that we took it.
+    Unproven,
+}
+
+impl Run {
+    /// Makes the object from `wanted`. While that is in doubt, the record holds the request's id.
+    pub(super) async fn insert(&mut self) -> Result<(), Error> {
+        let task = self.api().task.clone();
+        retry(&task, &mut Insert(self)).await
+    }
+
+    pub(super) fn pending_insert(&self) -> Option<RequestId> {
+        self.state.record.unfinished.as_ref()?.insert.clone()
+    }
+
+    /// The one proof of ownership is the operation that carries our request's id, or the object id that it gave us.
+    pub(super) async fn confirm_insert(&mut self, request: &RequestId) -> Result<Inserted, Error> {
+        let (api, address) = (self.api().clone(), self.address().clone());
+        let mut object = api.get(&address).await?;
+        if object.as_ref().and_then(|object| self.is_ours(object)) != Some(true)
+            && let Some(operation) = api.find_operation(&address, request).await?
+        {
+            let target = operation.target_id.clone();
+            match api.finish(&address, operation).await {
+                Err(error) if error.is(Condition::AlreadyExists) => return Ok(Inserted::Unproven),
+                Err(error) if !error.ended_operation() => return Err(error.into()),
+                _ => self.state.outputs.set("uniqueId", target.map_or(Value::Null, Value::from)),
+            }
+            object = api.get(&address).await?;
+        }
+        match object {
+            None => Ok(Inserted::Absent),
+            Some(object) if self.is_ours(&object) == Some(true) => {
+                self.accept(object)?;
+                self.unfinished().insert = None;
+                Ok(Inserted::Ours)
+            }
+            Some(_) => Ok(Inserted::Unproven),
+        }
+    }
+
+    pub(super) fn unproven(&self) -> Error {
+        Error::Unproven { import: self.definition().import_command(&self.context.logical_name, self.address()) }
+    }
+
+    /// Takes a last look, and says whether state has to keep the resource.
+    async fn may_exist_after(&mut self, cause: &Error) -> bool {
+        let Some(request) = self.pending_insert() else { return !self.object().is_null() };
+        // A request that Google has not answered may be carried out even after our look.
+        let was_answered = matches!(cause, Error::Google(error) if error.was_answered());
+        self.enter_overtime();
+        !(was_answered && self.confirm_insert(&request).await.is_ok_and(|inserted| inserted != Inserted::Ours))
+    }
+
+    fn name_taken(&mut self, source: google::Error) -> Error {
+        self.unfinished().insert = None;
+        Error::NameTaken {
+            import: self.definition().import_command(&self.context.logical_name, self.address()),
+            source,
+        }
+    }
+}
+
+struct Insert<'a>(&'a mut Run);
+
+impl Repeat for Insert<'_> {
+    type Output = Result<(), Error>;
+
+    async fn once(&mut self) -> Result<(), Error> {
+        let run = &mut *self.0;
+        // An operation that failed or got lost may have made the object all the same.
+        if let Some(earlier) = run.pending_insert() {
+            match run.confirm_insert(&earlier).await? {
+                Inserted::Ours => return Ok(()),
+                Inserted::Unproven => return Err(run.unproven()),
+                Inserted::Absent => {}
+            }
+        }
+        let (api, address, table) = (run.api().clone(), run.address().clone(), &run.definition().table);
+        run.wanted.set("name", address.name.as_str());
+        let request = Request::insert(&address, encode(table, &run.wanted, &run.state.place)?);
+        run.state.applied = run.wanted.clone();
+        run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
+        stamp(&mut run.state.outputs, &address);
+
+        let id = RequestId::random();
+        run.unfinished().insert = Some(id.clone());
+        let operation = match api.start(&address, &request, &id).await {
+            Ok(operation) => operation,
+            Err(unstarted) if unstarted.in_doubt => return Err(unstarted.error.into()),
+            Err(unstarted) if unstarted.error.is(Condition::AlreadyExists) => {
+                return Err(run.name_taken(unstarted.error));
+            }
+            Err(unstarted) => {
+                run.unfinished().insert = None;
+                return Err(unstarted.error.into());
+            }
+        };
+        run.state.outputs.set("uniqueId", operation.target_id.clone().map_or(Value::Null, Value::from));
+        match api.finish(&address, operation).await {
+            Err(error) if error.is(Condition::AlreadyExists) => return Err(run.name_taken(error)),
+            outcome => outcome?,
+        }
+        run.observe().await?;
+        run.unfinished().insert = None;
+        Ok(())
+    }
+}

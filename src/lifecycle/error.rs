@@ -1,0 +1,124 @@
+//! Why a step failed, what to do about it, and what state must keep all the same.
+
+use super::{Definition, Saved};
+use crate::google::{self, Address};
+use crate::property::{ApiFormError, Finding};
+use crate::runtime::{Interrupt, Retry, Retryable, Stalled, explain};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Google(#[from] google::Error),
+    #[error(transparent)]
+    Form(#[from] ApiFormError),
+    #[error(transparent)]
+    Stalled(#[from] Stalled),
+    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
+    Invalid(Vec<Finding>),
+    #[error("the id has none of the known forms. Use a self link, or one of: {forms}")]
+    BadId { forms: String },
+    #[error("its {0} is not known. Give it in full, or run: pulumi config set mig:{0} VALUE")]
+    Unplaced(&'static str),
+    #[error("it does not exist. Check its name, project and location")]
+    NotFound,
+    #[error("the name is taken")]
+    NameTaken { import: String, source: google::Error },
+    #[error("it no longer exists. Run `pulumi refresh`, and the next `pulumi up` creates it again")]
+    Vanished,
+    #[error(
+        "the name now belongs to another object than the one in state, and that one was left alone. Run `pulumi refresh` \
+         to take it over, or `pulumi state delete` to forget it"
+    )]
+    Supplanted,
+    #[error(
+        "an object has that name, but Google has no record that this stack's interrupted request made it, so it was \
+         left alone. Run `pulumi state delete` on this resource and then, if the object is yours: {import}"
+    )]
+    Unproven { import: String },
+    #[error(
+        "this change replaces it, and the replacement would get the provider's {key} {configured} in place of \
+         {current}. Set {key} on the resource to the one that you want"
+    )]
+    WouldMove { key: &'static str, current: String, configured: String },
+    #[error("its deletionPolicy is PREVENT. Set it to DELETE or ABANDON and run `pulumi up` first")]
+    DeletionPrevented,
+    #[error("its state has format {0}, which a later release of this provider wrote. Upgrade the provider")]
+    NewerState(i64),
+    #[error("the provider's record in its state is damaged. Restore the state from a backup")]
+    DamagedState(#[source] serde_json::Error),
+}
+
+impl Error {
+    fn advice(&self) -> Option<String> {
+        let timed_out = "To allow more time, set the resource option customTimeouts.";
+        let advice = match self {
+            Self::NameTaken { import, .. } => {
+                return Some(format!("Choose another name, or manage the existing one from this stack: {import}"));
+            }
+            Self::Stalled(stalled) | Self::Google(google::Error::Stalled(stalled)) => {
+                (stalled.interrupt != Interrupt::Cancelled).then_some(timed_out)
+            }
+            Self::Google(error) => error.advice(),
+            _ => None,
+        };
+        advice.map(str::to_owned)
+    }
+}
+
+/// Whether to read the object again and plan anew. Repeats of one request happen below, in the client.
+impl Retryable for Error {
+    fn retry(&self) -> Retry {
+        match self {
+            Self::Google(error) => error.calls_for_new_plan(),
+            _ => Retry::No,
+        }
+    }
+
+    fn bare_interrupt(&self) -> Option<Interrupt> {
+        match self {
+            Self::Google(error) => error.bare_interrupt(),
+            _ => None,
+        }
+    }
+
+    fn cut_short(self, interrupt: Interrupt) -> Self {
+        match self {
+            Self::Google(error) => error.cut_short(interrupt).into(),
+            other => other,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    /// Completes "could not …".
+    action: String,
+    cause: Box<Error>,
+    /// Present once the object may exist.
+    pub saved: Option<Box<Saved>>,
+}
+
+impl Failure {
+    pub fn new(action: String, cause: impl Into<Error>) -> Self {
+        Self { action, cause: Box::new(cause.into()), saved: None }
+    }
+
+    pub fn message(&self) -> String {
+        let mut lines = vec![format!("could not {}: {}", self.action, explain(&*self.cause))];
+        lines.extend(self.cause.advice());
+        if self.saved.is_some() && !matches!(*self.cause, Error::Unproven { .. }) {
+            lines.push("The resource is in the stack's state, and the next `pulumi up` continues from there.".into());
+        }
+        lines.join("\n")
+    }
+}
+
+impl Definition {
+    pub(super) fn failure(&self, verb: &str, id: impl std::fmt::Display, cause: impl Into<Error>) -> Failure {
+        Failure::new(format!("{verb} {} {id}", self.noun), cause)
+    }
+
+    pub(super) fn import_command(&self, logical_name: &str, address: &Address) -> String {
+        format!("pulumi import {} '{logical_name}' {address}", self.token)
+    }
+}

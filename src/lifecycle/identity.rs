@@ -1,0 +1,101 @@
+//! Name, project and location: their rows, and how they and ids become an address.
+
+use super::{Definition, Error};
+use crate::google::{Address, Location, Reach, is_safe_segment, last_segment};
+use crate::property::{Property, Shaped, Table, Type};
+use crate::value::Value;
+
+pub static NAME: Shaped = Shaped::new(
+    "[a-z]([-a-z0-9]{0,61}[a-z0-9])?",
+    "1 to 63 lower-case letters, digits and hyphens that start with a letter and do not end in a hyphen, such as web-1",
+);
+pub static PROJECT: Shaped = Shaped::new("[a-z0-9][-a-z0-9.:]*", "a project's id or number, such as my-project");
+pub static ZONE: Location = Location::zone();
+pub static REGION: Location = Location::region();
+
+pub(super) const IDENTITY: [&str; 4] = ["name", "project", "region", "zone"];
+
+/// The rows that say which object a resource is.
+pub fn identity_rows(reach: Reach) -> Table {
+    let name = "The object's name at Google. Without one, it is made from the resource's name and a random suffix.";
+    let project = "The project that holds it. A new resource without one takes the provider's.";
+    let mut rows = vec![
+        Property::new("name", Type::Formatted(&NAME), name),
+        Property::new("project", Type::Formatted(&PROJECT), project).not_in_body(),
+    ];
+    rows.extend(location_row(reach));
+    rows = rows.into_iter().map(|row| row.replaces().keeps_live().always()).collect();
+
+    let unique_id = "The number by which Google tells it from earlier objects of the same name, as exact text.";
+    rows.push(Property::new("uniqueId", Type::Text, unique_id).at("id").output().always());
+    rows
+}
+
+pub(super) fn location_row(reach: Reach) -> Option<Property> {
+    let (format, description) = match reach {
+        Reach::Zonal => (&ZONE, "The zone that it is in. Without one, the provider's is taken."),
+        _ => (&REGION, "The region that it is in. Without one, the provider's is taken."),
+    };
+    Some(Property::new(reach.property()?, Type::Formatted(format), description).not_in_body())
+}
+
+impl Definition {
+    /// The inputs that the provider's configuration can stand in for.
+    pub(super) fn placing(&self) -> impl Iterator<Item = &'static str> {
+        ["project"].into_iter().chain(self.reach.property())
+    }
+
+    /// The address that the identity properties of `given` spell out, completed from `defaults`.
+    pub(super) fn address(&self, given: &Value, defaults: &Value) -> Result<Address, Error> {
+        let part = |key| given.get(key).or(defaults.get(key)).as_str().map(last_segment).ok_or(Error::Unplaced(key));
+        let scope = self.reach.at(self.reach.property().map(part).transpose()?.unwrap_or_default());
+        let name = given.get("name").as_str().ok_or_else(|| self.bad_id())?.to_owned();
+        Ok(Address { project: part("project")?.to_owned(), scope, collection: self.collection.into(), name })
+    }
+
+    /// Reads an id from state, or one that a user typed to import the object.
+    pub(super) fn parse_id(&self, id: &str, defaults: &Value) -> Result<Address, Error> {
+        let id = id.trim();
+        if let Some(address) = Address::parse(id, defaults.get("project").as_str()) {
+            let fits = address.collection == self.collection && address.scope.reach() == self.reach;
+            return if fits { Ok(address) } else { Err(self.bad_id()) };
+        }
+        let parts: Vec<_> = id.split('/').collect();
+        let keys = self.short_forms().iter().find(|keys| keys.len() == parts.len());
+        let keys = keys.filter(|_| parts.iter().all(|part| is_safe_segment(part))).ok_or_else(|| self.bad_id())?;
+        self.address(&Value::object(keys.iter().zip(parts).map(|(key, part)| (*key, part.into()))), defaults)
+    }
+
+    /// pulumi-gcp's, in which two parts mean one thing for a zonal object and another for a regional one.
+    fn short_forms(&self) -> &'static [&'static [&'static str]] {
+        match self.reach {
+            Reach::Global => &[&["project", "name"], &["name"]],
+            Reach::Regional => &[&["project", "region", "name"], &["region", "name"], &["name"]],
+            Reach::Zonal => &[&["project", "zone", "name"], &["project", "name"], &["name"]],
+        }
+    }
+
+    /// Every form of an import id but the self link.
+    pub fn id_forms(&self) -> Vec<String> {
+        let scope = self.reach.at(&self.reach.property().unwrap_or_default().to_uppercase());
+        let full =
+            Address { project: "PROJECT".into(), scope, collection: self.collection.into(), name: "NAME".into() };
+        [full.to_string()]
+            .into_iter()
+            .chain(self.short_forms().iter().map(|keys| keys.join("/").to_uppercase()))
+            .collect()
+    }
+
+    fn bad_id(&self) -> Error {
+        Error::BadId { forms: self.id_forms().join(", ") }
+    }
+}
+
+/// Makes the identity properties of `outputs` say what the id says.
+pub(super) fn stamp(outputs: &mut Value, address: &Address) {
+    outputs.set("name", address.name.as_str());
+    outputs.set("project", address.project.as_str());
+    if let Some((key, location)) = address.scope.reach().property().zip(address.scope.location()) {
+        outputs.set(key, location);
+    }
+}

@@ -1,0 +1,51 @@
+//! Check, diff, create, read, update and delete, written once for any table.
+
+mod check;
+mod create;
+mod delete;
+mod diff;
+mod error;
+mod identity;
+mod lookup;
+mod naming;
+mod read;
+mod resource;
+mod run;
+mod state;
+mod update;
+
+use std::sync::Arc;
+
+pub use check::{Checked, check};
+pub use create::{create, preview_create};
+pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
+pub use diff::{Difference, diff};
+pub use error::{Error, Failure};
+pub use identity::{NAME, PROJECT, REGION, ZONE, identity_rows};
+pub use lookup::Lookup;
+pub use naming::Naming;
+pub use read::{Found, read};
+pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
+pub use run::Run;
+pub use state::{Existing, Saved};
+pub use update::{preview_update, update};
+
+use crate::google::Api;
+use crate::runtime::Reporter;
+use crate::value::Value;
+
+/// What one call from the engine has to work with.
+#[derive(Clone)]
+pub struct Context {
+    pub api: Api,
+    /// The provider's `project`, `region`, `zone` and `deletionPolicy`, for resources that do not set their own.
+    pub defaults: Arc<Value>,
+    /// The resource's name in the program.
+    pub logical_name: String,
+}
+
+impl Context {
+    pub fn reporter(&self) -> &Reporter {
+        &self.api.task.reporter
+    }
+}

@@ -1,0 +1,68 @@
+//! Names for resources that the program leaves unnamed.
+
+use super::NAME;
+
+const LONGEST_NAME: usize = 63;
+const SUFFIX_DIGITS: usize = 7;
+
+/// The stack's `pulumi:autonaming` setting, as it applies to one resource.
+pub enum Naming {
+    Random { seed: Vec<u8> },
+    Proposed(String),
+    Enforced(String),
+    Disabled,
+}
+
+impl Naming {
+    /// A valid name, or what to tell the user.
+    pub(super) fn name(&self, logical_name: &str) -> Result<String, &'static str> {
+        match self {
+            Self::Random { seed } => {
+                let bytes = seed.iter().copied().chain(std::iter::repeat_with(|| fastrand::u8(..)));
+                let suffix: String = bytes.take(SUFFIX_DIGITS).map(|byte| format!("{:x}", byte % 16)).collect();
+                Ok(made_valid(&format!("{logical_name}-{suffix}")))
+            }
+            Self::Proposed(name) | Self::Enforced(name) if NAME.matches(name) => Ok(name.clone()),
+            Self::Proposed(name) => Ok(made_valid(name)),
+            Self::Enforced(_) => {
+                Err("is not set, and the name that pulumi:autonaming enforces is not one that Google \
+                 takes: 1 to 63 lower-case letters, digits and hyphens. Set name, or change the pattern")
+            }
+            Self::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
+        }
+    }
+}
+
+/// A name that is too long loses its middle, since its end is what makes it unique.
+fn made_valid(wish: &str) -> String {
+    let words: Vec<_> = wish.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let lead = words.first().is_none_or(|word| word.starts_with(|c: char| c.is_ascii_digit())).then_some("mig");
+    let mut name = lead.into_iter().chain(words).collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let kept_end = SUFFIX_DIGITS + 1;
+    if name.len() > LONGEST_NAME {
+        name.replace_range(LONGEST_NAME - kept_end..name.len() - kept_end, "");
+    }
+    name
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_logical_name_gives_a_valid_name_that_keeps_its_suffix() {
+        let naming = Naming::Random { seed: vec![1, 2, 3, 4, 5, 6, 0x1f] };
+        let long = "x".repeat(100);
+        let shortened = format!("{}-123456f", "x".repeat(55));
+        for (logical, name) in [
+            ("web", "web-123456f"),
+            ("Web_Tier 2", "web-tier-2-123456f"),
+            ("3d", "mig-3d-123456f"),
+            ("グループ", "mig-123456f"),
+            (&long, &shortened),
+        ] {
+            assert_eq!(naming.name(logical).unwrap(), name);
+            assert!(NAME.matches(name));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What a resource or a function declares, and where it may add to the common lifecycle.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, ready};
+use serde_json::{Map as JsonMap, Value as Json};
+
+use super::{Context, Error, Failure, Run};
+use crate::google::{Address, Api, Reach, Request};
+use crate::property::{Findings, Place, Property, Sides, Table};
+use crate::value::Value;
+
+pub struct Definition {
+    pub token: &'static str,
+    /// What messages call it.
+    pub noun: &'static str,
+    pub description: &'static str,
+    pub collection: &'static str,
+    pub reach: Reach,
+    /// For each of create, update and delete, unless the program sets `customTimeouts`.
+    pub timeout: Duration,
+    pub table: Table,
+}
+
+/// Top-level properties whose live value something else controls, each with what that is.
+pub type Steered = BTreeMap<String, String>;
+
+/// One mutation of an update.
+#[derive(Debug)]
+pub struct Call {
+    pub request: Request,
+    /// The top-level fields of the API's object that it changes.
+    pub fields: Vec<String>,
+}
+
+impl Call {
+    pub(super) fn changes(&self, property: &Property) -> bool {
+        property.is_input() && self.fields.iter().any(|field| property.root_field() == Some(field))
+    }
+
+    /// `None` if there is nothing in the patch.
+    pub fn patch(address: &Address, patch: JsonMap<String, Json>) -> Option<Self> {
+        let fields: Vec<_> = patch.keys().cloned().collect();
+        (!fields.is_empty()).then(|| Self { request: Request::patch(address, patch.into()), fields })
+    }
+}
+
+/// A plain resource needs only `definition`. Every tree here is clean and has no secret wrappers.
+pub trait Resource: Send + Sync {
+    fn definition(&self) -> &Definition;
+
+    /// Adds to checked inputs what others among them imply.
+    fn complete(&self, _inputs: &mut Value) {}
+
+    /// Rules across properties. `settings` have their defaults filled in; a rule that meets an unknown stays silent.
+    /// `before` is null for a new object, and unknown where the caller cannot tell.
+    fn judge(&self, _settings: &Value, _before: &Value, _findings: &mut Findings) {}
+
+    /// Removes from an import's inputs the defaults that a table cannot state.
+    fn trim_import(&self, _inputs: &mut Value) {}
+
+    fn steered<'a>(
+        &'a self,
+        _api: &'a Api,
+        _at: &'a Address,
+        _object: &'a Json,
+    ) -> BoxFuture<'a, Result<Steered, Error>> {
+        ready(Ok(Steered::new())).boxed()
+    }
+
+    /// Corrects what the merge of an update arrived at.
+    fn refine(&self, _desired: &mut Value, _sides: Sides, _place: &Place) {}
+
+    /// The calls that carry out a merge patch, in order.
+    fn calls(&self, address: &Address, patch: JsonMap<String, Json>, _desired: &Value) -> Vec<Call> {
+        Call::patch(address, patch).into_iter().collect()
+    }
+
+    /// Runs last in a create or an update, when Google has stored the object.
+    fn settle<'a>(&'a self, _run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        ready(Ok(())).boxed()
+    }
+}
+
+pub struct Signature {
+    pub token: &'static str,
+    pub description: &'static str,
+    pub arguments: Table,
+    pub result: Table,
+}
+
+pub trait Function: Send + Sync {
+    fn signature(&self) -> &Signature;
+
+    /// `arguments` have passed the signature's table.
+    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>>;
+}

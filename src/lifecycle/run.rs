@@ -1,0 +1,107 @@
+//! One step's work on one object: what it knows so far, and how that becomes state whether it succeeds or fails.
+
+use serde_json::Value as Json;
+
+use super::delete::deletion_policy;
+use super::identity::stamp;
+use super::state::{State, Unfinished};
+use super::{Context, Definition, Error, Failure, Resource, Saved};
+use crate::google::{Address, Api};
+use crate::property::{decode, with_known};
+use crate::value::{Secrets, Value};
+
+pub struct Run {
+    pub(super) context: Context,
+    pub(super) resource: &'static dyn Resource,
+    pub(super) state: State,
+    /// The program's clean inputs. Null for a read or a delete.
+    pub wanted: Value,
+    /// The latest reply about the object, and its decoded form.
+    sighting: Option<(Json, Value)>,
+}
+
+impl Run {
+    pub(super) fn new(context: &Context, resource: &'static dyn Resource, state: State, wanted: Value) -> Self {
+        Self { context: context.clone(), resource, state, wanted, sighting: None }
+    }
+
+    pub fn api(&self) -> &Api {
+        &self.context.api
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.state.address
+    }
+
+    pub(super) fn definition(&self) -> &'static Definition {
+        self.resource.definition()
+    }
+
+    /// The object as Google last returned it.
+    pub fn object(&self) -> &Json {
+        self.sighting.as_ref().map_or(&Json::Null, |(object, _)| object)
+    }
+
+    /// Reads the object again. It must still be there, and still be the one that state knows.
+    pub async fn observe(&mut self) -> Result<(), Error> {
+        let object = self.api().get(self.address()).await?.ok_or(Error::Vanished)?;
+        if self.is_ours(&object) == Some(false) {
+            return Err(Error::Supplanted);
+        }
+        self.accept(object)
+    }
+
+    pub(super) fn accept(&mut self, object: Json) -> Result<(), Error> {
+        let decoded = decode(&self.definition().table, &object, &self.state.place)?;
+        self.sighting = Some((object, decoded));
+        Ok(())
+    }
+
+    /// `None` if state holds nothing by which to tell.
+    pub(super) fn is_ours(&self, object: &Json) -> Option<bool> {
+        let known = self.sighting.as_ref().map_or(&self.state.outputs, |(_, decoded)| decoded);
+        let recorded = |key: &str| known.get(key).as_str().filter(|text| !text.is_empty());
+        let instant = |text: &str| text.parse::<jiff::Timestamp>().ok();
+        match (recorded("uniqueId"), recorded("creationTimestamp").and_then(instant)) {
+            (Some(id), _) => Some(object["id"] == id),
+            (None, Some(created)) => Some(object["creationTimestamp"].as_str().and_then(instant) == Some(created)),
+            (None, None) => None,
+        }
+    }
+
+    /// The outputs as of the latest sighting, or as state had them if there was none.
+    pub fn outputs(&self) -> Value {
+        let State { outputs: previous, applied, place, address, .. } = &self.state;
+        let Some((_, decoded)) = &self.sighting else { return previous.clone() };
+        let mut outputs = with_known(&self.definition().table, decoded, applied, previous, place);
+        stamp(&mut outputs, address);
+        outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
+        outputs
+    }
+
+    pub(super) fn unfinished(&mut self) -> &mut Unfinished {
+        self.state.record.unfinished.get_or_insert_default()
+    }
+
+    /// Gives the step a little time of its own after the deadline or Ctrl-C.
+    pub(super) fn enter_overtime(&mut self) {
+        self.context.api = self.api().within(self.api().task.overtime());
+    }
+
+    pub(super) fn succeed(mut self, secrets: &Secrets) -> Saved {
+        self.state.applied = self.wanted.clone();
+        self.state.adopt_secrets(&self.wanted, secrets);
+        self.state.record.unfinished = None;
+        self.state.record.imported = false;
+        self.state.save(self.outputs())
+    }
+
+    /// A failure that keeps the resource in state.
+    pub(super) fn fail(mut self, verb: &str, cause: Error, secrets: &Secrets) -> Failure {
+        self.unfinished();
+        self.state.secrets.extend(secrets.paths().cloned());
+        let mut failure = self.definition().failure(verb, self.address(), cause);
+        failure.saved = Some(Box::new(self.state.save(self.outputs())));
+        failure
+    }
+}

@@ -1,0 +1,185 @@
+//! What the stack's state says of a resource, and the private record that we keep among its outputs.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::identity::{IDENTITY, stamp};
+use super::{Context, Definition, Error, Steered};
+use crate::google::{Address, RequestId};
+use crate::property::{Comparison, Merged, Place, Sides, normalize, secret_paths};
+use crate::value::{Path, Pattern, Secrets, Value};
+
+const RECORD: &str = "__mig";
+const RECORD_VERSION: i64 = 1;
+const APPLIED: &str = "__mig.unfinished.applied";
+
+/// Among inputs, says that the program does not choose the name, so a replacement gets another.
+pub(super) const AUTONAMED: &str = "__autonamed";
+
+/// A resource as the engine has it on file.
+pub struct Existing {
+    pub id: String,
+    pub outputs: Value,
+    pub inputs: Value,
+}
+
+#[derive(Debug)]
+pub struct Saved {
+    pub id: String,
+    pub outputs: Value,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Record {
+    /// We have neither created nor updated it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
+    #[serde(skip_serializing_if = "Steered::is_empty")]
+    pub steered: Steered,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<Unfinished>,
+}
+
+/// What a create or an update that failed has left behind. Diff reports a change until an update succeeds.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Unfinished {
+    /// Otherwise the inputs in state say what was applied, but after a failed update the engine keeps the old ones.
+    applied: Json,
+    /// Top-level properties whose outputs may be out of date, because a call may have changed them since.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub in_doubt: Vec<String>,
+    /// An insert that is not known to have made the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub insert: Option<RequestId>,
+}
+
+/// Inputs made clean, with their secrets noted aside and hidden from messages.
+pub(super) fn open_inputs(
+    context: &Context,
+    definition: &Definition,
+    inputs: Value,
+    place: &Place,
+) -> (Value, Secrets) {
+    let (plain, secrets) = reveal(context, definition, inputs);
+    (normalize(&definition.table, &plain, place), secrets)
+}
+
+pub(super) fn reveal(context: &Context, definition: &Definition, tree: Value) -> (Value, Secrets) {
+    let (plain, mut secrets) = Secrets::split(tree);
+    secrets.extend(secret_paths(&definition.table, &plain));
+    // The id shows these anyway, and advice without them would be of no use.
+    let hidden: Secrets = secrets.paths().filter(|path| !IDENTITY.contains(&path.root())).cloned().collect();
+    hidden.texts(&plain).into_iter().for_each(|text| context.reporter().conceal(text));
+    (plain, secrets)
+}
+
+pub(super) struct State {
+    pub address: Address,
+    pub place: Place,
+    /// As last saved, in whatever spelling.
+    pub outputs: Value,
+    pub applied: Value,
+    pub record: Record,
+    pub secrets: Secrets,
+}
+
+impl State {
+    pub fn new(address: Address) -> Self {
+        let place = address.place();
+        Self {
+            address,
+            place,
+            outputs: Value::Null,
+            applied: Value::Null,
+            record: Record::default(),
+            secrets: Secrets::default(),
+        }
+    }
+
+    pub fn open(context: &Context, definition: &Definition, existing: Existing) -> Result<Self, Error> {
+        let (mut outputs, output_secrets) = reveal(context, definition, existing.outputs);
+        let (inputs, input_secrets) = reveal(context, definition, existing.inputs);
+
+        // The state arguments of `.get` may hold what a short id leaves out.
+        let placing = definition.placing().map(|key| (key, outputs.get(key).or(context.defaults.get(key)).clone()));
+        let mut state = Self::new(definition.parse_id(&existing.id, &Value::object(placing))?);
+
+        state.record = Record::read(outputs.get(RECORD))?;
+        let applied = state.record.unfinished.as_ref().map(|unfinished| unfinished.applied.clone().into());
+        state.applied = normalize(&definition.table, &applied.unwrap_or_else(|| as_written(&inputs)), &state.place);
+
+        let in_record = Path::from(APPLIED);
+        let own_place = |path: &Path| match path.starts_with(&in_record) {
+            true => path.steps()[in_record.steps().len()..].iter().cloned().collect(),
+            false => path.clone(),
+        };
+        state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
+        outputs.set(RECORD, Value::Null);
+        stamp(&mut outputs, &state.address);
+        state.outputs = outputs;
+        Ok(state)
+    }
+
+    pub fn seen(&self, definition: &Definition) -> Value {
+        normalize(&definition.table, &self.outputs, &self.place)
+    }
+
+    pub fn compare<T>(&self, ignored: &[Pattern], with: impl FnOnce(&Comparison) -> T) -> T {
+        let steered: Vec<_> = self.record.steered.keys().map(String::as_str).collect();
+        with(&Comparison { place: &self.place, ignored, imported: self.record.imported, steered: &steered })
+    }
+
+    /// What `wanted` would change, as far as state alone can tell.
+    pub fn merge_offline(&self, definition: &Definition, wanted: &Value, ignored: &[Pattern]) -> Merged {
+        let seen = self.seen(definition);
+        let sides = Sides { wanted, applied: &self.applied, seen: &seen, live: &seen };
+        self.compare(ignored, |comparison| comparison.merge(&definition.table, sides))
+    }
+
+    /// Forgets the secrets that `wanted` now gives in the open, and learns its own.
+    pub fn adopt_secrets(&mut self, wanted: &Value, secrets: &Secrets) {
+        let lingering =
+            self.secrets.widened().paths().filter(|path| wanted.find(path).is_null()).cloned().collect::<Vec<_>>();
+        self.secrets = lingering.into_iter().chain(secrets.paths().cloned()).collect();
+    }
+
+    /// `outputs` as the engine should keep them: with the record, and with their secrets wrapped.
+    pub fn save(&self, mut outputs: Value) -> Saved {
+        let marks = self.secrets.widened();
+        let mut record = Value::from(serde_json::to_value(&self.record).unwrap_or_default());
+        record.set("version", RECORD_VERSION);
+        if let Some(unfinished) = record.get_mut("unfinished") {
+            unfinished.set("applied", marks.mark(self.applied.clone()));
+        }
+        outputs = marks.mark(outputs);
+        outputs.set(RECORD, record);
+        Saved { id: self.address.to_string(), outputs }
+    }
+}
+
+impl Record {
+    /// State that pulumi-gcp wrote has none.
+    fn read(stored: &Value) -> Result<Self, Error> {
+        match stored.get("version").as_integer() {
+            _ if stored.is_null() => Ok(Self::default()),
+            Some(version) if version > RECORD_VERSION => Err(Error::NewerState(version)),
+            _ => serde_json::from_value(stored.to_json().unwrap_or_default()).map_err(Error::DamagedState),
+        }
+    }
+}
+
+/// Inputs without those that pulumi-gcp filled in by itself, which it lists under `__defaults`.
+pub(super) fn as_written(inputs: &Value) -> Value {
+    match inputs {
+        Value::List(items) => items.iter().map(as_written).collect(),
+        Value::Object(members) => {
+            let defaulted = |key: &str| inputs.get("__defaults").items().iter().any(|listed| listed.is(key));
+            Value::object(
+                members.iter().filter(|(key, _)| !defaulted(key)).map(|(key, value)| (key, as_written(value))),
+            )
+        }
+        other => other.clone(),
+    }
+}

@@ -1,0 +1,54 @@
+//! CheckConfig, DiffConfig and Configure.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tonic::Status;
+
+use crate::google::Client;
+use crate::lifecycle::{Checked, Difference};
+use crate::property::{Change, ChangeKind, Finding};
+use crate::resources::configuration::{Configuration, SECRET_KEYS, decoded, table};
+use crate::runtime::explain;
+use crate::value::{Path, Secrets, Value};
+
+#[derive(Clone)]
+pub struct Configured {
+    pub client: Arc<Client>,
+    pub defaults: Arc<Value>,
+}
+
+/// Echoes the configuration, which is what state keeps. Nothing from the environment may get into it.
+pub fn check_config(given: Value) -> Checked {
+    let (plain, mut secrets) = Secrets::split(given);
+    secrets.extend(SECRET_KEYS.map(Path::from));
+    let errors = Configuration::read(&plain, &|_| None).err().unwrap_or_default();
+    Checked { inputs: secrets.mark(plain), errors }
+}
+
+/// Never a replacement, which would replace every resource of the provider.
+pub fn diff_config(olds: Value, news: Value) -> Difference {
+    let table = table();
+    let [olds, news] = [olds, news].map(|given| decoded(&table, &Secrets::split(given).0));
+    let keys: BTreeSet<_> = olds.members().keys().chain(news.members().keys()).collect();
+    let change = |key: &String| {
+        let kind = match (olds.get(key), news.get(key)) {
+            (old, new) if old == new => return None,
+            (Value::Null, _) => ChangeKind::Add,
+            (_, Value::Null) => ChangeKind::Delete,
+            _ => ChangeKind::Update,
+        };
+        Some(Change { path: Path::default().key(key), kind, replaces: false })
+    };
+    Difference { changes: keys.into_iter().filter_map(change).collect(), unfinished: false, delete_first: false }
+}
+
+pub fn configure(given: Value) -> Result<Configured, Status> {
+    let invalid =
+        |problem: String| Status::invalid_argument(format!("the provider's configuration is not valid: {problem}"));
+    let environment = |name: &str| std::env::var(name).ok();
+    let configuration = Configuration::read(&Secrets::split(given).0, &environment)
+        .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;
+    let settings = configuration.settings().map_err(|error| invalid(explain(&error)))?;
+    Ok(Configured { client: Arc::new(Client::new(settings)), defaults: Arc::new(configuration.defaults()) })
+}

@@ -1,0 +1,15 @@
+//! The gRPC edge: Pulumi's messages in, lifecycle calls out, and back.
+
+mod configure;
+mod engine;
+mod replies;
+mod server;
+mod service;
+pub mod wire;
+
+pub use server::{ServeError, serve};
+
+#[allow(clippy::all, clippy::unwrap_used, reason = "generated")]
+pub mod proto {
+    tonic::include_proto!("pulumirpc");
+}

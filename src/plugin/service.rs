@@ -1,0 +1,234 @@
+//! One method for each RPC.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use prost_types::Struct;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status};
+
+use super::configure::{self, Configured};
+use super::engine::Engine;
+use super::proto::check_request::autonaming_options::Mode;
+use super::proto::resource_provider_server::ResourceProvider;
+use super::proto::*;
+use super::replies;
+use super::wire::{from_struct, to_struct};
+use crate::google::Api;
+use crate::lifecycle::{self, Context, Existing, Failure, Naming, Resource};
+use crate::property::{self, Findings};
+use crate::resources;
+use crate::runtime::{Reporter, Task, lock};
+use crate::value::{Pattern, Secrets};
+
+const READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+
+type Reply<T> = Result<Response<T>, Status>;
+
+pub struct Provider(Mutex<Session>);
+
+/// A provider that is attached to outlives its engine, and gets all of this anew from the next.
+#[derive(Clone, Default)]
+struct Session {
+    engine: Engine,
+    configured: Option<Configured>,
+    cancellation: CancellationToken,
+}
+
+impl Provider {
+    pub fn new(engine: Engine) -> Self {
+        Self(Mutex::new(Session { engine, ..Session::default() }))
+    }
+
+    /// Serves one call for `urn` within `limit`.
+    async fn serve<T, Work>(&self, urn: &str, limit: Duration, work: impl FnOnce(Context) -> Work) -> Reply<T>
+    where
+        Work: Future<Output = Result<T, Failure>>,
+    {
+        let Session { engine, configured, cancellation } = lock(&self.0).clone();
+        let Configured { client, defaults } =
+            configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
+        let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
+        let served = engine.reporting(urn, async move |reporter: Reporter| {
+            let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
+            work(Context { api, defaults, logical_name }).await.map_err(|failure| replies::status(&failure, &reporter))
+        });
+        served.await.map(Response::new)
+    }
+}
+
+#[tonic::async_trait]
+impl ResourceProvider for Provider {
+    async fn handshake(&self, request: Request<ProviderHandshakeRequest>) -> Reply<ProviderHandshakeResponse> {
+        lock(&self.0).engine = Engine::at(&request.get_ref().engine_address);
+        Ok(Response::new(ProviderHandshakeResponse {
+            accept_secrets: true,
+            accept_resources: true,
+            supports_autonaming_configuration: true,
+        }))
+    }
+
+    async fn attach(&self, request: Request<PluginAttach>) -> Reply<()> {
+        lock(&self.0).engine = Engine::at(&request.get_ref().address);
+        Ok(Response::new(()))
+    }
+
+    async fn get_plugin_info(&self, _: Request<()>) -> Reply<PluginInfo> {
+        Ok(Response::new(PluginInfo { version: crate::VERSION.into() }))
+    }
+
+    async fn get_schema(&self, _: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
+        Ok(Response::new(GetSchemaResponse { schema: resources::schema().to_string() }))
+    }
+
+    async fn cancel(&self, _: Request<()>) -> Reply<()> {
+        lock(&self.0).cancellation.cancel();
+        Ok(Response::new(()))
+    }
+
+    async fn check_config(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
+        let checked = configure::check_config(from_struct(request.into_inner().news));
+        Ok(Response::new(replies::checked(&checked, &Reporter::new(|_, _| {}))))
+    }
+
+    async fn diff_config(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
+        let DiffRequest { olds, old_inputs, news, .. } = request.into_inner();
+        Ok(Response::new(replies::difference(&configure::diff_config(
+            from_struct(old_inputs.or(olds)),
+            from_struct(news),
+        ))))
+    }
+
+    async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
+        let configured = configure::configure(from_struct(request.into_inner().args))?;
+        let mut session = lock(&self.0);
+        session.configured = Some(configured);
+        if session.cancellation.is_cancelled() {
+            session.cancellation = CancellationToken::new();
+        }
+        Ok(Response::new(ConfigureResponse {
+            accept_secrets: true,
+            accept_resources: true,
+            supports_preview: true,
+            supports_autonaming_configuration: true,
+        }))
+    }
+
+    async fn check(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
+        let CheckRequest { urn, olds, news, random_seed, autonaming } = request.into_inner();
+        let resource = resource_of(&urn)?;
+        let naming = match autonaming.map(|options| (options.mode(), options.proposed_name)) {
+            Some((Mode::Disable, _)) => Naming::Disabled,
+            Some((Mode::Enforce, name)) => Naming::Enforced(name),
+            Some((Mode::Propose, name)) if !name.is_empty() => Naming::Proposed(name),
+            _ => Naming::Random { seed: random_seed },
+        };
+        self.serve(&urn, READ_TIMEOUT, async |context| {
+            let checked = lifecycle::check(&context, resource, from_struct(olds), from_struct(news), &naming);
+            Ok(replies::checked(&checked, context.reporter()))
+        })
+        .await
+    }
+
+    async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
+        let DiffRequest { id, urn, olds, news, ignore_changes, old_inputs } = request.into_inner();
+        let (resource, ignored) = (resource_of(&urn)?, patterns(&ignore_changes)?);
+        self.serve(&urn, READ_TIMEOUT, async |context| {
+            let difference =
+                lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)?;
+            Ok(replies::difference(&difference))
+        })
+        .await
+    }
+
+    async fn create(&self, request: Request<CreateRequest>) -> Reply<CreateResponse> {
+        let CreateRequest { urn, properties, timeout, preview } = request.into_inner();
+        let (resource, inputs) = (resource_of(&urn)?, from_struct(properties));
+        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+            if preview {
+                let outputs = lifecycle::preview_create(&context, resource, inputs);
+                return Ok(CreateResponse { id: String::new(), properties: Some(to_struct(&outputs)) });
+            }
+            let saved = lifecycle::create(&context, resource, inputs).await?;
+            Ok(CreateResponse { id: saved.id, properties: Some(to_struct(&saved.outputs)) })
+        })
+        .await
+    }
+
+    async fn read(&self, request: Request<ReadRequest>) -> Reply<ReadResponse> {
+        let ReadRequest { id, urn, properties, inputs, timeout } = request.into_inner();
+        let resource = resource_of(&urn)?;
+        self.serve(&urn, limit(timeout, READ_TIMEOUT), async |context| {
+            let found = lifecycle::read(&context, resource, existing(id, properties, inputs)).await?;
+            Ok(found.map_or_else(ReadResponse::default, |found| ReadResponse {
+                id: found.saved.id,
+                properties: Some(to_struct(&found.saved.outputs)),
+                inputs: Some(to_struct(&found.inputs)),
+            }))
+        })
+        .await
+    }
+
+    async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
+        let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
+        let (resource, ignored) = (resource_of(&urn)?, patterns(&ignore_changes)?);
+        let (existing, news) = (existing(id, olds, old_inputs), from_struct(news));
+        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+            let outputs = match preview {
+                true => lifecycle::preview_update(&context, resource, existing, news, &ignored)?,
+                false => lifecycle::update(&context, resource, existing, news, &ignored).await?.outputs,
+            };
+            Ok(UpdateResponse { properties: Some(to_struct(&outputs)) })
+        })
+        .await
+    }
+
+    async fn delete(&self, request: Request<DeleteRequest>) -> Reply<()> {
+        let DeleteRequest { id, urn, properties, timeout, old_inputs } = request.into_inner();
+        let resource = resource_of(&urn)?;
+        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+            lifecycle::delete(&context, resource, existing(id, properties, old_inputs)).await
+        })
+        .await
+    }
+
+    async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
+        let InvokeRequest { tok, args } = request.into_inner();
+        let function = resources::functions().iter().find(|function| function.signature().token == tok);
+        let function = function.ok_or_else(|| Status::invalid_argument(format!("mig has no function {tok:?}")))?;
+        self.serve("", READ_TIMEOUT, async |context| {
+            let given = from_struct(args);
+            let (plain, secrets) = Secrets::split(given.clone());
+            secrets.texts(&plain).into_iter().for_each(|text| context.reporter().conceal(text));
+            let mut findings = Findings::default();
+            let arguments = property::check(&function.signature().arguments, &plain, &mut findings);
+            if !findings.errors.is_empty() || arguments.has_unknown() {
+                let failures = replies::failures(&findings.errors, &given, context.reporter());
+                return Ok(InvokeResponse { r#return: Some(Struct::default()), failures });
+            }
+            let result = secrets.widened().mark(function.call(&context, &arguments).await?);
+            Ok(InvokeResponse { r#return: Some(to_struct(&result)), failures: Vec::new() })
+        })
+        .await
+    }
+}
+
+/// A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
+fn resource_of(urn: &str) -> Result<&'static dyn Resource, Status> {
+    let token = urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default();
+    let resource = resources::resources().into_iter().find(|resource| resource.definition().token == token);
+    resource.ok_or_else(|| Status::invalid_argument(format!("mig has no resource type {token:?}")))
+}
+
+fn existing(id: String, outputs: Option<Struct>, inputs: Option<Struct>) -> Existing {
+    Existing { id, outputs: from_struct(outputs), inputs: from_struct(inputs) }
+}
+
+fn patterns(paths: &[String]) -> Result<Vec<Pattern>, Status> {
+    let parsed = paths.iter().map(|path| path.parse()).collect::<Result<_, _>>();
+    parsed.map_err(|error| Status::invalid_argument(format!("ignoreChanges: {error}")))
+}
+
+fn limit(seconds: f64, default: Duration) -> Duration {
+    Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero()).unwrap_or(default)
+}

@@ -1,0 +1,165 @@
+//! Between a property tree and the API's JSON.
+
+use serde_json::{Map as JsonMap, Value as Json, json};
+
+use super::table::{Order, Traffic};
+use super::{Place, Property, Type};
+use crate::value::{Path, Value};
+
+/// How the API's shape for a property differs from the program's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Plain,
+    /// A 64-bit integer, which travels as a string.
+    Int64,
+    /// A single value here, a list of one there.
+    InList,
+    /// A list of one here, a single value there.
+    OnlyElement,
+    /// A list of objects here, a map by this member there.
+    Keyed(&'static str),
+    /// A list of objects with these two members here, a plain map there.
+    Entries(&'static str, &'static str),
+    /// A list of scalars here, a list of objects with this one field there.
+    Wrapped(&'static str),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiFormError {
+    #[error("{0} is still unknown")]
+    Unknown(Path),
+    #[error("{0} has a value that did not pass the provider's check")]
+    Unchecked(Path),
+    #[error("Google's reply has a value of an unexpected type for {0}")]
+    Mistyped(Path),
+}
+
+/// The request body for a clean tree. It refuses unknowns.
+pub fn encode(table: &[Property], tree: &Value, place: &Place) -> Result<Json, ApiFormError> {
+    encode_object(table, tree, place, &Path::default())
+}
+
+/// The outputs that a reply holds, with defaults filled in.
+pub fn decode(table: &[Property], reply: &Json, place: &Place) -> Result<Value, ApiFormError> {
+    decode_object(table, reply, place, &Path::default())
+}
+
+fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -> Result<Json, ApiFormError> {
+    let mut body = json!({});
+    for property in table.iter().filter(|row| row.is_input() && row.traffic != Traffic::None) {
+        let value = if property.default_is_sent { property.value_in(tree) } else { tree.get(&property.name) };
+        if !value.is_null() {
+            let json = property.form.to_api(encode_value(&property.kind, value, place, &path.key(&property.name))?);
+            for field in &property.fields {
+                *field.split('.').fold(&mut body, |object, key| &mut object[key]) = json.clone();
+            }
+        }
+    }
+    Ok(body)
+}
+
+fn encode_value(kind: &Type, value: &Value, place: &Place, path: &Path) -> Result<Json, ApiFormError> {
+    match (kind, value) {
+        (_, Value::Unknown) => Err(ApiFormError::Unknown(path.clone())),
+        (Type::Object(table), Value::Object(_)) => encode_object(table, value, place, path),
+        (Type::List(element, order), Value::List(items)) => {
+            let encoded =
+                items.iter().enumerate().map(|(at, item)| encode_value(element, item, place, &path.index(at)));
+            let mut encoded = encoded.collect::<Result<Vec<_>, _>>()?;
+            if *order != Order::Significant {
+                // Equal sets must give equal JSON, or a patch would resend them.
+                encoded.sort_by_cached_key(Json::to_string);
+            }
+            Ok(encoded.into())
+        }
+        (Type::Object(_) | Type::List(..), _) => Err(ApiFormError::Unchecked(path.clone())),
+        (Type::Formatted(format), Value::String(text)) => {
+            Ok(format.canonical(text, place).unwrap_or_else(|| text.clone()).into())
+        }
+        _ => value.to_json().ok_or_else(|| ApiFormError::Unknown(path.clone())),
+    }
+}
+
+fn decode_object(table: &[Property], reply: &Json, place: &Place, path: &Path) -> Result<Value, ApiFormError> {
+    let mut outputs = Value::Object(Default::default());
+    for property in table.iter().filter(|row| row.is_readable()) {
+        let path = path.key(&property.name);
+        let mut found = property.fields.iter().map(|field| field.split('.').fold(reply, |object, key| &object[key]));
+        let json = match found.find(|json| !json.is_null()) {
+            Some(json) => property.form.to_program(json).ok_or_else(|| ApiFormError::Mistyped(path.clone()))?,
+            None if property.always_output && matches!(property.kind, Type::Object(_)) => json!({}),
+            None => Json::Null,
+        };
+        let value = decode_value(&property.kind, &json, place, &path)?.unless_empty();
+        let zero = if property.always_output { property.kind.zero() } else { Value::Null };
+        outputs.set(&property.name, value.or(&property.default).or(&zero).clone());
+    }
+    Ok(outputs)
+}
+
+fn decode_value(kind: &Type, json: &Json, place: &Place, path: &Path) -> Result<Value, ApiFormError> {
+    let mistyped = || ApiFormError::Mistyped(path.clone());
+    match (kind, json) {
+        (Type::Object(table), Json::Object(_)) => decode_object(table, json, place, path),
+        (Type::List(element, _), Json::Array(items)) => {
+            let present = items.iter().filter(|item| !item.is_null()).enumerate();
+            present.map(|(at, item)| decode_value(element, item, place, &path.index(at))).collect()
+        }
+        (Type::Formatted(format), Json::String(text)) => Ok(format.stored(text, place).into()),
+        (Type::Integer(_) | Type::Number, Json::String(digits)) => {
+            digits.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number).ok_or_else(mistyped)
+        }
+        (Type::Map, Json::Object(entries)) if entries.values().all(Json::is_string) => Ok(json.clone().into()),
+        (_, Json::Null)
+        | (Type::Integer(_) | Type::Number, Json::Number(_))
+        | (Type::Text | Type::Choice(_), Json::String(_))
+        | (Type::Bool, Json::Bool(_)) => Ok(json.clone().into()),
+        _ => Err(mistyped()),
+    }
+}
+
+impl Form {
+    fn to_api(self, json: Json) -> Json {
+        let name_in = |item: &Json, key: &str| item[key].as_str().unwrap_or_default().to_owned();
+        match (self, json) {
+            (Self::Int64, Json::Number(number)) => number.to_string().into(),
+            (Self::InList, json) => json!([json]),
+            (Self::OnlyElement, Json::Array(items)) => items.into_iter().next().unwrap_or_default(),
+            (Self::Keyed(key), Json::Array(items)) => {
+                let entry = |mut item: Json| {
+                    let name = name_in(&item, key);
+                    item.as_object_mut().map(|members| members.remove(key));
+                    (name, item)
+                };
+                items.into_iter().map(entry).collect()
+            }
+            (Self::Entries(key, value), Json::Array(items)) => {
+                items.iter().map(|item| (name_in(item, key), name_in(item, value))).collect()
+            }
+            (Self::Wrapped(field), Json::Array(items)) => {
+                items.into_iter().map(|item| json!({ field: item })).collect()
+            }
+            (_, json) => json,
+        }
+    }
+
+    fn to_program(self, json: &Json) -> Option<Json> {
+        Some(match self {
+            Self::Plain | Self::Int64 => json.clone(),
+            Self::InList => json.as_array()?.first().cloned().unwrap_or_default(),
+            Self::OnlyElement => json!([json]),
+            Self::Keyed(key) => {
+                let element = |(name, entry): (&String, &Json)| {
+                    let mut members: JsonMap<_, _> = entry.as_object()?.clone();
+                    members.insert(key.to_owned(), name.as_str().into());
+                    Some(members)
+                };
+                json.as_object()?.iter().map(element).collect::<Option<Json>>()?
+            }
+            Self::Entries(key, value) => {
+                json.as_object()?.iter().map(|(name, entry)| json!({ key: name, value: entry })).collect()
+            }
+            Self::Wrapped(field) => json.as_array()?.iter().map(|item| item[field].clone()).collect(),
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Checks a tree against its table, and brings it into one clean form.
+
+use super::compare::{alike, key_of};
+use super::table::{Order, Role, row};
+use super::{Findings, Form, Place, Property, Type};
+use crate::value::{Path, Value};
+
+/// The clean form of a program's inputs; every problem goes to `findings`.
+///
+/// Scalars get their declared type, identifiers lose stray spaces, choices get their proper case, and what is null or
+/// empty is dropped. List elements stay where they are, so paths into the inputs hold for the result.
+pub fn check(table: &[Property], inputs: &Value, findings: &mut Findings) -> Value {
+    Cleaner { findings, place: &Place::anywhere(), is_check: true }.object(table, inputs, &Path::default())
+}
+
+/// The clean form of inputs or outputs from state, whoever wrote them. A set loses its repeats.
+pub fn normalize(table: &[Property], tree: &Value, place: &Place) -> Value {
+    Cleaner { findings: &mut Findings::default(), place, is_check: false }.object(table, tree, &Path::default())
+}
+
+/// The places in `tree` that the table declares secret.
+pub fn secret_paths(table: &[Property], tree: &Value) -> Vec<Path> {
+    fn visit(table: &[Property], tree: &Value, path: &Path, found: &mut Vec<Path>) {
+        for (index, item) in tree.items().iter().enumerate() {
+            visit(table, item, &path.index(index), found);
+        }
+        for (name, value) in tree.members() {
+            match row(table, name) {
+                Some(property) if property.secret => found.push(path.key(name)),
+                Some(property) => visit(property.kind.members(), value, &path.key(name), found),
+                None => {}
+            }
+        }
+    }
+    let mut found = Vec::new();
+    visit(table, tree, &Path::default(), &mut found);
+    found
+}
+
+struct Cleaner<'a> {
+    findings: &'a mut Findings,
+    place: &'a Place,
+    is_check: bool,
+}
+
+impl Cleaner<'_> {
+    fn object(&mut self, table: &[Property], given: &Value, path: &Path) -> Value {
+        let mut clean = Value::Object(Default::default());
+        // Keys with two leading underscores are some provider's private notes.
+        for (name, value) in given.members().iter().filter(|(name, value)| !name.starts_with("__") && !value.is_null())
+        {
+            match row(table, name) {
+                Some(property) if self.is_check && !property.is_input() => {
+                    self.findings.refuse(path.key(name), "is set by Google; remove it from the program");
+                }
+                Some(property) => clean.set(name, self.property(property, value, &path.key(name))),
+                None if self.is_check => self.findings.refuse(path.key(name), unknown_property(table, name)),
+                None => {}
+            }
+        }
+        self.settle_alternatives(table, &mut clean, path);
+        for property in table.iter().filter(|row| row.role == Role::Required && clean.get(&row.name).is_null()) {
+            self.findings.refuse(path.key(&property.name), format!("is required: {}", expected(&property.kind)));
+        }
+        clean
+    }
+
+    fn property(&mut self, property: &Property, given: &Value, path: &Path) -> Value {
+        let is_blank = match (&property.kind, given) {
+            (Type::Text, _) => false,
+            (_, Value::String(text)) => text.trim().is_empty(),
+            (Type::Object(_), Value::Object(members)) => members.values().all(Value::is_null),
+            _ => false,
+        };
+        if is_blank {
+            return Value::Null;
+        }
+        let clean = self.value(&property.kind, given, path);
+        let clean = if clean == property.default { clean } else { clean.unless_empty() };
+        if self.is_check {
+            self.check_fits_form(property, &clean, path);
+        }
+        clean
+    }
+
+    fn value(&mut self, kind: &Type, given: &Value, path: &Path) -> Value {
+        let clean = match (kind, given) {
+            (_, Value::Unknown) => Some(Value::Unknown),
+            (Type::Object(table), Value::Object(_)) => Some(self.object(table, given, path)),
+            (Type::List(element, order), Value::List(items)) => Some(self.list(element, *order, items, path)),
+            (Type::Map, Value::Object(entries)) => {
+                let present = entries.iter().filter(|(_, value)| !value.is_null());
+                Some(Value::object(present.map(|(key, value)| (key, self.value(&Type::Text, value, &path.key(key))))))
+            }
+            _ => scalar(kind, given, self.place),
+        };
+        clean.unwrap_or_else(|| {
+            self.findings.refuse(path.clone(), format!("must be {}", expected(kind)));
+            given.clone()
+        })
+    }
+
+    fn list(&mut self, element: &Type, order: Order, items: &[Value], path: &Path) -> Value {
+        let drops_repeats = order != Order::Significant && !self.is_check;
+        let mut clean: Vec<Value> = Vec::with_capacity(items.len());
+        for (index, item) in items.iter().enumerate() {
+            let item = self.value(element, item, &path.index(index));
+            if !(drops_repeats && clean.iter().any(|earlier| alike(element, earlier, &item, self.place))) {
+                clean.push(item);
+            }
+        }
+        Value::List(clean)
+    }
+
+    /// Refuses a list that its API form could hold only in part.
+    fn check_fits_form(&mut self, property: &Property, list: &Value, path: &Path) {
+        let items = list.items();
+        match (&property.form, &property.kind) {
+            (Form::OnlyElement, _) if items.len() > 1 => {
+                self.findings.refuse(path.clone(), "takes one element at most")
+            }
+            (Form::Keyed(key) | Form::Entries(key, _), Type::List(element, _)) => {
+                for (index, item) in items.iter().enumerate().filter(|(_, item)| !item.has_unknown()) {
+                    let clashes = |earlier: &Value| {
+                        !earlier.has_unknown()
+                            && key_of(element, key, earlier) == key_of(element, key, item)
+                            && !alike(element, earlier, item, self.place)
+                    };
+                    if let Some(earlier) = items[..index].iter().position(clashes) {
+                        let message = format!("repeats that of {}; give each its own", path.index(earlier));
+                        self.findings.refuse(path.index(index).key(key), message);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Of two alternatives, a zero gives way: pulumi-gcp stores one for whichever is not in use.
+    fn settle_alternatives(&mut self, table: &[Property], object: &mut Value, path: &Path) {
+        for property in table {
+            for other in &property.excludes {
+                let (own_value, other_value) = (object.get(&property.name), object.get(other));
+                if !own_value.is_set() || !other_value.is_set() {
+                    continue;
+                }
+                match (own_value.as_integer(), other_value.as_integer()) {
+                    (_, Some(0)) => object.set(other, Value::Null),
+                    (Some(0), _) => object.set(&property.name, Value::Null),
+                    _ => {
+                        let message = format!("cannot be set together with {}; remove one of them", property.name);
+                        self.findings.refuse(path.key(other), message);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn scalar(kind: &Type, given: &Value, place: &Place) -> Option<Value> {
+    let text = match given {
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        Value::Bool(flag) => flag.to_string(),
+        _ => return None,
+    };
+    let word = text.trim();
+    let number = || word.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number);
+    match kind {
+        Type::Text => Some(text.into()),
+        Type::Bool => word.to_ascii_lowercase().parse().ok().map(Value::Bool),
+        Type::Number => number(),
+        Type::Integer(range) => number().filter(|n| n.as_integer().is_some_and(|n| range.contains(&n))),
+        Type::Choice(choices) => {
+            // YAML 1.1 tools read an unquoted YES or NO as a boolean.
+            let word = match given {
+                Value::Bool(true) => "YES",
+                Value::Bool(false) => "NO",
+                _ => word,
+            };
+            choices.iter().find(|choice| choice.eq_ignore_ascii_case(word)).map(|choice| (*choice).into())
+        }
+        Type::Formatted(format) => format.canonical(word, place).map(|_| word.into()),
+        Type::Map | Type::List(..) | Type::Object(_) => None,
+    }
+}
+
+fn expected(kind: &Type) -> String {
+    match kind {
+        Type::Bool => "true or false".into(),
+        Type::Integer(range) => format!("a whole number from {} to {}", range.start(), range.end()),
+        Type::Number => "a number".into(),
+        Type::Text => "text".into(),
+        Type::Choice(choices) => format!("one of {}", choices.join(", ")),
+        Type::Formatted(format) => format.expected(),
+        Type::Map => "a map of text values".into(),
+        Type::List(element, _) => format!("a list, each element {}", expected(element)),
+        Type::Object(table) => {
+            let required: Vec<_> = table.iter().filter(|row| row.is_required()).map(|row| row.name.as_str()).collect();
+            if required.is_empty() { "an object".into() } else { format!("an object with {}", required.join(" and ")) }
+        }
+    }
+}
+
+fn unknown_property(table: &[Property], name: &str) -> String {
+    let simplified = |name: &str| name.chars().take(100).filter(char::is_ascii_alphanumeric).collect::<String>();
+    let likeness =
+        |row: &Property| strsim::jaro_winkler(&simplified(name).to_ascii_lowercase(), &row.name.to_ascii_lowercase());
+    let inputs = || table.iter().filter(|row| row.is_input());
+    match inputs().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).filter(|row| likeness(row) > 0.8) {
+        Some(closest) => format!("is not a property; did you mean {}?", closest.name),
+        None => {
+            let names: Vec<_> = inputs().map(|row| row.name.as_str()).collect();
+            format!("is not a property; those here are {}", names.join(", "))
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! When two values mean the same, and which elements of two lists belong together.
+
+use super::table::{Order, row};
+use super::{Place, Type};
+use crate::value::Value;
+
+/// Whether two clean values are the same but for spelling, set order and defaults. An unknown is like nothing.
+pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> bool {
+    match (kind, one, other) {
+        (_, Value::Unknown, _) | (_, _, Value::Unknown) => false,
+        (Type::Formatted(format), Value::String(one), Value::String(other)) => {
+            format.same(one, other, Some(other), place)
+        }
+        (Type::Object(table), ..) => table
+            .iter()
+            .filter(|row| row.is_input())
+            .all(|row| alike(&row.kind, row.value_in(one), row.value_in(other), place)),
+        (Type::List(element, order), Value::List(one), Value::List(other)) => {
+            let partners = partners(element, *order, one, other, place);
+            one.len() == other.len()
+                && one
+                    .iter()
+                    .zip(partners)
+                    .all(|(item, at)| at.is_some_and(|at| alike(element, item, &other[at], place)))
+        }
+        _ => !one.has_unknown() && one == other,
+    }
+}
+
+pub(super) fn key_of<'a>(element: &'a Type, key: &str, item: &'a Value) -> &'a Value {
+    row(element.members(), key).map_or(&Value::Null, |row| row.value_in(item))
+}
+
+/// For each of `items`, the index in `others` of the same element, changed or not.
+pub(super) fn partners(
+    element: &Type,
+    order: Order,
+    items: &[Value],
+    others: &[Value],
+    place: &Place,
+) -> Vec<Option<usize>> {
+    let Order::Insignificant { key } = order else {
+        return (0..items.len()).map(|index| (index < others.len()).then_some(index)).collect();
+    };
+    let unchanged = |item: &Value, other: &Value| alike(element, item, other, place);
+    let recognisable = |item: &Value, other: &Value| match (key, element, item, other) {
+        (Some(key), ..) => key_of(element, key, item) == key_of(element, key, other),
+        (None, Type::Formatted(format), Value::String(item), Value::String(other)) => {
+            format.same(item, other, None, place)
+        }
+        _ => false,
+    };
+
+    let mut partners = vec![None; items.len()];
+    let mut taken = vec![false; others.len()];
+    for belong in [&unchanged as &dyn Fn(&Value, &Value) -> bool, &recognisable] {
+        for (item, partner) in items.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+            *partner = (0..others.len()).find(|&at| !taken[at] && belong(item, &others[at]));
+            if let Some(at) = *partner {
+                taken[at] = true;
+            }
+        }
+    }
+    partners
+}
+
+/// For each of `items`, its partner in the list `others`, or null.
+pub(super) fn counterparts<'a>(
+    element: &Type,
+    order: Order,
+    items: &[Value],
+    others: &'a Value,
+    place: &Place,
+) -> Vec<&'a Value> {
+    let partners = partners(element, order, items, others.items(), place);
+    partners.into_iter().map(|at| at.map_or(&Value::Null, |at| others.item(at))).collect()
+}

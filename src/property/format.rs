@@ -1,0 +1,66 @@
+//! Text with more than one spelling, or with a shape that it must have.
+
+use std::sync::OnceLock;
+
+use regex_lite::Regex;
+
+/// Where a resource lives: what a bare name or a relative link in its inputs is relative to.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub project: String,
+    /// None for a global resource.
+    pub region: Option<String>,
+}
+
+impl Place {
+    /// For judging a spelling where the real place is unknown or does not matter.
+    pub fn anywhere() -> Self {
+        Self { project: "project".into(), region: Some("region".into()) }
+    }
+}
+
+pub trait Format: Sync {
+    /// The spelling that is sent to Google, or `None` if the text is not valid.
+    fn canonical(&self, text: &str, place: &Place) -> Option<String>;
+
+    /// Completes "must be …", with an example.
+    fn expected(&self) -> String;
+
+    /// The spelling in outputs.
+    fn stored(&self, text: &str, _place: &Place) -> String {
+        text.to_owned()
+    }
+
+    /// Whether `seen` is what `wanted` asks for. `applied` settles what a reply cannot show.
+    fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, place: &Place) -> bool {
+        wanted == seen || self.canonical(wanted, place).is_some_and(|own| Some(own) == self.canonical(seen, place))
+    }
+}
+
+/// Text that must match a regular expression as a whole.
+pub struct Shaped {
+    pattern: &'static str,
+    expected: &'static str,
+    compiled: OnceLock<Option<Regex>>,
+}
+
+impl Shaped {
+    pub const fn new(pattern: &'static str, expected: &'static str) -> Self {
+        Self { pattern, expected, compiled: OnceLock::new() }
+    }
+
+    pub fn matches(&self, text: &str) -> bool {
+        let compiled = self.compiled.get_or_init(|| Regex::new(&format!("^(?:{})$", self.pattern)).ok());
+        compiled.as_ref().is_some_and(|regex| regex.is_match(text))
+    }
+}
+
+impl Format for Shaped {
+    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
+        self.matches(text).then(|| text.to_owned())
+    }
+
+    fn expected(&self) -> String {
+        self.expected.to_owned()
+    }
+}

@@ -1,0 +1,41 @@
+//! The shape in which pulumi-gcp's functions return a resource: every block is a list with a plural name, and every
+//! property is present, if only as a zero.
+
+use super::{Property, Table, Type};
+use crate::value::Value;
+
+/// The schema promises all but the `optional` top-level properties.
+pub fn lookup_table(table: &[Property], optional: fn(&str) -> bool) -> Table {
+    let result_row = |row: &Property| {
+        let kind = match &row.kind {
+            kind if kind.members().is_empty() => kind.clone(),
+            kind => Type::list_of(lookup_table(kind.members(), |_| false)),
+        };
+        let plain = Property::new("", kind, row.description).output();
+        Property { name: result_name(row), always_output: !optional(&row.name), secret: row.secret, ..plain }
+    };
+    table.iter().map(result_row).collect()
+}
+
+pub fn lookup_result(table: &[Property], outputs: &Value) -> Value {
+    Value::object(table.iter().map(|row| {
+        let value = match (&row.kind, row.value_in(outputs)) {
+            (Type::Object(_), Value::Null) => Value::List(Vec::new()),
+            (kind, Value::Null) => kind.zero(),
+            (Type::Object(members), block) => Value::List(vec![lookup_result(members, block)]),
+            (kind, Value::List(items)) if !kind.members().is_empty() => {
+                items.iter().map(|item| lookup_result(kind.members(), item)).collect()
+            }
+            (_, value) => value.clone(),
+        };
+        (result_name(row), value)
+    }))
+}
+
+fn result_name(row: &Property) -> String {
+    match row.name.strip_suffix("cy") {
+        _ if !matches!(row.kind, Type::Object(_)) || row.name.ends_with('s') => row.name.clone(),
+        Some(stem) => format!("{stem}cies"),
+        None => format!("{}s", row.name),
+    }
+}

@@ -1,0 +1,26 @@
+//! Property tables, and all that derives from them. No I/O.
+
+mod api;
+mod check;
+mod compare;
+mod findings;
+mod format;
+mod inputs;
+mod lookup;
+mod merge;
+mod outputs;
+mod patch;
+mod schema;
+mod table;
+
+pub use api::{ApiFormError, Form, decode, encode};
+pub use check::{check, normalize, secret_paths};
+pub use findings::{Finding, Findings};
+pub use format::{Format, Place, Shaped};
+pub use inputs::{claimed, importable, refreshed, with_defaults};
+pub use lookup::{lookup_result, lookup_table};
+pub use merge::{Change, ChangeKind, Comparison, Merged, Sides};
+pub use outputs::{predicted, with_known};
+pub use patch::merge_patch;
+pub use schema::SchemaTypes;
+pub use table::{Property, Table, Type};

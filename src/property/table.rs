@@ -1,0 +1,281 @@
+//! The one place that declares a property: a row of a table.
+
+use std::ops::RangeInclusive;
+
+use super::{Form, Format};
+use crate::value::Value;
+
+pub type Table = Vec<Property>;
+
+#[derive(Clone)]
+pub enum Type {
+    Bool,
+    Integer(RangeInclusive<i64>),
+    Number,
+    /// Free text, kept byte for byte.
+    Text,
+    Choice(&'static [&'static str]),
+    Formatted(&'static dyn Format),
+    /// Text by text.
+    Map,
+    List(Box<Type>, Order),
+    Object(Table),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Significant,
+    /// A set. `key` names the member by which an element is recognised after it changes.
+    Insignificant {
+        key: Option<&'static str>,
+    },
+}
+
+impl Type {
+    /// A whole number that is not negative and fits the API's 32 bits.
+    pub const COUNT: Self = Self::Integer(0..=i32::MAX as i64);
+
+    pub fn list(element: Type) -> Self {
+        Self::List(Box::new(element), Order::Significant)
+    }
+
+    pub fn list_of(members: Table) -> Self {
+        Self::list(Self::Object(members))
+    }
+
+    pub fn set(element: Type) -> Self {
+        Self::List(Box::new(element), Order::Insignificant { key: None })
+    }
+
+    pub fn set_by(key: &'static str, members: Table) -> Self {
+        Self::List(Box::new(Self::Object(members)), Order::Insignificant { key: Some(key) })
+    }
+
+    /// The rows of an object, or of a list's elements.
+    pub fn members(&self) -> &[Property] {
+        match self {
+            Self::Object(members) => members,
+            Self::List(element, _) => element.members(),
+            _ => &[],
+        }
+    }
+
+    /// What stands for "nothing" where a value must be given.
+    pub(super) fn zero(&self) -> Value {
+        match self {
+            Self::Bool => false.into(),
+            Self::Integer(_) | Self::Number => 0.into(),
+            Self::Text | Self::Choice(_) | Self::Formatted(_) => "".into(),
+            Self::List(..) => Value::List(Vec::new()),
+            Self::Map | Self::Object(_) => Value::Object(Default::default()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Optional,
+    Required,
+    Output,
+}
+
+/// What it means when a program does not set the property.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Absence {
+    /// Clear it if we applied it; otherwise it is somebody else's.
+    ClearsOurs,
+    /// Clear it whoever set it.
+    Clears,
+    KeepsLive,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Replacement {
+    Never,
+    OnRemoval,
+    OnChange,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Traffic {
+    Both,
+    WriteOnly,
+    /// Never sent and never read.
+    None,
+}
+
+#[derive(Clone)]
+pub struct Property {
+    pub name: String,
+    pub kind: Type,
+    pub description: &'static str,
+    pub(super) role: Role,
+    pub(super) default: Value,
+    pub(super) default_is_sent: bool,
+    pub(super) absence: Absence,
+    pub(super) replacement: Replacement,
+    pub(super) remembered: bool,
+    pub(super) excludes: Vec<&'static str>,
+    pub(super) secret: bool,
+    pub(super) always_output: bool,
+    pub(super) volatile: bool,
+    pub(super) traffic: Traffic,
+    /// Dotted paths in the API's object. All are written; the first that a reply has is read.
+    pub(super) fields: Vec<&'static str>,
+    pub(super) form: Form,
+}
+
+impl Property {
+    /// An optional input that is updated in place, and that the API knows by the same name.
+    pub fn new(name: &'static str, kind: Type, description: &'static str) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            description,
+            role: Role::Optional,
+            default: Value::Null,
+            default_is_sent: false,
+            absence: Absence::ClearsOurs,
+            replacement: Replacement::Never,
+            remembered: false,
+            excludes: Vec::new(),
+            secret: false,
+            always_output: false,
+            volatile: false,
+            traffic: Traffic::Both,
+            fields: vec![name],
+            form: Form::Plain,
+        }
+    }
+
+    pub fn required(self) -> Self {
+        Self { role: Role::Required, ..self }
+    }
+
+    /// Set by Google alone.
+    pub fn output(self) -> Self {
+        Self { role: Role::Output, ..self }
+    }
+
+    /// An output that any update may change.
+    pub fn volatile(self) -> Self {
+        Self { volatile: true, ..self.output() }
+    }
+
+    /// Outputs always hold it.
+    pub fn always(self) -> Self {
+        Self { always_output: true, ..self }
+    }
+
+    /// What Google assumes when it is not sent. That value and nothing are the same to Diff.
+    pub fn default(self, value: impl Into<Value>) -> Self {
+        Self { default: value.into(), ..self }
+    }
+
+    /// A default of our own, which must therefore be sent.
+    pub fn sent_default(self, value: impl Into<Value>) -> Self {
+        Self { default_is_sent: true, ..self.default(value) }
+    }
+
+    /// Dropping it from a program leaves the live value.
+    pub fn keeps_live(self) -> Self {
+        Self { absence: Absence::KeepsLive, ..self }
+    }
+
+    /// Leaving it out is itself a setting, so a value from elsewhere is a difference.
+    pub fn absent_means_none(self) -> Self {
+        Self { absence: Absence::Clears, ..self }
+    }
+
+    pub fn replaces(self) -> Self {
+        Self { replacement: Replacement::OnChange, ..self }
+    }
+
+    pub fn replaces_on_removal(self) -> Self {
+        Self { replacement: Replacement::OnRemoval, ..self }
+    }
+
+    /// Compared with what was last applied, not with what is live.
+    pub fn remembered(self) -> Self {
+        Self { remembered: true, ..self }
+    }
+
+    /// Sent, and never returned.
+    pub fn write_only(self) -> Self {
+        Self { traffic: Traffic::WriteOnly, ..self.remembered() }
+    }
+
+    /// A setting of the provider's own.
+    pub fn client_side(self) -> Self {
+        self.not_in_body().remembered()
+    }
+
+    pub fn not_in_body(self) -> Self {
+        Self { traffic: Traffic::None, fields: Vec::new(), ..self }
+    }
+
+    /// Cannot be set together with these siblings; setting it clears them.
+    pub fn excludes(self, siblings: &[&'static str]) -> Self {
+        Self { excludes: siblings.to_vec(), ..self }
+    }
+
+    pub fn secret(self) -> Self {
+        Self { secret: true, ..self }
+    }
+
+    /// Its place in the API's object, as a dotted path.
+    pub fn at(self, field: &'static str) -> Self {
+        Self { fields: vec![field], ..self }
+    }
+
+    pub fn also_at(mut self, field: &'static str) -> Self {
+        self.fields.push(field);
+        self
+    }
+
+    pub fn form(self, form: Form) -> Self {
+        Self { form, ..self }
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.role != Role::Output
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.role == Role::Required
+    }
+
+    /// The top-level field of the API's object that holds it.
+    pub fn root_field(&self) -> Option<&'static str> {
+        self.fields.first()?.split('.').next()
+    }
+
+    pub(super) fn is_readable(&self) -> bool {
+        self.traffic == Traffic::Both
+    }
+
+    /// Whether either row declares the two as alternatives.
+    pub(super) fn conflicts_with(&self, other: &Property) -> bool {
+        self.excludes.contains(&other.name.as_str()) || other.excludes.contains(&self.name.as_str())
+    }
+
+    /// This row's value in `object`, or its default.
+    pub(super) fn value_in<'a>(&'a self, object: &'a Value) -> &'a Value {
+        object.get(&self.name).or(&self.default)
+    }
+
+    /// Whether `value` says no more than leaving the property out.
+    pub(super) fn is_default(&self, value: &Value) -> bool {
+        match &self.kind {
+            _ if value.is_null() || *value == self.default => true,
+            Type::Object(members) => {
+                value.is_set() && members.iter().all(|member| member.is_default(value.get(&member.name)))
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn row<'a>(table: &'a [Property], name: &str) -> Option<&'a Property> {
+    table.iter().find(|property| property.name == name)
+}

@@ -1,0 +1,277 @@
+//! The provider's configuration: pulumi-gcp's keys and environment variables.
+
+use std::time::Duration;
+
+use jiff::SignedDuration;
+
+use crate::google::{CredentialSource, Endpoint, ExternalIdentity, Impersonation, Quota, Settings, last_segment};
+use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
+use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
+use crate::runtime::Pace;
+use crate::value::Value;
+
+pub const SECRET_KEYS: [&str; 3] = ["accessToken", "credentials", "externalCredentials"];
+
+/// For each key, the variables that stand in for it. The first that is set wins.
+pub const ENVIRONMENT: &[(&str, &[&str])] = &[
+    ("project", &["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"]),
+    ("region", &["GOOGLE_REGION", "GCLOUD_REGION", "CLOUDSDK_COMPUTE_REGION"]),
+    ("zone", &["GOOGLE_ZONE", "GCLOUD_ZONE", "CLOUDSDK_COMPUTE_ZONE"]),
+    ("accessToken", &["GOOGLE_OAUTH_ACCESS_TOKEN"]),
+    ("credentials", &["GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON"]),
+    ("impersonateServiceAccount", &["GOOGLE_IMPERSONATE_SERVICE_ACCOUNT"]),
+    ("userProjectOverride", &["USER_PROJECT_OVERRIDE"]),
+    ("billingProject", &["GOOGLE_BILLING_PROJECT"]),
+    ("requestReason", &["CLOUDSDK_CORE_REQUEST_REASON"]),
+    ("computeCustomEndpoint", &["GOOGLE_COMPUTE_CUSTOM_ENDPOINT"]),
+    ("iamCredentialsCustomEndpoint", &["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"]),
+];
+
+/// The engine's own keys, and those of pulumi-gcp that mean nothing for these resources.
+const UNUSED_KEYS: [&str; 7] = [
+    "version",
+    "pluginDownloadURL",
+    "pluginChecksums",
+    "batching",
+    "disableGooglePartnerName",
+    "googlePartnerName",
+    "pulumiAttributionLabelAdditionStrategy",
+];
+
+static DOMAIN: Shaped = Shaped::new(r"[a-z0-9-]+(\.[a-z0-9-]+)+", "a domain, such as googleapis.com");
+static ACCOUNT: Shaped = Shaped::new(
+    r"(projects/-/serviceAccounts/)?[A-Za-z0-9][-A-Za-z0-9_.@+]*",
+    "a service account's address, such as deploy@my-project.iam.gserviceaccount.com",
+);
+static HEADER_TEXT: Shaped = Shaped::new("[ -~]*", "one line of ASCII text");
+
+pub fn table() -> Table {
+    let formatted = |name, format, description| Property::new(name, Type::Formatted(format), description);
+    let without_effect =
+        |name, kind| Property::new(name, kind, "Taken for compatibility with pulumi-gcp; it has no effect.");
+    let federation = vec![
+        Property::new("audience", Type::Text, "The workload identity pool provider that trusts the token.").required(),
+        formatted("serviceAccountEmail", &ACCOUNT, "The service account to act as.").required(),
+        Property::new("identityToken", Type::Text, "The OpenID Connect token.").required().secret(),
+    ];
+    vec![
+        formatted("project", &PROJECT, "The project for new resources that name none."),
+        formatted("region", &REGION, "The region for new regional resources that name none."),
+        formatted("zone", &ZONE, "The zone for new zonal resources that name none."),
+        Property::new("deletionPolicy", DELETION_POLICIES, "The deletion policy of resources that set none."),
+        Property::new("accessToken", Type::Text, "An OAuth access token, or the path of a file that holds one.")
+            .secret(),
+        Property::new("credentials", Type::Text, "A credentials file as JSON, or its path.").secret(),
+        Property::new(
+            "externalCredentials",
+            Type::Object(federation),
+            "An identity from outside Google to sign in with.",
+        ),
+        formatted(
+            "impersonateServiceAccount",
+            &ACCOUNT,
+            "A service account to act as, on the strength of the credentials.",
+        ),
+        Property::new(
+            "impersonateServiceAccountDelegates",
+            Type::list(Type::Formatted(&ACCOUNT)),
+            "The service accounts, in order, through which that one is reached.",
+        ),
+        Property::new(
+            "scopes",
+            Type::list(Type::Text),
+            "OAuth scopes, in place of `cloud-platform` and `userinfo.email`.",
+        ),
+        Property::new(
+            "userProjectOverride",
+            Type::Bool,
+            "Counts requests against `billingProject`, or else the resource's project.",
+        ),
+        formatted("billingProject", &PROJECT, "The project that `userProjectOverride` counts requests against."),
+        formatted("requestReason", &HEADER_TEXT, "A justification that Google's audit logs show with each request."),
+        formatted(
+            "requestTimeout",
+            &Span,
+            "How long one HTTP request may take before it is tried again. By default `120s`.",
+        ),
+        formatted(
+            "pollInterval",
+            &Span,
+            "A fixed pause between looks during a wait. By default `1s`, and more as time passes.",
+        ),
+        formatted("universeDomain", &DOMAIN, "The domain of the APIs, for a cloud other than `googleapis.com`."),
+        formatted(
+            "computeCustomEndpoint",
+            &BaseUrl,
+            "The base URL of the Compute Engine API, ending in `/compute/beta/`.",
+        ),
+        formatted("iamCredentialsCustomEndpoint", &BaseUrl, "The base URL for impersonation, ending in `/v1/`."),
+        formatted(
+            "stsCustomEndpoint",
+            &BaseUrl,
+            "The base URL at which `externalCredentials` are exchanged, ending in `/v1/`.",
+        ),
+        without_effect("defaultLabels", Type::Map),
+        without_effect("addPulumiAttributionLabel", Type::Bool),
+        without_effect("skipRegionValidation", Type::Bool),
+        without_effect("disableGlobalProjectWarning", Type::Bool),
+        without_effect("preferGlobalEndpoints", Type::Bool),
+        without_effect("preferRegionalEndpoints", Type::Bool),
+    ]
+}
+
+/// Checked configuration, completed from the environment.
+pub struct Configuration<'a> {
+    given: Value,
+    pub values: Value,
+    environment: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl<'a> Configuration<'a> {
+    /// `given` has no secret wrappers. Each finding's path is the key, or the variable that gave its value.
+    pub fn read(given: &Value, environment: &'a dyn Fn(&str) -> Option<String>) -> Result<Self, Vec<Finding>> {
+        let table = table();
+        let mut findings = Findings::default();
+        let given = check(&table, &decoded(&table, given), &mut findings);
+        let mut configuration = Self { values: given.clone(), given, environment };
+        for row in table.iter().filter(|row| configuration.given.get(&row.name).is_null()) {
+            if let Some((variable, text)) = configuration.variable(&row.name) {
+                let mut row_as_variable = row.clone();
+                row_as_variable.name = variable.to_owned();
+                let clean = check(&[row_as_variable], &Value::object([(variable, text.into())]), &mut findings);
+                configuration.values.set(&row.name, clean.get(variable).clone());
+            }
+        }
+        if findings.errors.is_empty() { Ok(configuration) } else { Err(findings.errors) }
+    }
+
+    /// What resources take from the provider.
+    pub fn defaults(&self) -> Value {
+        let location = |key| (key, self.text(key).map_or(Value::Null, |link| last_segment(link).into()));
+        let plain = |key| (key, self.values.get(key).clone());
+        Value::object([plain("project"), plain("deletionPolicy"), location("region"), location("zone")])
+    }
+
+    pub fn settings(&self) -> Result<Settings, crate::google::EndpointError> {
+        let texts =
+            |key| self.values.get(key).items().iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>();
+        // A federated identity always acts through its service account, and may go on from there to another.
+        let federated_account = self.text("externalCredentials.serviceAccountEmail").map(str::to_owned);
+        let mut accounts: Vec<_> = federated_account.into_iter().collect();
+        if let Some(account) = self.text("impersonateServiceAccount") {
+            accounts.extend(texts("impersonateServiceAccountDelegates").into_iter().chain([account.to_owned()]));
+        }
+        let endpoint = self.endpoint("iamCredentialsCustomEndpoint", "iamcredentials", "v1")?;
+        Ok(Settings {
+            endpoint: self.endpoint("computeCustomEndpoint", "compute", "compute/beta")?,
+            universe_domain: self.universe_domain().to_owned(),
+            credentials: self.credentials(self.endpoint("stsCustomEndpoint", "sts", "v1")?),
+            scopes: Some(texts("scopes")).filter(|scopes| !scopes.is_empty()),
+            impersonation: accounts.pop().map(|account| Impersonation { account, delegates: accounts, endpoint }),
+            quota: self.quota(),
+            request_reason: self.text("requestReason").map(str::to_owned),
+            request_timeout: self.text("requestTimeout").and_then(Span::parse),
+            pace: Pace { fixed: self.text("pollInterval").and_then(Span::parse) },
+        })
+    }
+
+    /// Any credential in the configuration beats any in the environment.
+    fn credentials(&self, exchange: Endpoint) -> CredentialSource {
+        if let Some((audience, token)) =
+            self.text("externalCredentials.audience").zip(self.text("externalCredentials.identityToken"))
+        {
+            return CredentialSource::External(ExternalIdentity {
+                audience: audience.into(),
+                token: token.trim().into(),
+                exchange,
+            });
+        }
+        let configured = |key: &str| Some((format!("mig:{key}"), self.given.get(key).as_str()?.to_owned()));
+        let ambient = |key: &str| self.variable(key).map(|(variable, value)| (variable.to_owned(), value));
+        let token = |(origin, value)| CredentialSource::Token { origin, value };
+        let key = |(origin, value)| CredentialSource::Key { origin, value };
+        (configured("accessToken").map(token).or(configured("credentials").map(key)))
+            .or(ambient("accessToken").map(token).or(ambient("credentials").map(key)))
+            .unwrap_or(CredentialSource::ApplicationDefault)
+    }
+
+    fn quota(&self) -> Quota {
+        if self.values.get("userProjectOverride").is_true() {
+            return self.text("billingProject").map_or(Quota::OfResource, |project| Quota::Project(project.to_owned()));
+        }
+        self.set_variable("GOOGLE_CLOUD_QUOTA_PROJECT")
+            .map_or(Quota::OfCredentials, |project| Quota::Project(project.trim().into()))
+    }
+
+    fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, crate::google::EndpointError> {
+        self.text(key).unwrap_or(&format!("https://{service}.{}/{path}/", self.universe_domain())).parse()
+    }
+
+    fn universe_domain(&self) -> &str {
+        self.text("universeDomain").unwrap_or(Settings::DEFAULT_UNIVERSE)
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.values.at(key).as_str()
+    }
+
+    fn variable(&self, key: &str) -> Option<(&'static str, String)> {
+        let (_, variables) = ENVIRONMENT.iter().find(|(own, _)| *own == key)?;
+        variables.iter().find_map(|variable| Some((*variable, self.set_variable(variable)?)))
+    }
+
+    fn set_variable(&self, name: &str) -> Option<String> {
+        (self.environment)(name).filter(|text| !text.trim().is_empty())
+    }
+}
+
+/// The keys that matter, with lists and objects taken out of the JSON text in which most SDKs send them.
+pub fn decoded(table: &[Property], given: &Value) -> Value {
+    let row = |key: &str| table.iter().find(|row| row.name == key);
+    let is_unused = |key: &str| {
+        key.starts_with("__") || UNUSED_KEYS.contains(&key) || (key.ends_with("CustomEndpoint") && row(key).is_none())
+    };
+    Value::object(given.members().iter().filter(|(key, _)| !is_unused(key)).map(|(key, value)| {
+        let value = match (row(key).map(|row| &row.kind), value) {
+            (Some(Type::List(..) | Type::Map | Type::Object(_)), Value::String(text)) => {
+                serde_json::from_str::<serde_json::Value>(text).map_or_else(|_| value.clone(), Value::from)
+            }
+            // YAML takes a key that is pasted into the configuration for an object.
+            (Some(Type::Text), Value::Object(_)) => {
+                value.to_json().map_or(Value::Unknown, |json| json.to_string().into())
+            }
+            _ => value.clone(),
+        };
+        (key, value)
+    }))
+}
+
+struct BaseUrl;
+
+impl Format for BaseUrl {
+    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
+        text.parse::<Endpoint>().ok().map(|_| text.to_owned())
+    }
+
+    fn expected(&self) -> String {
+        "an https URL, or an http one on a loopback address, without a user or a query".into()
+    }
+}
+
+struct Span;
+
+impl Span {
+    fn parse(text: &str) -> Option<Duration> {
+        text.parse::<SignedDuration>().ok().filter(SignedDuration::is_positive)?.try_into().ok()
+    }
+}
+
+impl Format for Span {
+    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
+        Self::parse(text).map(|_| text.to_owned())
+    }
+
+    fn expected(&self) -> String {
+        "a span of time above zero with its unit, such as 500ms, 30s or 1m30s".into()
+    }
+}

@@ -1,0 +1,104 @@
+//! `InstanceGroupManager` and `RegionInstanceGroupManager`, which share their rows and code.
+
+mod calls;
+mod flexibility;
+mod rules;
+mod table;
+mod update_policy;
+mod versions;
+mod waiting;
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use serde_json::{Map as JsonMap, Value as Json};
+
+use crate::google::{Address, Api, Condition, Reach, last_segment};
+use crate::lifecycle::{Call, Definition, Error, Resource, Run, Steered};
+use crate::property::{Findings, Place, Sides};
+use crate::value::Value;
+
+pub struct Group(Definition);
+
+pub static ZONAL: LazyLock<Group> = LazyLock::new(|| {
+    Group::new(
+        Reach::Zonal,
+        "mig:compute/instanceGroupManager:InstanceGroupManager",
+        "A managed instance group in one zone: VMs that Compute Engine makes from a template and keeps running.",
+    )
+});
+
+pub static REGIONAL: LazyLock<Group> = LazyLock::new(|| {
+    Group::new(
+        Reach::Regional,
+        "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager",
+        "A managed instance group whose VMs are spread over the zones of a region.",
+    )
+});
+
+impl Group {
+    fn new(reach: Reach, token: &'static str, description: &'static str) -> Self {
+        let (timeout, table) = (Duration::from_secs(15 * 60), table::table(reach));
+        Self(Definition {
+            token,
+            noun: "group",
+            description,
+            collection: "instanceGroupManagers",
+            reach,
+            timeout,
+            table,
+        })
+    }
+}
+
+impl Resource for Group {
+    fn definition(&self) -> &Definition {
+        &self.0
+    }
+
+    fn complete(&self, inputs: &mut Value) {
+        if let Some(policy) = inputs.get_mut("updatePolicy") {
+            update_policy::complete(policy);
+        }
+    }
+
+    fn judge(&self, settings: &Value, before: &Value, findings: &mut Findings) {
+        rules::judge(self.0.reach, settings, before, findings);
+    }
+
+    fn trim_import(&self, inputs: &mut Value) {
+        let zone_count = inputs.get("distributionPolicyZones").items().len().max(1);
+        inputs.set("updatePolicy", update_policy::without_defaults(inputs.get("updatePolicy").clone(), zone_count));
+    }
+
+    fn steered<'a>(&'a self, api: &'a Api, at: &'a Address, group: &'a Json) -> BoxFuture<'a, Result<Steered, Error>> {
+        autoscaled_size(api, at, group).boxed()
+    }
+
+    fn refine(&self, desired: &mut Value, sides: Sides, place: &Place) {
+        versions::keep_live_names(desired, sides, place);
+    }
+
+    fn calls(&self, address: &Address, patch: JsonMap<String, Json>, desired: &Value) -> Vec<Call> {
+        calls::calls(address, patch, desired)
+    }
+
+    fn settle<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        waiting::wait_for_instances(run).boxed()
+    }
+}
+
+async fn autoscaled_size(api: &Api, group: &Address, object: &Json) -> Result<Steered, Error> {
+    let Some(name) = object["status"]["autoscaler"].as_str().map(last_segment).filter(|name| !name.is_empty()) else {
+        return Ok(Steered::new());
+    };
+    let is_active = match api.get(&group.sibling("autoscalers", name)).await {
+        Ok(autoscaler) => autoscaler.is_some_and(|autoscaler| autoscaler["autoscalingPolicy"]["mode"] != "OFF"),
+        // Someone who may not read the autoscaler is safer not resizing against it.
+        Err(error) if error.is(Condition::Forbidden) => true,
+        Err(error) => return Err(error.into()),
+    };
+    Ok(is_active.then(|| ("targetSize".into(), format!("autoscaler {name}"))).into_iter().collect())
+}

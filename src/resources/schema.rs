@@ -1,0 +1,55 @@
+//! The package schema, derived from the tables.
+
+use serde_json::{Value as Json, json};
+
+use super::{configuration, functions, resources};
+use crate::lifecycle::{Definition, Signature};
+use crate::property::{Property, SchemaTypes};
+
+pub fn schema() -> Json {
+    let mut types = SchemaTypes::default();
+    let settings = types.properties("mig:index/provider:Provider", &configuration::table());
+    let resources: Json = resources().iter().map(|one| resource(&mut types, one.definition())).collect();
+    let functions: Json = functions().iter().map(|one| function(&mut types, one.signature())).collect();
+    json!({
+        "name": "mig",
+        "displayName": "Managed Instance Groups",
+        "version": crate::VERSION,
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "keywords": ["pulumi", "gcp", "compute-engine", "category/cloud", "kind/native"],
+        "license": env!("CARGO_PKG_LICENSE"),
+        "meta": { "moduleFormat": "(.*)(?:/[^/]*)" },
+        "config": { "variables": settings },
+        "provider": {
+            "type": "object",
+            "description": "Settings for a set of resources, in place of the stack's `mig:` configuration.",
+            "inputProperties": settings,
+        },
+        "resources": resources,
+        "functions": functions,
+        "types": types.into_json(),
+        "language": {
+            "nodejs": { "packageName": "pulumi-mig", "respectSchemaVersion": true },
+            "python": { "pyproject": { "enabled": true }, "inputTypes": "classes-and-dicts", "respectSchemaVersion": true },
+            "go": { "respectSchemaVersion": true },
+        },
+    })
+}
+
+fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, Json) {
+    let Definition { token, table, description, .. } = definition;
+    let inputs = || table.iter().filter(|row| row.is_input());
+    let mut spec = types.object(token, table);
+    spec["description"] =
+        format!("{description}\n\nImport it by its self link, or by `{}`.", definition.id_forms().join("`, `")).into();
+    spec["inputProperties"] = types.properties(token, inputs());
+    spec["requiredInputs"] = inputs().filter(|row| row.is_required()).map(|row: &Property| row.name.as_str()).collect();
+    spec["stateInputs"] = json!({ "type": "object", "properties": spec["properties"] });
+    (token, spec)
+}
+
+fn function(types: &mut SchemaTypes, signature: &Signature) -> (&'static str, Json) {
+    let Signature { token, description, arguments, result } = signature;
+    let (inputs, outputs) = (types.object(token, arguments), types.object(token, result));
+    (token, json!({ "description": description, "inputs": inputs, "outputs": outputs }))
+}

@@ -1,0 +1,121 @@
+//! The one way by which text reaches the user, made safe on its way.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::sync::{Arc, Mutex};
+
+use super::lock;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Level {
+    Debug,
+    /// Fills the resource's row until the next one.
+    Status,
+    Info,
+    Warning,
+}
+
+/// Masking anything shorter would garble every message. Pulumi draws the line at the same length.
+const SHORTEST_SECRET: usize = 3;
+/// A reply may echo just one line of a secret, or the name at the end of a secret link.
+const SHORTEST_PART: usize = 8;
+const LONGEST_MESSAGE: usize = 8000;
+
+#[derive(Clone)]
+pub struct Reporter(Arc<Inner>);
+
+struct Inner {
+    sink: Box<dyn Fn(Level, String) + Send + Sync>,
+    /// Longest first, so that a secret inside another leaves no rest of it.
+    secrets: Mutex<BTreeSet<(Reverse<usize>, String)>>,
+    status: Mutex<String>,
+}
+
+impl Reporter {
+    pub fn new(sink: impl Fn(Level, String) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Inner { sink: Box::new(sink), secrets: Mutex::default(), status: Mutex::default() }))
+    }
+
+    /// Keeps `secret` out of all later text, also in the forms in which a server might echo it.
+    pub fn conceal(&self, secret: &str) {
+        let quoted = serde_json::Value::from(secret).to_string();
+        let whole =
+            [secret.trim(), &quoted[1..quoted.len() - 1]].into_iter().filter(|text| text.len() >= SHORTEST_SECRET);
+        let link_name = secret.split('?').next().and_then(|link| link.rsplit('/').next());
+        let parts = secret.lines().chain(link_name).map(str::trim).filter(|part| part.len() >= SHORTEST_PART);
+        lock(&self.0.secrets).extend(whole.chain(parts).map(|text| (Reverse(text.len()), text.to_owned())));
+    }
+
+    /// `text` without secrets, terminal escapes or Pulumi's colour codes, and of a readable length.
+    pub fn safe(&self, text: &str) -> String {
+        let masked =
+            lock(&self.0.secrets).iter().fold(text.to_owned(), |text, (_, secret)| text.replace(secret, "[secret]"));
+        let reorders_text = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let printable = |c: char| if (c.is_control() && c != '\n') || reorders_text(c) { ' ' } else { c };
+        let mut safe: String = masked.chars().take(LONGEST_MESSAGE).map(printable).collect();
+        if masked.chars().nth(LONGEST_MESSAGE).is_some() {
+            safe.push('…');
+        }
+        safe.replace("<{%", "<{ %")
+    }
+
+    pub fn say(&self, level: Level, text: &str) {
+        (self.0.sink)(level, self.safe(text));
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.say(Level::Warning, text);
+    }
+
+    /// Sent only when it changes: without a terminal, the CLI prints a line for each.
+    pub fn status(&self, text: &str) {
+        let mut last = lock(&self.0.status);
+        if *last != text {
+            text.clone_into(&mut last);
+            self.say(Level::Status, text);
+        }
+    }
+}
+
+/// An error and its causes as one sentence.
+pub fn explain(error: &(dyn Error + 'static)) -> String {
+    let mut sentence = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| (*cause).source()).map(ToString::to_string) {
+        if !sentence.contains(&cause) {
+            sentence = format!("{sentence}: {cause}");
+        }
+    }
+    sentence
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_masked_whole_escaped_and_line_by_line() {
+        let reporter = Reporter::new(|_, _| {});
+        reporter.conceal("first \"line\"\nsecond line");
+        reporter.conceal("projects/p/global/instanceTemplates/hidden-name?uniqueId=1");
+        assert_eq!(reporter.safe(r#"got 'first \"line\"\nsecond line'"#), "got '[secret]'");
+        assert_eq!(reporter.safe("near second line"), "near [secret]");
+        assert_eq!(
+            reporter.safe("https://host/instanceTemplates/hidden-name"),
+            "https://host/instanceTemplates/[secret]"
+        );
+    }
+
+    #[test]
+    fn escapes_and_colour_codes_are_defused() {
+        assert_eq!(Reporter::new(|_, _| {}).safe("a\u{1b}[2J\r<{%fg 1%}>b\n"), "a [2J <{ %fg 1%}>b\n");
+    }
+
+    #[test]
+    fn an_unchanged_status_is_not_sent_again() {
+        let (sender, sent) = std::sync::mpsc::channel();
+        let reporter = Reporter::new(move |_, text| sender.send(text).unwrap());
+        ["one", "one", "two", "one"].into_iter().for_each(|text| reporter.status(text));
+        assert_eq!(sent.try_iter().collect::<Vec<_>>(), ["one", "two", "one"]);
+    }
+}

@@ -1,0 +1,72 @@
+//! One call from the engine: how long it may take, whether it is still wanted, and whom to tell.
+
+use std::time::Duration;
+
+use jiff::SignedDuration;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+
+use super::Reporter;
+
+/// Stands for "no limit" without overflowing a clock.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
+#[derive(Clone)]
+pub struct Task {
+    pub reporter: Reporter,
+    cancellation: CancellationToken,
+    limit: Duration,
+    deadline: Instant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum Interrupt {
+    #[error("cancelled")]
+    Cancelled,
+    #[error("timed out after {:#}", SignedDuration::try_from(*.0).unwrap_or_default())]
+    TimedOut(Duration),
+}
+
+impl Task {
+    pub fn new(reporter: Reporter, cancellation: CancellationToken, limit: Duration) -> Self {
+        let limit = limit.min(LONGEST);
+        Self { reporter, cancellation, limit, deadline: Instant::now() + limit }
+    }
+
+    /// The same task with a limit of its own, counted from now.
+    pub fn limited_to(&self, limit: Duration) -> Self {
+        Self::new(self.reporter.clone(), self.cancellation.clone(), limit)
+    }
+
+    /// Time for a last look after a failure, so that state can say what is there. It is brief after Ctrl-C.
+    pub fn overtime(&self) -> Self {
+        if self.cancellation.is_cancelled() {
+            Self::new(self.reporter.clone(), CancellationToken::new(), Duration::from_millis(800))
+        } else {
+            self.limited_to(self.limit.clamp(Duration::from_secs(1), Duration::from_secs(10)))
+        }
+    }
+
+    pub fn interruption(&self) -> Option<Interrupt> {
+        if self.cancellation.is_cancelled() {
+            return Some(Interrupt::Cancelled);
+        }
+        (Instant::now() >= self.deadline).then_some(Interrupt::TimedOut(self.limit))
+    }
+
+    /// Runs `work` until it ends or the task does.
+    pub async fn bounded<T>(&self, work: impl Future<Output = T>) -> Result<T, Interrupt> {
+        if let Some(interrupt) = self.interruption() {
+            return Err(interrupt);
+        }
+        tokio::select! {
+            done = work => Ok(done),
+            () = self.cancellation.cancelled() => Err(Interrupt::Cancelled),
+            () = sleep_until(self.deadline) => Err(Interrupt::TimedOut(self.limit)),
+        }
+    }
+
+    pub async fn sleep(&self, pause: Duration) -> Result<(), Interrupt> {
+        self.bounded(tokio::time::sleep(pause.min(LONGEST))).await
+    }
+}

@@ -1,0 +1,59 @@
+//! The one wait loop.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{Interrupt, Repeat, Retryable, Task};
+
+pub enum Progress<T> {
+    Done(T),
+    /// With a line for the user on how things stand.
+    Pending(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{interrupt} while waiting ({status})")]
+pub struct Stalled {
+    pub interrupt: Interrupt,
+    status: String,
+}
+
+/// How often to look.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pace {
+    pub fixed: Option<Duration>,
+}
+
+impl Pace {
+    /// Once a second at first. The longer a wait has lasted, the less a second matters.
+    fn interval(self, waited: Duration) -> Duration {
+        self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(10)))
+    }
+}
+
+/// Repeats `look` until it is done or fails. Time spent looking counts towards the pause, which suits a long poll.
+pub async fn wait<T: Send, E: Retryable + From<Stalled>>(
+    task: &Task,
+    pace: Pace,
+    look: &mut impl Repeat<Output = Result<Progress<T>, E>>,
+) -> Result<T, E> {
+    let started = Instant::now();
+    let mut last_status = None;
+    loop {
+        let looked = Instant::now();
+        let status = match look.once().await {
+            Ok(Progress::Done(done)) => return Ok(done),
+            Ok(Progress::Pending(status)) => status,
+            Err(error) => {
+                let stalled = error.bare_interrupt().zip(last_status);
+                return Err(stalled.map_or(error, |(interrupt, status)| Stalled { interrupt, status }.into()));
+            }
+        };
+        task.reporter.status(&status);
+        if let Err(interrupt) = task.sleep(pace.interval(started.elapsed()).saturating_sub(looked.elapsed())).await {
+            return Err(Stalled { interrupt, status }.into());
+        }
+        last_status = Some(status);
+    }
+}

@@ -1,0 +1,7 @@
+//! The built provider under the real `pulumi`, against the simulator.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod engine;
+mod examples;

@@ -1,0 +1,213 @@
+//! A simulator of the test's own, and direct access to it: what another user of the project would have.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use mig_sim::{Options, Simulator};
+use reqwest::Method;
+use serde_json::{Value as Json, json};
+
+use super::{eventually, with};
+
+pub const PROJECT: &str = "shop";
+pub const REGION: &str = "us-central1";
+pub const ZONE: &str = "us-central1-a";
+
+/// Tells the test's own requests from the provider's in the log.
+const TEST_TOKEN: &str = "token-of-the-test";
+
+pub fn template(name: &str) -> String {
+    format!("projects/{PROJECT}/global/instanceTemplates/{name}")
+}
+
+/// The v1 self link for a path from `projects/`.
+pub fn link(path: &str) -> String {
+    format!("https://www.googleapis.com/compute/v1/{path}")
+}
+
+pub struct Cloud {
+    simulator: Simulator,
+    http: reqwest::Client,
+    requests_taken: AtomicUsize,
+}
+
+impl Cloud {
+    pub async fn start() -> Self {
+        Self::at_speed(100.0).await
+    }
+
+    /// Holds the templates `web-v1` to `web-v3` (which differ in metadata, and have the disks `data` and `logs`), the
+    /// health checks `alive` and `ready`, the target pools `pool-a` and `pool-b`, and the policies `fast` and `close`.
+    pub async fn at_speed(speed: f64) -> Self {
+        let cloud = Self::empty(speed).await;
+        for name in ["web-v1", "web-v2", "web-v3"] {
+            cloud.add_template(name, json!({})).await;
+        }
+        for name in ["alive", "ready"] {
+            let check = json!({
+                "name": name, "type": "HTTP", "httpHealthCheck": { "requestPath": "/healthz", "port": 8080 },
+                "checkIntervalSec": 5, "timeoutSec": 5, "healthyThreshold": 2, "unhealthyThreshold": 10,
+            });
+            cloud.insert("global/healthChecks", check).await;
+        }
+        for name in ["pool-a", "pool-b"] {
+            cloud.insert(&format!("regions/{REGION}/targetPools"), json!({ "name": name })).await;
+        }
+        for name in ["fast", "close"] {
+            let policy = json!({ "name": name, "workloadPolicy": { "type": "HIGH_THROUGHPUT" } });
+            cloud.insert(&format!("regions/{REGION}/resourcePolicies"), policy).await;
+        }
+        cloud
+    }
+
+    pub async fn empty(speed: f64) -> Self {
+        let simulator = Simulator::start(Options { port: 0, speed }).await.unwrap();
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
+        Self { simulator, http, requests_taken: AtomicUsize::new(0) }
+    }
+
+    pub fn url(&self) -> &str {
+        self.simulator.url()
+    }
+
+    pub fn endpoint(&self) -> String {
+        format!("{}/compute/beta/", self.url())
+    }
+
+    /// For a child process with no other environment: whatever it might aim elsewhere ends at the simulator.
+    pub fn containment(&self) -> Vec<(&'static str, String)> {
+        let mut variables = vec![("GCE_METADATA_HOST", self.url().replace("http://", ""))];
+        variables
+            .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, self.url().into())));
+        variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1".into())));
+        variables
+    }
+
+    /// `more` is laid over the template's properties.
+    pub async fn add_template(&self, name: &str, more: Json) {
+        let disk = |device| json!({ "deviceName": device, "initializeParams": { "diskSizeGb": "10" } });
+        let image = "projects/debian-cloud/global/images/family/debian-12";
+        let properties = json!({
+            "machineType": "e2-small",
+            "metadata": { "items": [{ "key": "release", "value": name }] },
+            "disks": [{ "boot": true, "initializeParams": { "sourceImage": image } }, disk("data"), disk("logs")],
+            "networkInterfaces": [{ "network": "global/networks/default", "accessConfigs": [{ "type": "ONE_TO_ONE_NAT" }] }],
+        });
+        self.insert("global/instanceTemplates", json!({ "name": name, "properties": with(&properties, more) })).await;
+    }
+
+    /// A template whose VMs misbehave in the given way.
+    pub async fn add_faulty_template(&self, name: &str, behavior: &str) {
+        self.add_template(name, json!({ "metadata": { "items": [{ "key": "sim-behavior", "value": behavior }] } }))
+            .await;
+    }
+
+    /// An autoscaler called `scaler` for the group with this id.
+    pub async fn add_autoscaler(&self, group: &str, policy: Json) {
+        let (location, _) = group.split_once("/instanceGroupManagers/").unwrap();
+        let body = json!({ "name": "scaler", "target": group, "autoscalingPolicy": policy });
+        self.mutate(Method::POST, &format!("{location}/autoscalers"), body).await;
+    }
+
+    /// `collection` is a path within the project.
+    pub async fn insert(&self, collection: &str, body: Json) {
+        self.mutate(Method::POST, &format!("projects/{PROJECT}/{collection}"), body).await;
+    }
+
+    pub async fn patch(&self, id: &str, body: Json) {
+        self.mutate(Method::PATCH, id, body).await;
+    }
+
+    pub async fn delete(&self, id: &str) {
+        self.mutate(Method::DELETE, id, Json::Null).await;
+    }
+
+    /// Sends a change that must succeed, and waits for its operation.
+    pub async fn mutate(&self, method: Method, path: &str, body: Json) {
+        let (status, mut operation) = self.call(method, &format!("compute/beta/{path}"), body).await;
+        assert_eq!(status, 200, "{path}: {operation}");
+        while operation["status"] != "DONE" {
+            let (_, path) = operation["selfLink"].as_str().unwrap().split_once("/compute/").unwrap();
+            (_, operation) = self.call(Method::POST, &format!("compute/{path}/wait"), Json::Null).await;
+        }
+        assert!(operation["error"].is_null(), "{operation}");
+    }
+
+    /// The object or list at a path from `projects/`, or null if there is none.
+    pub async fn get(&self, path: &str) -> Json {
+        match self.call(Method::GET, &format!("compute/beta/{path}"), Json::Null).await {
+            (200, object) => object,
+            (404, _) => Json::Null,
+            other => panic!("{path}: {other:?}"),
+        }
+    }
+
+    /// The ids of all groups in the project.
+    pub async fn groups(&self) -> Vec<String> {
+        let all = self.get(&format!("projects/{PROJECT}/aggregated/instanceGroupManagers")).await;
+        let scopes = all["items"].as_object().into_iter().flat_map(|scopes| scopes.values());
+        let groups = scopes.filter_map(|scope| scope["instanceGroupManagers"].as_array()).flatten();
+        groups.map(|group| group["selfLink"].as_str().unwrap().split_once("/beta/").unwrap().1.to_owned()).collect()
+    }
+
+    pub async fn vms(&self, group: &str) -> Vec<Json> {
+        let (_, list) =
+            self.call(Method::POST, &format!("compute/beta/{group}/listManagedInstances"), Json::Null).await;
+        list["managedInstances"].as_array().cloned().unwrap_or_default()
+    }
+
+    pub async fn settle(&self, group: &str) {
+        eventually("the group is stable", async || self.get(group).await["status"]["isStable"] == true).await;
+    }
+
+    pub async fn history(&self, group: &str) -> Vec<Json> {
+        self.control(Method::GET, &format!("history/{group}"), Json::Null).await["events"].as_array().unwrap().clone()
+    }
+
+    pub async fn autoscale(&self, group: &str, size: u32) {
+        self.control(Method::POST, &format!("autoscale/{group}"), json!({ "size": size })).await;
+    }
+
+    pub async fn inject(&self, rule: Json) {
+        self.control(Method::POST, "faults", rule).await;
+    }
+
+    pub async fn clear_faults(&self) {
+        self.control(Method::DELETE, "faults", Json::Null).await;
+    }
+
+    pub async fn set(&self, settings: Json) {
+        self.control(Method::PATCH, "settings", settings).await;
+    }
+
+    /// What the provider has sent since the last call of this or of `take_mutations`.
+    pub async fn take_requests(&self) -> Vec<Json> {
+        let route = format!("requests?skip={}", self.requests_taken.load(Ordering::Relaxed));
+        let log = self.control(Method::GET, &route, Json::Null).await;
+        let new = log["requests"].as_array().unwrap();
+        self.requests_taken.fetch_add(new.len(), Ordering::Relaxed);
+        new.iter()
+            .filter(|request| request["headers"]["authorization"] != format!("Bearer {TEST_TOKEN}"))
+            .cloned()
+            .collect()
+    }
+
+    pub async fn take_mutations(&self) -> Vec<Json> {
+        let only_reads = |request: &Json| {
+            let verb = request["path"].as_str().unwrap().rsplit('/').next().unwrap();
+            request["method"] == "GET" || verb == "wait" || verb.starts_with("list")
+        };
+        self.take_requests().await.into_iter().filter(|request| !only_reads(request)).collect()
+    }
+
+    pub async fn control(&self, method: Method, route: &str, body: Json) -> Json {
+        let (status, reply) = self.call(method, &format!("sim/{route}"), body).await;
+        assert!(status < 300, "{route}: {status} {reply}");
+        reply
+    }
+
+    pub async fn call(&self, method: Method, path: &str, body: Json) -> (u16, Json) {
+        let request = self.http.request(method, format!("{}/{path}", self.url())).bearer_auth(TEST_TOKEN);
+        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
+        (response.status().as_u16(), response.json().await.unwrap_or_default())
+    }
+}

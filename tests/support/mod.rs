@@ -1,0 +1,57 @@
+//! What the test programs share: a simulated cloud, and two ways to drive the built provider against it.
+
+#![allow(dead_code, unused_imports, reason = "each test program uses a part")]
+
+mod cloud;
+mod deployment;
+mod plugin;
+mod stack;
+mod wire;
+
+pub use cloud::{Cloud, PROJECT, REGION, ZONE, link, template};
+pub use deployment::{Deployment, Plan, Saved};
+pub use plugin::Plugin;
+pub use serde_json::{Value as Json, json};
+pub use stack::{Outcome, Stack};
+pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
+
+pub const ZONAL: &str = "mig:compute/instanceGroupManager:InstanceGroupManager";
+pub const REGIONAL: &str = "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager";
+pub const PLAN: &str = "mig:compute/rolloutPlan:RolloutPlan";
+pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
+
+/// The least that a group needs, with `more` laid over it.
+pub fn group(more: Json) -> Json {
+    with(&json!({ "baseInstanceName": "web", "versions": [{ "instanceTemplate": template("web-v1") }] }), more)
+}
+
+/// `base` with the top-level members of `more`; a null removes one.
+pub fn with(base: &Json, more: Json) -> Json {
+    let mut members = base.as_object().unwrap().clone();
+    members.extend(more.as_object().unwrap().clone());
+    members.retain(|_, value| !value.is_null());
+    members.into()
+}
+
+/// A simulator with the usual supporting objects, and a provider that is configured for it.
+pub async fn start() -> (Cloud, Plugin) {
+    let cloud = Cloud::start().await;
+    let plugin = Plugin::start(&cloud).await;
+    (cloud, plugin)
+}
+
+#[track_caller]
+pub fn assert_mentions(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+    }
+}
+
+/// Fails the test if `condition` does not come to hold within 20 s.
+pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
+    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(20);
+    while !condition().await {
+        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
+        tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+    }
+}
