@@ -1,0 +1,38 @@
+name: look-up
+runtime: yaml
+description: Reads a regional group back, by name and by self link.
+
+config:
+  template: { type: string }
+
+resources:
+  api:
+    type: mig:compute:RegionInstanceGroupManager
+    properties:
+      region: us-central1
+      baseInstanceName: api
+      targetSize: 3
+      versions:
+        - instanceTemplate: ${template}
+      allInstancesConfig:
+        labels: { tier: api }
+
+variables:
+  byName:
+    fn::invoke:
+      function: mig:compute:getRegionInstanceGroupManager
+      arguments:
+        name: ${api.name}
+        region: us-central1
+  byLink:
+    fn::invoke:
+      function: mig:compute:getRegionInstanceGroupManager
+      arguments:
+        selfLink: ${api.selfLink}
+
+# In a result, every block is a list with a plural name.
+outputs:
+  updateType: ${byName.updatePolicies[0].type}
+  standbyMode: ${byName.standbyPolicies[0].mode}
+  labels: ${byLink.allInstancesConfigs[0].labels}
+  isStateful: ${byLink.statuses[0].statefuls[0].hasStatefulConfig}
