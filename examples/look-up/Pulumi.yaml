@@ -18,17 +18,18 @@ resources:
         labels: { tier: api }
 
 variables:
-  byName:
-    fn::invoke:
-      function: mig:compute:getRegionInstanceGroupManager
-      arguments:
-        name: ${api.name}
-        region: us-central1
   byLink:
     fn::invoke:
       function: mig:compute:getRegionInstanceGroupManager
       arguments:
         selfLink: ${api.selfLink}
+  # A preview knows api.name before the group exists, and would look it up too early.
+  byName:
+    fn::invoke:
+      function: mig:compute:getRegionInstanceGroupManager
+      arguments:
+        name: ${byLink.name}
+        region: us-central1
 
 # In a result, every block is a list with a plural name.
 outputs:

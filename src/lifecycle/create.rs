@@ -2,7 +2,7 @@
 
 use super::delete::deletion_policy;
 use super::identity::stamp;
-use super::state::{AUTONAMED, State, reveal};
+use super::state::{State, reveal};
 use super::{Context, Error, Failure, Resource, Run, Saved};
 use crate::google::{self, Condition, Request, RequestId};
 use crate::property::{Place, encode, normalize, predicted};
@@ -16,10 +16,7 @@ pub fn preview_create(context: &Context, resource: &dyn Resource, inputs: Value)
     let wanted = normalize(&definition.table, &inputs, place.as_ref().unwrap_or(&Place::anywhere()));
     let mut outputs = predicted(&definition.table, &wanted, &Value::Unknown, place.as_ref().ok());
     outputs.set("deletionPolicy", deletion_policy(&wanted, &context.defaults));
-    // The update that follows a preview draws another name.
-    if inputs.get(AUTONAMED).is_true() {
-        outputs.set("name", Value::Unknown);
-    }
+
     secrets.widened().mark(outputs)
 }
 
