@@ -1,13 +1,14 @@
 //! The shape in which pulumi-gcp's functions return a resource: every block is a list with a plural name, and every
 //! property is present, if only as a zero.
 
-use super::{Property, Table, Type};
+use super::{Form, Property, Table, Type};
 use crate::value::Value;
 
 /// The schema promises all but the `optional` top-level properties.
 pub fn lookup_table(table: &[Property], optional: fn(&str) -> bool) -> Table {
     let result_row = |row: &Property| {
         let kind = match &row.kind {
+            kind if is_lone_element(row) => Type::list(kind.clone()),
             kind if kind.members().is_empty() => kind.clone(),
             kind => Type::list_of(lookup_table(kind.members(), |_| false)),
         };
@@ -20,6 +21,8 @@ pub fn lookup_table(table: &[Property], optional: fn(&str) -> bool) -> Table {
 pub fn lookup_result(table: &[Property], outputs: &Value) -> Value {
     Value::object(table.iter().map(|row| {
         let value = match (&row.kind, row.value_in(outputs)) {
+            (_, Value::Null) if is_lone_element(row) => Value::List(Vec::new()),
+            (_, value) if is_lone_element(row) => Value::List(vec![value.clone()]),
             (Type::Object(_), Value::Null) => Value::List(Vec::new()),
             (kind, Value::Null) => kind.zero(),
             (Type::Object(members), block) => Value::List(vec![lookup_result(members, block)]),
@@ -30,6 +33,11 @@ pub fn lookup_result(table: &[Property], outputs: &Value) -> Value {
         };
         (result_name(row), value)
     }))
+}
+
+/// A plain value that the API holds in a list of one, which a function shows as that list.
+fn is_lone_element(row: &Property) -> bool {
+    row.form == Form::InList && row.kind.members().is_empty()
 }
 
 fn result_name(row: &Property) -> String {
