@@ -24,6 +24,7 @@ pub fn schema() -> Json {
             "type": "object",
             "description": "Settings for a set of resources, in place of the stack's `mig:` configuration.",
             "inputProperties": settings,
+            "properties": settings,
         },
         "resources": resources,
         "functions": functions,
