@@ -19,6 +19,7 @@ use tokio::net::TcpSocket;
 use tokio::sync::oneshot;
 
 use crate::clock::Clock;
+use crate::server::Archive;
 
 /// Deep enough for a thousand clients that connect at once.
 const BACKLOG: u32 = 4096;
@@ -48,8 +49,10 @@ pub struct Simulator {
 impl Simulator {
     /// Starts serving on a thread of its own, so the caller may block while a client runs.
     ///
+    /// If `MIG_SIM_LOG_DIR` names a folder, the whole request log is in a new file there once the simulator has stopped.
+    ///
     /// # Errors
-    /// If the speed is out of range or the port cannot be bound.
+    /// If the speed is out of range, the port cannot be bound or that file cannot be made.
     pub async fn start(options: Options) -> io::Result<Self> {
         let clock = Clock::start(options.speed).map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
         let socket = TcpSocket::new_v4()?;
@@ -57,10 +60,13 @@ impl Simulator {
         socket.bind((Ipv4Addr::LOCALHOST, options.port).into())?;
         let url = format!("http://{}", socket.local_addr()?);
 
+        let archive = Archive::from_environment()?;
+
         let (report, listening) = oneshot::channel();
         let (stop, stopped) = oneshot::channel();
-        let thread =
-            thread::Builder::new().name("mig-sim".into()).spawn(move || run(socket, clock, report, stopped))?;
+        let thread = thread::Builder::new()
+            .name("mig-sim".into())
+            .spawn(move || run(socket, clock, archive, report, stopped))?;
         let simulator = Self { url, running: Some((stop, thread)) };
         listening.await.map_err(io::Error::other)??;
         Ok(simulator)
@@ -83,7 +89,13 @@ impl Drop for Simulator {
 }
 
 /// Reports whether the socket listens, then serves until the other end of `stopped` is dropped.
-fn run(socket: TcpSocket, clock: Clock, report: oneshot::Sender<io::Result<()>>, stopped: oneshot::Receiver<()>) {
+fn run(
+    socket: TcpSocket,
+    clock: Clock,
+    archive: Option<Archive>,
+    report: oneshot::Sender<io::Result<()>>,
+    stopped: oneshot::Receiver<()>,
+) {
     let started = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         let listener = runtime.block_on(async { socket.listen(BACKLOG) })?;
         Ok((runtime, listener))
@@ -91,7 +103,7 @@ fn run(socket: TcpSocket, clock: Clock, report: oneshot::Sender<io::Result<()>>,
     match started {
         Ok((runtime, listener)) => {
             let _ = report.send(Ok(()));
-            runtime.spawn(server::serve(listener, clock));
+            runtime.spawn(server::serve(listener, clock, archive));
             let _ = runtime.block_on(stopped);
         }
         Err(error) => drop(report.send(Err(error))),

@@ -62,8 +62,9 @@ pub async fn handle(
     }
     let (ticket, fault) = {
         let mut world = shared.world();
-        let ticket = world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now())));
-        (ticket, world.faults.for_request(incoming.method.as_str(), path, &shared.clock))
+        let fault = world.faults.for_request(incoming.method.as_str(), path, &shared.clock);
+        let corrupted = matches!(fault, Some(Fault::Truncated | Fault::Garbage | Fault::Redirect { .. }));
+        (world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now()), corrupted)), fault)
     };
     let result = if fault.as_ref().is_none_or(Fault::lets_through) {
         execute(&shared, &incoming).await
@@ -128,7 +129,7 @@ fn admit(shared: &Shared, incoming: &Incoming) -> Result<Request> {
 }
 
 impl Incoming {
-    fn log_entry(&self, at_ms: u64) -> Entry {
+    fn log_entry(&self, at_ms: u64, corrupted: bool) -> Entry {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Entry {
             method: self.method.to_string(),
@@ -139,6 +140,7 @@ impl Incoming {
             body: Bytes::copy_from_slice(&self.body),
             at_ms,
             reply: None,
+            corrupted,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The HTTP edge.
 
+mod archive;
 mod compute;
 mod connection;
 mod control;
@@ -16,6 +17,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use tokio::net::TcpListener;
 
+pub use self::archive::Archive;
 use self::connection::{Line, Lines};
 use self::faults::Faults;
 use self::request_log::RequestLog;
@@ -48,8 +50,9 @@ impl Shared {
     }
 }
 
-pub async fn serve(listener: TcpListener, clock: Clock) -> io::Result<()> {
-    let (faults, log, settings, quota) = Default::default();
+pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>) -> io::Result<()> {
+    let (faults, settings, quota) = Default::default();
+    let log = RequestLog::new(archive);
     let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), faults, log, settings, quota }));
     let app = Router::new()
         .nest("/sim", control::routes())

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
+use super::Archive;
+
 const MAX_ENTRIES: usize = 100_000;
 const MAX_BYTES: usize = 128 << 20;
 
@@ -17,6 +19,8 @@ pub struct Entry {
     pub at_ms: u64,
     /// The status and body, once they have been sent.
     pub reply: Option<(u16, Bytes)>,
+    /// An injected fault has made the reply something other than the API's JSON.
+    pub corrupted: bool,
 }
 
 impl Entry {
@@ -35,20 +39,26 @@ impl Entry {
             "body": parse(&self.body),
             "status": self.reply.as_ref().map(|(status, _)| status),
             "reply": self.reply.as_ref().and_then(|(_, body)| parse(body)),
+            "corrupted": self.corrupted,
             "atMs": self.at_ms,
         })
     }
 }
 
-#[derive(Default)]
 pub struct RequestLog {
     entries: VecDeque<Entry>,
     /// How many entries have left the front, so that a ticket stays valid.
     dropped: usize,
     bytes: usize,
+    /// Takes each entry as it leaves.
+    archive: Option<Archive>,
 }
 
 impl RequestLog {
+    pub fn new(archive: Option<Archive>) -> Self {
+        Self { entries: VecDeque::new(), dropped: 0, bytes: 0, archive }
+    }
+
     /// Returns the ticket for [`Self::complete`].
     pub fn open(&mut self, entry: Entry) -> usize {
         let ticket = self.dropped + self.entries.len();
@@ -67,7 +77,9 @@ impl RequestLog {
     }
 
     pub fn clear(&mut self) {
-        *self = Self { dropped: self.dropped + self.entries.len(), ..Self::default() };
+        while !self.entries.is_empty() {
+            self.drop_oldest();
+        }
     }
 
     pub fn render(&self, skip: usize) -> Value {
@@ -76,9 +88,22 @@ impl RequestLog {
 
     fn trim(&mut self) {
         while self.entries.len() > MAX_ENTRIES || self.bytes > MAX_BYTES {
-            let Some(oldest) = self.entries.pop_front() else { break };
-            self.bytes -= oldest.bytes();
-            self.dropped += 1;
+            self.drop_oldest();
         }
+    }
+
+    fn drop_oldest(&mut self) {
+        let Some(oldest) = self.entries.pop_front() else { return };
+        self.bytes -= oldest.bytes();
+        self.dropped += 1;
+        if let Some(archive) = &mut self.archive {
+            archive.append(&oldest.render());
+        }
+    }
+}
+
+impl Drop for RequestLog {
+    fn drop(&mut self) {
+        self.clear();
     }
 }
