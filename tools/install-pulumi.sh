@@ -2,10 +2,8 @@
 # Links a Pulumi CLI and its YAML host into .tools/bin: those on PATH, or else
 # the versions pinned beside this script, built once into a per-user cache.
 set -euo pipefail
-
-tools=$(cd "$(dirname "$0")" && pwd)
-bin=$tools/../.tools/bin
-cache=${MIG_TOOLS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-mig}
+# shellcheck source=tools/cache.sh
+. "$(dirname "$0")/cache.sh"
 
 pinned_version() { # MODULE_FOLDER MODULE_PATH
   awk -v module="$2" '$1 == module { print $2 }' "$tools/$1/go.mod"
@@ -13,10 +11,8 @@ pinned_version() { # MODULE_FOLDER MODULE_PATH
 
 build() { # MODULE_FOLDER PACKAGE OUTPUT [LDFLAGS]
   [ -x "$3" ] && return
-  if ! command -v go >/dev/null; then
-    echo "Install the Pulumi CLI (https://www.pulumi.com/docs/install/), or Go 1.26.6 or later to build it." >&2
-    exit 1
-  fi
+  command -v go >/dev/null ||
+    fail "Install the Pulumi CLI (https://www.pulumi.com/docs/install/), or Go 1.26.6 or later to build it."
   echo "Building $(basename "$3") once, into $(dirname "$3"). This takes several minutes." >&2
   (cd "$tools/$1" && CGO_ENABLED=0 go build -ldflags "-s -w ${4:-}" -o "$3.partial" "$2")
   mv "$3.partial" "$3"
@@ -35,5 +31,5 @@ else
   build pulumi-hosts github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml "$home/pulumi-language-yaml"
 fi
 
-mkdir -p "$bin"
-ln -sf "$home/pulumi" "$home/pulumi-language-yaml" "$bin/"
+mkdir -p "$links/bin"
+ln -sf "$home/pulumi" "$home/pulumi-language-yaml" "$links/bin/"

@@ -1,0 +1,25 @@
+# Sourced by the installers: where tools are kept, and where the checkout links to them.
+# shellcheck shell=bash disable=SC2034
+
+tools=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+links=$tools/../.tools
+cache=${MIG_TOOLS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-mig}
+
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+# Links .tools/NAME to a folder of the cache that INSTALLER fills. A change to the file of pins makes a new folder.
+provide() { # NAME PINS INSTALLER
+  local folder
+  folder=$cache/$1-$(cksum <"$2" | cut -d ' ' -f 1)
+  if [ ! -e "$folder/.complete" ]; then
+    echo "Installing $(basename "$2") once, into $folder." >&2
+    rm -rf "$folder"
+    "$3" "$folder" "$2"
+    touch "$folder/.complete"
+  fi
+  mkdir -p "$links"
+  ln -sfn "$folder" "$links/$1"
+}
