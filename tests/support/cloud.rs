@@ -24,6 +24,11 @@ pub fn link(path: &str) -> String {
     format!("https://www.googleapis.com/compute/v1/{path}")
 }
 
+/// The part of a link from `projects/` on.
+pub fn path_of(link: &str) -> &str {
+    &link[link.find("projects/").unwrap()..]
+}
+
 pub struct Cloud {
     simulator: Simulator,
     http: reqwest::Client,
@@ -75,7 +80,8 @@ impl Cloud {
 
     /// For a child process with no other environment: whatever it might aim elsewhere ends at the simulator.
     pub fn containment(&self) -> Vec<(&'static str, String)> {
-        let mut variables = vec![("GCE_METADATA_HOST", self.url().replace("http://", ""))];
+        let metadata = ["GCE_METADATA_HOST", "GCE_METADATA_ROOT", "GCE_METADATA_IP"];
+        let mut variables = metadata.map(|name| (name, self.url().replace("http://", ""))).to_vec();
         variables
             .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, self.url().into())));
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1".into())));

@@ -5,12 +5,14 @@
 mod cloud;
 mod deployment;
 mod plugin;
+mod reference;
 mod stack;
 mod wire;
 
-pub use cloud::{Cloud, PROJECT, REGION, ZONE, link, template};
+pub use cloud::{Cloud, PROJECT, REGION, ZONE, link, path_of, template};
 pub use deployment::{Deployment, Plan, Saved};
 pub use plugin::Plugin;
+pub use reference::{differing_fields, entries, listed_differences, masked};
 pub use serde_json::{Value as Json, json};
 pub use stack::{Outcome, Stack};
 pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};

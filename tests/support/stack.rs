@@ -24,6 +24,18 @@ pub struct Outcome {
 impl Stack {
     /// `project` is the text of `Pulumi.yaml`. The provider's settings come from the environment.
     pub fn new(cloud: &Cloud, project: &str) -> Self {
+        let google = [
+            ("GOOGLE_PROJECT", PROJECT.into()),
+            ("GOOGLE_REGION", REGION.into()),
+            ("GOOGLE_ZONE", ZONE.into()),
+            ("GOOGLE_OAUTH_ACCESS_TOKEN", "token-from-the-environment".into()),
+            ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", cloud.endpoint()),
+        ];
+        Self::with_variables(google.into_iter().chain(cloud.containment()).collect(), project)
+    }
+
+    /// `variables` alone say which cloud the provider reaches.
+    pub fn with_variables(variables: Vec<(&'static str, String)>, project: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools/bin");
         assert!(tools.join("pulumi").exists(), "the Pulumi CLI is missing: run `make tools`");
@@ -36,14 +48,8 @@ impl Stack {
             ("PULUMI_SKIP_CONFIRMATIONS", "true".into()),
             ("PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION", "true".into()),
             ("PULUMI_DISABLE_REGISTRY_RESOLVE", "true".into()),
-            ("GOOGLE_PROJECT", PROJECT.into()),
-            ("GOOGLE_REGION", REGION.into()),
-            ("GOOGLE_ZONE", ZONE.into()),
-            ("GOOGLE_OAUTH_ACCESS_TOKEN", "token-from-the-environment".into()),
-            ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", cloud.endpoint()),
         ];
-        let environment =
-            settings.into_iter().chain(cloud.containment()).map(|(name, value)| (name.into(), value.into()));
+        let environment = settings.into_iter().chain(variables).map(|(name, value)| (name.into(), value.into()));
         let stack = Self { home, environment: environment.collect() };
         std::fs::create_dir(stack.folder()).unwrap();
         stack.write("Pulumi.yaml", project);

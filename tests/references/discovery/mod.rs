@@ -1,0 +1,120 @@
+//! Every request that the provider sent in the other tests, and every reply of the simulator, against Google's
+//! discovery documents.
+
+mod document;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use self::document::{Document, Nulls};
+use crate::support::*;
+
+static DOCUMENTS: LazyLock<Vec<Document>> = LazyLock::new(|| ["compute.beta", "compute.v1"].map(Document::load).into());
+
+fn is_from_the_provider(exchange: &Json) -> bool {
+    exchange["headers"]["user-agent"].as_str().is_some_and(|agent| agent.starts_with("pulumi-resource-mig/"))
+}
+
+fn method_of(exchange: &Json) -> Option<(&'static Document, &'static Json)> {
+    let (verb, path) = (exchange["method"].as_str().unwrap(), exchange["path"].as_str().unwrap());
+    DOCUMENTS.iter().find_map(|document| Some((document, document.method(verb, path)?)))
+}
+
+/// `exchange` is an entry of the simulator's log. The tests send bad requests of their own on purpose, so of those only
+/// the reply is judged.
+fn problems_of(exchange: &Json) -> Vec<String> {
+    let mut problems = Vec::new();
+    let status = exchange["status"].as_u64().filter(|_| exchange["corrupted"] != true);
+    if status.is_some_and(|status| status != 200) && !is_googles_error(exchange) {
+        problems.push(format!("reply is not an error in Google's form: {}", exchange["reply"]));
+    }
+    let Some((document, method)) = method_of(exchange) else {
+        if is_from_the_provider(exchange) || status == Some(200) {
+            problems.push(format!("{} {} is not a method", exchange["method"], exchange["path"]));
+        }
+        return problems;
+    };
+    if is_from_the_provider(exchange) {
+        document.check_query(method, &exchange["query"], &mut problems);
+        let nulls = if exchange["method"] == "PATCH" { Nulls::Allowed } else { Nulls::Refused };
+        match method.get("request") {
+            Some(schema) => document.check(schema, &exchange["body"], "body", nulls, &mut problems),
+            None if exchange["body"].is_null() => {}
+            None => problems.push("body is not taken".into()),
+        }
+    }
+    if status == Some(200) {
+        document.check(&method["response"], &exchange["reply"], "reply", Nulls::Refused, &mut problems);
+    }
+    problems.into_iter().map(|problem| format!("{}: {problem}", method["id"].as_str().unwrap())).collect()
+}
+
+/// The documents do not describe errors. This is the form in Google's recorded replies.
+fn is_googles_error(exchange: &Json) -> bool {
+    let error = &exchange["reply"]["error"];
+    let is_whole = |cause: &Json| ["domain", "reason", "message"].iter().all(|field| cause[field].is_string());
+    error["code"] == exchange["status"]
+        && error["message"].is_string()
+        && error["errors"].as_array().is_some_and(|causes| !causes.is_empty() && causes.iter().all(is_whole))
+}
+
+#[test]
+fn all_logged_traffic_fits() {
+    let folder = std::env::var("MIG_TRAFFIC").expect("MIG_TRAFFIC must name the simulator's logs: run `make test`");
+    let (mut problems, mut methods) = (BTreeMap::new(), BTreeSet::new());
+    let (mut exchanges, mut requests, mut unanswered, mut corrupted) = (0, 0, 0, 0);
+    for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        for line in std::fs::read_to_string(file.path()).unwrap().lines() {
+            let exchange: Json = serde_json::from_str(line).unwrap();
+            problems.extend(problems_of(&exchange).into_iter().map(|problem| (problem, file.file_name())));
+            exchanges += 1;
+            unanswered += usize::from(exchange["status"].is_null());
+            corrupted += usize::from(exchange["corrupted"] == true);
+            if is_from_the_provider(&exchange) {
+                requests += 1;
+                methods.extend(method_of(&exchange).and_then(|(_, method)| method["id"].as_str()));
+            }
+        }
+    }
+    println!(
+        "{exchanges} exchanges, of which {requests} are the provider's, to {} methods. {unanswered} had no reply, and \
+         {corrupted} a reply that an injected fault had corrupted.",
+        methods.len()
+    );
+    assert!(problems.is_empty(), "each with a log that has it: {problems:#?}");
+    assert!(methods.contains("compute.instanceGroupManagers.insert"), "the logs lack the provider's traffic");
+}
+
+#[tokio::test]
+async fn each_kind_of_mistake_is_found() {
+    let (cloud, plugin) = start().await;
+    plugin.deploy(ZONAL, &group(json!({ "name": "web" }))).await;
+    let [insert] = cloud.take_mutations().await.try_into().unwrap();
+    assert_eq!(problems_of(&insert), [""; 0]);
+
+    let resize = format!("{}/web/resize", insert["path"].as_str().unwrap());
+    let disks = |disk| json!({ "instanceFlexibilityPolicy": { "instanceSelections": { "a": { "disks": [disk] } } } });
+    let v1 = insert["path"].as_str().unwrap().replace("/beta/", "/v1/");
+    for (mistake, expected) in [
+        (json!({ "path": "/compute/beta/projects/shop/zones/z/groups" }), "is not a method"),
+        (json!({ "method": "PUT" }), "is not a method"),
+        (json!({ "query": { "requestID": "1" } }), "?requestID is not a parameter"),
+        (json!({ "path": resize, "body": null }), "?size is required"),
+        (json!({ "path": resize, "body": null, "query": { "size": "two" } }), "?size must be integer"),
+        (json!({ "path": resize, "query": { "size": "2" } }), "body is not taken"),
+        (json!({ "body": { "versions": [{ "template": "t" }] } }), "body.versions[].template is not a field"),
+        (json!({ "path": v1, "body": { "updatePolicy": { "minReadySec": 1 } } }), "minReadySec is not a field"),
+        (json!({ "body": { "targetSize": "2" } }), "body.targetSize must be integer"),
+        (json!({ "body": { "description": null } }), "body.description must be string"),
+        (json!({ "body": disks(json!({ "diskSizeGb": 10 })) }), "diskSizeGb must be string (int64)"),
+        (json!({ "body": { "updatePolicy": { "type": "EAGER" } } }), "body.updatePolicy.type has no value"),
+        (json!({ "reply": { "targetId": 7 } }), "reply.targetId must be string (uint64)"),
+        (json!({ "reply": { "status": "FINISHED" } }), "reply.status has no value"),
+        (json!({ "reply": null }), "reply must be object"),
+        (json!({ "status": 404, "reply": { "error": "gone" } }), "not an error in Google's form"),
+        (json!({ "corrupted": true, "reply": null, "body": { "size": 2 } }), "body.size is not a field"),
+    ] {
+        let found = problems_of(&with(&insert, mistake));
+        assert!(matches!(&found[..], [only] if only.contains(expected)), "{expected}: {found:?}");
+    }
+}

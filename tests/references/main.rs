@@ -1,0 +1,10 @@
+//! The provider and the simulator, held against things that others wrote. See `docs/verification.md`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod descriptors;
+mod discovery;
+mod packages;
+mod recordings;
+mod sdk;

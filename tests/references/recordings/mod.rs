@@ -1,0 +1,6 @@
+//! Traffic that others recorded from Google. The folder is not part of the project, so these tests are ignored unless
+//! `make test` is given `MIG_RECORDINGS`.
+
+mod files;
+mod reading;
+mod replay;
