@@ -1,0 +1,9 @@
+//! Other clients of Compute Engine, run against the simulator beside the provider. See `docs/verification.md`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod client;
+mod configurations;
+mod gcloud;
+mod terraform;
