@@ -5,16 +5,9 @@ set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 built=$(cd "$1" && pwd)
-scratch=$(mktemp -d)
-
-"$built/mig-sim" >"$scratch/address" &
-simulator=$!
-trap 'kill "$simulator"; wait "$simulator" || true; rm -rf "$scratch"' EXIT
-until [ -s "$scratch/address" ]; do
-  kill -0 "$simulator"
-  sleep 0.05
-done
-url=$(head -n 1 "$scratch/address")
+# shellcheck source=tools/simulator.sh
+. "$root/tools/simulator.sh"
+start_simulator "$built/mig-sim"
 
 # Nothing of the user's own Pulumi or Google set-up takes part, and no request can leave this machine.
 pulumi() {

@@ -1,0 +1,81 @@
+//! Deletes what scenarios made. It goes by name and not through the provider, which may be what failed.
+
+use std::panic::AssertUnwindSafe;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use reqwest::Method;
+
+use crate::project::{MARK, Project};
+use crate::support::*;
+
+/// Every collection that a scenario adds to, each before those that it refers to.
+const COLLECTIONS: [&str; 4] = [
+    "zones/ZONE/instanceGroupManagers",
+    "regions/REGION/instanceGroupManagers",
+    "global/instanceTemplates",
+    "global/rolloutPlans",
+];
+
+/// An object that is still being made or changed can refuse to go at first.
+const ATTEMPTS: u32 = 6;
+
+pub async fn sweep(project: &Project, prefix: &str) {
+    let mut failures = Vec::new();
+    for attempt in 0..ATTEMPTS {
+        tokio::time::sleep(Duration::from_secs((1 << attempt) - 1)).await;
+        failures.clear();
+        for collection in COLLECTIONS {
+            let collection = collection.replace("ZONE", &project.zone).replace("REGION", project.region());
+            failures.extend(empty(project, &format!("projects/{}/{collection}", project.id), prefix).await);
+        }
+        if failures.is_empty() {
+            return;
+        }
+    }
+    panic!("objects named {prefix}* may remain; run `make live-clean`:\n{}", failures.join("\n"));
+}
+
+/// Returns what went wrong.
+async fn empty(project: &Project, collection: &str, prefix: &str) -> Vec<String> {
+    let list = match project.call(Method::GET, &format!("{collection}?filter=name eq {prefix}.*"), Json::Null).await {
+        Ok(list) => list,
+        Err(failure) => return vec![failure],
+    };
+    let mut failures = Vec::from_iter(list.get("nextPageToken").map(|_| format!("{collection} has more")));
+    let names = list["items"].as_array().into_iter().flatten().filter_map(|item| item["name"].as_str());
+    for name in names.filter(|name| name.starts_with(prefix)) {
+        failures.extend(project.mutate(Method::DELETE, &format!("{collection}/{name}"), Json::Null).await.err());
+    }
+    failures
+}
+
+#[tokio::test]
+#[ignore = "`make live-clean` runs it"]
+async fn remove_what_any_run_left() {
+    sweep(&Project::from_environment(), MARK).await;
+}
+
+#[tokio::test]
+async fn a_failed_scenario_leaves_nothing_of_its_own_and_all_else() {
+    let cloud = Cloud::start().await;
+    let http = reqwest::Client::builder().no_proxy().build().unwrap();
+    let project = Project::new(PROJECT.into(), cloud.endpoint(), "any-token".into(), http);
+    let add_group = async |name: &str, template: &str| {
+        let body = json!({ "name": name, "targetSize": 1, "instanceTemplate": template });
+        cloud.insert(&format!("zones/{ZONE}/instanceGroupManagers"), body).await;
+    };
+    add_group(&format!("{MARK}of-another-run"), &template("web-v1")).await;
+    let before = cloud.groups().await;
+
+    let scenario = async |project: &Project| {
+        add_group(&project.name("web"), &project.add_template("one").await).await;
+        cloud.inject(json!({ "method": "DELETE", "fault": { "kind": "status", "code": 503 } })).await;
+        panic!("on purpose");
+    };
+    let failure = AssertUnwindSafe(project.run(scenario)).catch_unwind().await.unwrap_err();
+    assert_eq!(failure.downcast_ref(), Some(&"on purpose"));
+    assert_eq!(cloud.groups().await, before);
+    assert!(cloud.get(&template(&project.name("one"))).await.is_null());
+    assert!(cloud.get(&template("web-v1")).await.is_object());
+}
