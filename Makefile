@@ -1,8 +1,10 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools demo test lint schema install
+.PHONY: build tools python demo test peers live live-clean live-project lint schema install
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+TRAFFIC := $(abspath $(TARGET_DIR))/traffic
+SCRIPTS := tests/references/python
 
 build:
 	cargo build --locked
@@ -10,18 +12,48 @@ build:
 tools:
 	tools/install-pulumi.sh
 
+python:
+	tools/install-python.sh
+
 demo: build tools
 	tools/demo.sh $(TARGET_DIR)/debug
 
-test: tools
+# Every simulator leaves its log in TRAFFIC, which the references then check.
+test: export MIG_SIM_LOG_DIR := $(TRAFFIC)
+test: build tools python
+	rm -rf "$(TRAFFIC)"
 	cargo test --locked
 	cargo test --locked --test cli
+	cargo test --locked --test live cleanup::
+	tools/rehearse-live.sh $(TARGET_DIR)/debug
+	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
+		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored)
+	$(if $(MIG_RECORDINGS),,@echo "WARNING: THE CHECKS AGAINST RECORDED TRAFFIC DID NOT RUN. Set MIG_RECORDINGS to their folder." >&2)
 
-lint:
+peers: tools python
+	tools/install-peers.sh
+	rm -rf "$(TRAFFIC)-peers"
+	MIG_SIM_LOG_DIR="$(TRAFFIC)-peers" cargo test --locked --test peers -- --show-output
+	MIG_TRAFFIC="$(TRAFFIC)-peers" cargo test --locked --test references all_logged_traffic -- --show-output
+
+live: live-project tools
+	cargo test --locked --test live scenarios::
+
+live-clean: live-project
+	cargo test --locked --test live -- --ignored cleanup::remove_what_any_run_left
+
+# On the command line only: a variable left in a shell must not choose where money is spent.
+live-project:
+	$(if $(filter command,$(origin MIG_LIVE_PROJECT)),,$(error Name the project: make $(MAKECMDGOALS) MIG_LIVE_PROJECT=ID))
+
+lint: python
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	cargo clippy --locked --test cli -- -D warnings
+	cargo clippy --locked --test '*' -- -D warnings
 	shellcheck .ci/run tools/*.sh
+	.tools/python/bin/ruff format --no-cache --check $(SCRIPTS)
+	.tools/python/bin/ruff check --no-cache $(SCRIPTS)
+	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS)
 
 schema: build
 	$(TARGET_DIR)/debug/pulumi-resource-mig --schema > schema.json
