@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Api, Condition, Error, Refusal, Request};
@@ -23,6 +24,7 @@ pub struct Operation {
     pub name: String,
     status: String,
     pub target_id: Option<String>,
+    pub insert_time: Option<Timestamp>,
     client_operation_id: Option<String>,
     http_error_status_code: Option<u16>,
     error: Option<Faults>,
@@ -65,10 +67,11 @@ pub struct Unstarted {
 }
 
 impl Api {
-    /// Sends a mutation to `target` and waits for its outcome.
-    pub async fn mutate(&self, target: &Address, request: &Request) -> Result<(), Error> {
+    /// Sends a mutation to `target` and waits for its outcome. Returns when Google took it.
+    pub async fn mutate(&self, target: &Address, request: &Request) -> Result<Option<Timestamp>, Error> {
         let operation = self.start(target, request, &RequestId::random()).await.map_err(|unstarted| unstarted.error)?;
-        self.finish(target, operation).await
+        let taken = operation.insert_time;
+        self.finish(target, operation).await.map(|()| taken)
     }
 
     pub async fn start(&self, target: &Address, request: &Request, id: &RequestId) -> Result<Operation, Unstarted> {

@@ -23,7 +23,10 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     resource.complete(&mut inputs);
 
     if inputs.get("name").is_null() {
-        inputs.set(AUTONAMED, true);
+        // A pattern without chance in it would give a replacement the same name, as a fixed name does.
+        if !matches!(naming, Naming::Proposed(name) | Naming::Enforced(name) if olds.get("name").is(name)) {
+            inputs.set(AUTONAMED, true);
+        }
         match exists {
             true => inputs.set("name", olds.get("name").clone()),
             false => match naming.name(&context.logical_name) {

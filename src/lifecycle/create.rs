@@ -143,6 +143,7 @@ impl Repeat for Insert<'_> {
                 return Err(unstarted.error.into());
             }
         };
+        run.first_change = operation.insert_time;
         run.state.outputs.set("uniqueId", operation.target_id.clone().map_or(Value::Null, Value::from));
         match api.finish(&address, operation).await {
             Err(error) if error.is(Condition::AlreadyExists) => return Err(run.name_taken(error)),

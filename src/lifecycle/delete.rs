@@ -66,7 +66,7 @@ impl Repeat for Delete<'_> {
                 };
                 wait(&api.task, api.pace(), &mut || look()).await
             }
-            outcome => Ok(outcome?),
+            outcome => Ok(outcome.map(drop)?),
         }
     }
 }

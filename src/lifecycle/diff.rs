@@ -12,6 +12,8 @@ pub struct Difference {
     pub unfinished: bool,
     /// The replacement would have the old object's id.
     pub delete_first: bool,
+    /// A warning that goes with a replacement.
+    pub notice: Option<String>,
 }
 
 pub fn diff(
@@ -35,6 +37,11 @@ pub fn diff(
     }
     let keeps_id = definition.address(&wanted, &state.outputs).is_ok_and(|address| address == state.address);
 
+    let delete_first = replaces && name_is_fixed && keeps_id;
+    let mut causes: Vec<_> = changes.iter().filter(|change| change.replaces).map(|change| change.path.root()).collect();
+    causes.dedup();
+    let notice = replaces.then(|| resource.replacement_notice(&state.outputs, &causes, delete_first)).flatten();
+
     // Without an update the outputs would keep, in the open, a value that has become secret.
     let exposed = |path: &&_| !state.secrets.widened().touch(path) && !state.outputs.find(path).is_null();
     let newly_secret: Vec<_> = secrets.widened().paths().filter(exposed).cloned().collect();
@@ -43,7 +50,8 @@ pub fn diff(
     Ok(Difference {
         changes: outside_secrets(changes, &secrets.paths().chain(state.secrets.paths()).cloned().collect()),
         unfinished: state.record.unfinished.is_some(),
-        delete_first: replaces && name_is_fixed && keeps_id,
+        delete_first,
+        notice,
     })
 }
 

@@ -15,6 +15,16 @@ pub enum Error {
     Stalled(#[from] Stalled),
     #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
     Invalid(Vec<Finding>),
+    /// The object is as it should be, but what it runs is not.
+    #[error("{0}")]
+    Unready(String),
+    /// With lines that say how things stood.
+    #[error("{cause}")]
+    Detailed {
+        #[source]
+        cause: Box<Error>,
+        details: Vec<String>,
+    },
     #[error("the id has none of the known forms. Use a self link, or one of: {forms}")]
     BadId { forms: String },
     #[error("its {0} is not known. Give it in full, or run: pulumi config set mig:{0} VALUE")]
@@ -49,9 +59,17 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn with_details(self, details: Vec<String>) -> Self {
+        Self::Detailed { cause: Box::new(self), details }
+    }
+
     fn advice(&self) -> Option<String> {
         let timed_out = "To allow more time, set the resource option customTimeouts.";
         let advice = match self {
+            Self::Detailed { cause, details } => {
+                return Some(details.iter().cloned().chain(cause.advice()).collect::<Vec<_>>().join("\n"))
+                    .filter(|text| !text.is_empty());
+            }
             Self::NameTaken { import, .. } => {
                 return Some(format!("Choose another name, or manage the existing one from this stack: {import}"));
             }

@@ -50,7 +50,8 @@ impl Function for Lookup {
 }
 
 impl Definition {
-    fn locating_rows(&self) -> Table {
+    /// The arguments by which a function is told which object it is about.
+    pub fn locating_rows(&self) -> Table {
         let mut rows = vec![
             Property::new("name", Type::Formatted(&NAME), "Its name. Give this or `selfLink`."),
             Property::new("selfLink", Type::Text, "Its self link or id, which then decides over all other arguments."),
@@ -60,7 +61,7 @@ impl Definition {
         rows
     }
 
-    fn locate(&self, arguments: &Value, defaults: &Value) -> Result<Address, Error> {
+    pub fn locate(&self, arguments: &Value, defaults: &Value) -> Result<Address, Error> {
         match arguments.get("selfLink").as_str() {
             Some(link) => self.parse_id(link, defaults),
             None if arguments.get("name").is_set() => self.address(arguments, defaults),

@@ -1,6 +1,7 @@
 //! Check, diff, create, read, update and delete, written once for any table.
 
 mod check;
+mod converge;
 mod create;
 mod delete;
 mod diff;
@@ -28,7 +29,7 @@ pub use read::{Found, read};
 pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
 pub use run::Run;
 pub use state::{Existing, Saved};
-pub use update::{preview_update, update};
+pub use update::{Projection, Update, preview_update, update};
 
 use crate::google::Api;
 use crate::runtime::Reporter;

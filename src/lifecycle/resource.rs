@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::{Context, Error, Failure, Run};
+use super::{Context, Error, Failure, Run, Update};
 use crate::google::{Address, Api, Reach, Request};
 use crate::property::{Findings, Place, Property, Sides, Table};
 use crate::value::Value;
@@ -76,6 +76,16 @@ pub trait Resource: Send + Sync {
     /// The calls that carry out a merge patch, in order.
     fn calls(&self, address: &Address, patch: JsonMap<String, Json>, _desired: &Value) -> Vec<Call> {
         Call::patch(address, patch).into_iter().collect()
+    }
+
+    /// What the user should know of a replacement that a change to `causes` forces. It must work offline.
+    fn replacement_notice(&self, _outputs: &Value, _causes: &[&str], _deletes_first: bool) -> Option<String> {
+        None
+    }
+
+    /// Tells a preview what an update will do. It changes nothing.
+    fn forecast<'a>(&'a self, _update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        ready(Ok(())).boxed()
     }
 
     /// Runs last in a create or an update, when Google has stored the object.

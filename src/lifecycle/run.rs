@@ -7,7 +7,7 @@ use super::identity::stamp;
 use super::state::{State, Unfinished};
 use super::{Context, Definition, Error, Failure, Resource, Saved};
 use crate::google::{Address, Api};
-use crate::property::{decode, with_known};
+use crate::property::{decode, normalize, with_known};
 use crate::value::{Secrets, Value};
 
 pub struct Run {
@@ -16,13 +16,15 @@ pub struct Run {
     pub(super) state: State,
     /// The program's clean inputs. Null for a read or a delete.
     pub wanted: Value,
+    /// When, by its own clock, Google took the first change of this run.
+    pub first_change: Option<jiff::Timestamp>,
     /// The latest reply about the object, and its decoded form.
     sighting: Option<(Json, Value)>,
 }
 
 impl Run {
     pub(super) fn new(context: &Context, resource: &'static dyn Resource, state: State, wanted: Value) -> Self {
-        Self { context: context.clone(), resource, state, wanted, sighting: None }
+        Self { context: context.clone(), resource, state, wanted, first_change: None, sighting: None }
     }
 
     pub fn api(&self) -> &Api {
@@ -77,6 +79,15 @@ impl Run {
         stamp(&mut outputs, address);
         outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
         outputs
+    }
+
+    /// The outputs in their clean form.
+    pub(super) fn live(&self) -> Value {
+        normalize(&self.definition().table, &self.outputs(), &self.state.place)
+    }
+
+    pub fn limit_to(&mut self, limit: std::time::Duration) {
+        self.context.api = self.api().within(self.api().task.at_most(limit));
     }
 
     pub(super) fn unfinished(&mut self) -> &mut Unfinished {

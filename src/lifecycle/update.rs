@@ -3,30 +3,48 @@
 use super::create::Inserted;
 use super::delete::deletion_policy;
 use super::state::{State, open_inputs};
-use super::{Call, Context, Error, Existing, Failure, Resource, Run, Saved, Steered};
-use crate::property::{Findings, Merged, Sides, claimed, merge_patch, normalize, predicted, with_defaults};
-use crate::runtime::{Repeat, Reporter, retry};
+use super::{Context, Error, Existing, Failure, Resource, Run, Saved, Steered};
+use crate::property::{Findings, Merged, Sides, predicted, with_defaults};
 use crate::value::{Pattern, Secrets, Value};
 
-pub fn preview_update(
+pub struct Update {
+    pub run: Run,
+    /// What the program is compared with: the outputs that the preview saw, but for those that were in doubt.
+    seen: Value,
+    ignored: Vec<Pattern>,
+    steered: Steered,
+    secrets: Secrets,
+}
+
+/// The outputs before and after an update. Unknown inputs make unknown outputs.
+pub struct Projection {
+    pub before: Value,
+    pub after: Value,
+    /// The top-level inputs that differ between the two.
+    pub changed: Vec<String>,
+}
+
+pub async fn preview_update(
     context: &Context,
     resource: &'static dyn Resource,
     existing: Existing,
     news: Value,
     ignored: &[Pattern],
 ) -> Result<Value, Failure> {
-    let (mut run, mut merged, secrets) = begin(context, resource, existing, news, ignored)?;
-    leave_steered(&mut merged, &run.state.record.steered, context.reporter());
-
-    let (table, state) = (&run.definition().table, &run.state);
-    let mut outputs = match run.pending_insert() {
-        Some(_) => predicted(table, &merged.desired, &Value::Unknown, Some(&state.place)),
-        None => Value::object(table.iter().map(|row| {
-            let desired = merged.changes(&row.name).then(|| merged.desired.get(&row.name));
-            (&row.name, row.after_update(state.outputs.get(&row.name), desired, &state.place))
-        })),
+    let mut update = Update::begin(context, resource, existing, news, ignored)?;
+    let (table, is_unconfirmed) = (&resource.definition().table, update.run.pending_insert().is_some());
+    let mut outputs = match is_unconfirmed {
+        true => predicted(table, &update.merged().desired, &Value::Unknown, Some(&update.run.state.place)),
+        false => update.projection().after,
     };
-    outputs.set("deletionPolicy", deletion_policy(&run.wanted, &context.defaults));
+    outputs.set("deletionPolicy", deletion_policy(&update.run.wanted, &context.defaults));
+
+    if !is_unconfirmed {
+        let forecast = resource.forecast(&mut update).await;
+        forecast.map_err(|cause| resource.definition().failure("update", update.run.address(), cause))?;
+    }
+    update.warn_of_steered();
+    let Update { mut run, secrets, .. } = update;
     run.state.adopt_secrets(&run.wanted, &secrets);
     Ok(run.state.secrets.widened().mark(outputs))
 }
@@ -38,8 +56,10 @@ pub async fn update(
     news: Value,
     ignored: &[Pattern],
 ) -> Result<Saved, Failure> {
-    let (mut run, _, secrets) = begin(context, resource, existing, news, ignored)?;
-    match run.update(ignored).await {
+    let mut update = Update::begin(context, resource, existing, news, ignored)?;
+    let outcome = update.carry_out().await;
+    let Update { mut run, secrets, .. } = update;
+    match outcome {
         Ok(()) => Ok(run.succeed(&secrets)),
         // Nothing was sent, so state stays true as it is.
         Err(cause) if run.state.record.unfinished.is_none() => {
@@ -57,21 +77,106 @@ pub async fn update(
     }
 }
 
-fn begin(
-    context: &Context,
-    resource: &'static dyn Resource,
-    existing: Existing,
-    news: Value,
-    ignored: &[Pattern],
-) -> Result<(Run, Merged, Secrets), Failure> {
-    let definition = resource.definition();
-    let id = existing.id.clone();
-    let failure = |cause| definition.failure("update", &id, cause);
-    let state = State::open(context, definition, existing).map_err(failure)?;
-    let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
-    let merged = state.merge_offline(definition, &wanted, ignored);
-    judge_with_kept_values(resource, &state.seen(definition), &merged.desired).map_err(failure)?;
-    Ok((Run::new(context, resource, state, wanted), merged, secrets))
+impl Update {
+    fn begin(
+        context: &Context,
+        resource: &'static dyn Resource,
+        existing: Existing,
+        news: Value,
+        ignored: &[Pattern],
+    ) -> Result<Self, Failure> {
+        let definition = resource.definition();
+        let id = existing.id.clone();
+        let failure = |cause| definition.failure("update", &id, cause);
+        let state = State::open(context, definition, existing).map_err(failure)?;
+        let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
+        let (seen, steered) = (state.seen(definition), state.record.steered.clone());
+        let run = Run::new(context, resource, state, wanted);
+        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
+        judge_with_kept_values(resource, &update.seen, &update.merged().desired).map_err(failure)?;
+        Ok(update)
+    }
+
+    async fn carry_out(&mut self) -> Result<(), Error> {
+        let (resource, run) = (self.run.resource, &mut self.run);
+        match run.pending_insert() {
+            None => self.look().await?,
+            Some(request) => {
+                match run.confirm_insert(&request).await? {
+                    Inserted::Ours => {}
+                    Inserted::Unproven => return Err(run.unproven()),
+                    Inserted::Absent => run.insert().await?,
+                }
+                self.seen = run.live();
+                self.take_stock().await?;
+            }
+        }
+        self.warn_of_steered();
+        self.converge().await?;
+        self.run.state.record.steered = self.steered.clone();
+        resource.settle(&mut self.run).await
+    }
+
+    /// Reads the live object. Until then, state stands in for it.
+    pub async fn look(&mut self) -> Result<(), Error> {
+        self.run.observe().await?;
+        self.take_stock().await
+    }
+
+    async fn take_stock(&mut self) -> Result<(), Error> {
+        let run = &self.run;
+        self.steered = run.resource.steered(run.api(), run.address(), run.object()).await?;
+        let live = run.live();
+        for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
+            self.seen.set(property, live.get(property).clone());
+        }
+        Ok(())
+    }
+
+    /// Whether an earlier run left work unfinished.
+    pub fn is_resumed(&self) -> bool {
+        self.run.state.record.unfinished.is_some()
+    }
+
+    pub fn projection(&self) -> Projection {
+        let (merged, before) = (self.merged(), self.run.outputs());
+        let (table, place) = (&self.run.definition().table, &self.run.state.place);
+        let after = Value::object(table.iter().map(|row| {
+            let desired = merged.changes(&row.name).then(|| merged.desired.get(&row.name));
+            (&row.name, row.after_update(before.get(&row.name), desired, place))
+        }));
+        let names = table.iter().map(|row| row.name.clone());
+        let changed = names.filter(|name| merged.changes(name) && before.get(name) != after.get(name)).collect();
+        Projection { before, after, changed }
+    }
+
+    /// The program's changes over the live object, less those to what something else steers.
+    pub(super) fn merged(&self) -> Merged {
+        let live = self.run.live();
+        let mut merged = self.merge_over(&live);
+        merged.changes.retain(|change| !self.steered.contains_key(change.path.root()));
+        self.steered.keys().for_each(|property| merged.desired.set(property, live.get(property).clone()));
+        merged
+    }
+
+    fn merge_over(&self, live: &Value) -> Merged {
+        let Run { resource, state, wanted, .. } = &self.run;
+        let sides = Sides { wanted, applied: &state.applied, seen: &self.seen, live };
+        let mut merged =
+            state.compare(&self.ignored, |comparison| comparison.merge(&resource.definition().table, sides));
+        resource.refine(&mut merged.desired, sides, &state.place);
+        merged
+    }
+
+    fn warn_of_steered(&self) {
+        for (property, controller) in &self.steered {
+            if self.merge_over(&self.seen).changes(property) {
+                let warning =
+                    format!("{property} is left as it is: {controller} controls it, so it is only the initial value");
+                self.run.context.reporter().warn(&warning);
+            }
+        }
+    }
 }
 
 /// Check cannot see the live values that a program leaves alone. Here the rules can, and a fault that Google has
@@ -85,107 +190,4 @@ fn judge_with_kept_values(resource: &dyn Resource, before: &Value, after: &Value
     let old_errors = errors(before);
     let new_errors: Vec<_> = errors(after).into_iter().filter(|error| !old_errors.contains(error)).collect();
     if new_errors.is_empty() { Ok(()) } else { Err(Error::Invalid(new_errors)) }
-}
-
-fn leave_steered(merged: &mut Merged, steered: &Steered, reporter: &Reporter) {
-    for (property, controller) in steered {
-        if merged.changes(property) {
-            reporter.warn(&format!(
-                "{property} is left as it is: {controller} controls it, so it is only the initial value"
-            ));
-            merged.changes.retain(|change| change.path.root() != property);
-        }
-    }
-}
-
-impl Run {
-    async fn update(&mut self, ignored: &[Pattern]) -> Result<(), Error> {
-        let (resource, task) = (self.resource, self.api().task.clone());
-        let mut seen = self.state.seen(self.definition());
-        if let Some(request) = self.pending_insert() {
-            match self.confirm_insert(&request).await? {
-                Inserted::Ours => {}
-                Inserted::Unproven => return Err(self.unproven()),
-                Inserted::Absent => self.insert().await?,
-            }
-            seen = self.live();
-        } else {
-            self.observe().await?;
-        }
-        let steered = resource.steered(self.api(), self.address(), self.object()).await?;
-        let live = self.live();
-        self.unfinished().in_doubt.iter().for_each(|property| seen.set(property, live.get(property).clone()));
-
-        retry(&task, &mut Converge { run: self, seen, ignored, steered: &steered, is_fresh: true }).await?;
-        self.unfinished().in_doubt.clear();
-        self.state.record.steered = steered;
-        resource.settle(self).await
-    }
-
-    fn live(&self) -> Value {
-        normalize(&self.definition().table, &self.outputs(), &self.state.place)
-    }
-
-    /// Every property counts as applied unless one of the `pending` calls is for it.
-    fn note_applied(&mut self, pending: &[Call]) {
-        for row in &self.definition().table {
-            if !pending.iter().any(|call| call.changes(row)) {
-                self.state.applied.set(&row.name, self.wanted.get(&row.name).clone());
-            }
-        }
-    }
-
-    fn note_attempt(&mut self, call: &Call) {
-        for row in self.definition().table.iter().filter(|row| call.changes(row)) {
-            let ours = claimed(row, self.state.applied.get(&row.name), self.wanted.get(&row.name), &self.state.place);
-            self.state.applied.set(&row.name, ours);
-            let in_doubt = &mut self.unfinished().in_doubt;
-            if !in_doubt.contains(&row.name) {
-                in_doubt.push(row.name.clone());
-            }
-        }
-    }
-}
-
-/// One pass from the live object to the desired one. A conflict or a lost operation leads to another.
-struct Converge<'a> {
-    run: &'a mut Run,
-    /// What the preview compared the program with.
-    seen: Value,
-    ignored: &'a [Pattern],
-    steered: &'a Steered,
-    is_fresh: bool,
-}
-
-impl Converge<'_> {
-    fn plan(&self) -> Result<Vec<Call>, Error> {
-        let Run { resource, state, wanted, context, .. } = &*self.run;
-        let (table, live) = (&resource.definition().table, self.run.live());
-        let sides = Sides { wanted, applied: &state.applied, seen: &self.seen, live: &live };
-        let mut merged = state.compare(self.ignored, |comparison| comparison.merge(table, sides));
-        leave_steered(&mut merged, self.steered, context.reporter());
-        resource.refine(&mut merged.desired, sides, &state.place);
-        Ok(resource.calls(&state.address, merge_patch(table, &live, &merged, &state.place)?, &merged.desired))
-    }
-}
-
-impl Repeat for Converge<'_> {
-    type Output = Result<(), Error>;
-
-    async fn once(&mut self) -> Result<(), Error> {
-        if !std::mem::take(&mut self.is_fresh) {
-            self.run.observe().await?;
-        }
-        let calls = self.plan()?;
-        let run = &mut *self.run;
-        run.note_applied(&calls);
-        for (index, call) in calls.iter().enumerate() {
-            run.note_attempt(call);
-            let request = call.request.clone().guarded_by(run.object()["fingerprint"].as_str());
-            run.api().mutate(run.address(), &request).await?;
-            run.note_applied(&calls[index + 1..]);
-            run.observe().await?;
-        }
-        Ok(())
-    }
 }

@@ -40,7 +40,12 @@ pub fn diff_config(olds: Value, news: Value) -> Difference {
         };
         Some(Change { path: Path::default().key(key), kind, replaces: false })
     };
-    Difference { changes: keys.into_iter().filter_map(change).collect(), unfinished: false, delete_first: false }
+    Difference {
+        changes: keys.into_iter().filter_map(change).collect(),
+        unfinished: false,
+        delete_first: false,
+        notice: None,
+    }
 }
 
 pub fn configure(given: Value) -> Result<Configured, Status> {

@@ -33,7 +33,7 @@ pub fn failures(errors: &[Finding], inputs: &Value, reporter: &Reporter) -> Vec<
 }
 
 pub fn difference(difference: &Difference) -> DiffResponse {
-    let Difference { changes, unfinished, delete_first } = difference;
+    let Difference { changes, unfinished, delete_first, .. } = difference;
     let roots = |wanted: fn(&&Change) -> bool| {
         changes
             .iter()

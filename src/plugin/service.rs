@@ -1,5 +1,6 @@
 //! One method for each RPC.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -25,7 +26,11 @@ const READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 type Reply<T> = Result<Response<T>, Status>;
 
-pub struct Provider(Mutex<Session>);
+pub struct Provider {
+    session: Mutex<Session>,
+    /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
+    quiet: Mutex<HashSet<String>>,
+}
 
 /// A provider that is attached to outlives its engine, and gets all of this anew from the next.
 #[derive(Clone, Default)]
@@ -37,7 +42,7 @@ struct Session {
 
 impl Provider {
     pub fn new(engine: Engine) -> Self {
-        Self(Mutex::new(Session { engine, ..Session::default() }))
+        Self { session: Mutex::new(Session { engine, ..Session::default() }), quiet: Mutex::default() }
     }
 
     /// Serves one call for `urn` within `limit`.
@@ -45,7 +50,7 @@ impl Provider {
     where
         Work: Future<Output = Result<T, Failure>>,
     {
-        let Session { engine, configured, cancellation } = lock(&self.0).clone();
+        let Session { engine, configured, cancellation } = lock(&self.session).clone();
         let Configured { client, defaults } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
@@ -60,7 +65,7 @@ impl Provider {
 #[tonic::async_trait]
 impl ResourceProvider for Provider {
     async fn handshake(&self, request: Request<ProviderHandshakeRequest>) -> Reply<ProviderHandshakeResponse> {
-        lock(&self.0).engine = Engine::at(&request.get_ref().engine_address);
+        lock(&self.session).engine = Engine::at(&request.get_ref().engine_address);
         Ok(Response::new(ProviderHandshakeResponse {
             accept_secrets: true,
             accept_resources: true,
@@ -69,7 +74,7 @@ impl ResourceProvider for Provider {
     }
 
     async fn attach(&self, request: Request<PluginAttach>) -> Reply<()> {
-        lock(&self.0).engine = Engine::at(&request.get_ref().address);
+        lock(&self.session).engine = Engine::at(&request.get_ref().address);
         Ok(Response::new(()))
     }
 
@@ -82,7 +87,7 @@ impl ResourceProvider for Provider {
     }
 
     async fn cancel(&self, _: Request<()>) -> Reply<()> {
-        lock(&self.0).cancellation.cancel();
+        lock(&self.session).cancellation.cancel();
         Ok(Response::new(()))
     }
 
@@ -101,7 +106,7 @@ impl ResourceProvider for Provider {
 
     async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
         let configured = configure::configure(from_struct(request.into_inner().args))?;
-        let mut session = lock(&self.0);
+        let mut session = lock(&self.session);
         session.configured = Some(configured);
         if session.cancellation.is_cancelled() {
             session.cancellation = CancellationToken::new();
@@ -117,6 +122,9 @@ impl ResourceProvider for Provider {
     async fn check(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
         let CheckRequest { urn, olds, news, random_seed, autonaming } = request.into_inner();
         let resource = resource_of(&urn)?;
+        if olds.as_ref().is_some_and(|olds| !olds.fields.is_empty()) {
+            lock(&self.quiet).remove(&urn);
+        }
         let naming = match autonaming.map(|options| (options.mode(), options.proposed_name)) {
             Some((Mode::Disable, _)) => Naming::Disabled,
             Some((Mode::Enforce, name)) => Naming::Enforced(name),
@@ -136,6 +144,9 @@ impl ResourceProvider for Provider {
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let difference =
                 lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)?;
+            if let Some(notice) = difference.notice.as_ref().filter(|_| lock(&self.quiet).insert(urn.clone())) {
+                context.reporter().warn(notice);
+            }
             Ok(replies::difference(&difference))
         })
         .await
@@ -158,6 +169,7 @@ impl ResourceProvider for Provider {
     async fn read(&self, request: Request<ReadRequest>) -> Reply<ReadResponse> {
         let ReadRequest { id, urn, properties, inputs, timeout } = request.into_inner();
         let resource = resource_of(&urn)?;
+        lock(&self.quiet).insert(urn.clone());
         self.serve(&urn, limit(timeout, READ_TIMEOUT), async |context| {
             let found = lifecycle::read(&context, resource, existing(id, properties, inputs)).await?;
             Ok(found.map_or_else(ReadResponse::default, |found| ReadResponse {
@@ -175,7 +187,7 @@ impl ResourceProvider for Provider {
         let (existing, news) = (existing(id, olds, old_inputs), from_struct(news));
         self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
             let outputs = match preview {
-                true => lifecycle::preview_update(&context, resource, existing, news, &ignored)?,
+                true => lifecycle::preview_update(&context, resource, existing, news, &ignored).await?,
                 false => lifecycle::update(&context, resource, existing, news, &ignored).await?.outputs,
             };
             Ok(UpdateResponse { properties: Some(to_struct(&outputs)) })

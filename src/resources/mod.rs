@@ -30,6 +30,7 @@ pub fn functions() -> &'static [Box<dyn Function>] {
                 "Reads a regional managed instance group.",
                 &*group::REGIONAL,
             )),
+            Box::new(group::ManagedInstances::new()),
         ]
     });
     &FUNCTIONS

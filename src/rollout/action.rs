@@ -1,4 +1,6 @@
-//! What an update can do to a VM.
+//! What an update can do to a VM, and the least that a change of template needs.
+
+use serde_json::Value as Json;
 
 use crate::value::Value;
 
@@ -22,5 +24,41 @@ impl Action {
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
+    }
+}
+
+/// What it takes to move a VM from one template to another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TemplateChange {
+    pub needs: Action,
+    /// Google refuses this for a group that exists.
+    pub changes_network: bool,
+}
+
+impl TemplateChange {
+    /// From the `properties` of two templates as the API returns them.
+    pub fn between(old: &Json, new: &Json) -> Self {
+        let list = |template: &Json, key: &str| template[key].as_array().cloned().unwrap_or_default();
+        let boot_disk = |template: &Json| {
+            let disks = list(template, "disks");
+            disks.iter().find(|disk| disk["boot"] == true).or(disks.first()).cloned()
+        };
+        // An interface on a VLAN can come and go while the VM runs.
+        let fixed_interfaces = |template: &Json| {
+            list(template, "networkInterfaces").into_iter().filter(|nic| nic["vlan"].is_null()).collect::<Vec<_>>()
+        };
+        let networks = |template: &Json| {
+            let attachment = |nic: &Json| [nic["network"].clone(), nic["subnetwork"].clone()];
+            fixed_interfaces(template).iter().map(attachment).collect::<Vec<_>>()
+        };
+        let keys = [old, new].into_iter().filter_map(Json::as_object).flat_map(|properties| properties.keys());
+        let needs = keys.filter(|key| old[key] != new[key]).map(|key| match key.as_str() {
+            "metadata" | "labels" | "tags" => Action::Refresh,
+            "disks" if boot_disk(old) == boot_disk(new) => Action::Refresh,
+            "networkInterfaces" if fixed_interfaces(old) == fixed_interfaces(new) => Action::Refresh,
+            "machineType" => Action::Restart,
+            _ => Action::Replace,
+        });
+        Self { needs: needs.max().unwrap_or(Action::None), changes_network: networks(old) != networks(new) }
     }
 }

@@ -1,12 +1,15 @@
 //! When a group counts as ready.
 //!
 //! It is stable: no VM has an action running or scheduled. For `UPDATED`, every VM also has its version, the
-//! all-instances config and its per-instance config. A `PROACTIVE` group is held to that in any case, because just
-//! after a change it may still report the stability that came before.
+//! all-instances config and its per-instance config. A `PROACTIVE` group is held to the first two in any case, because
+//! just after a change it may still report the stability that came before.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::{Pool, Settings, Vm};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
@@ -14,12 +17,13 @@ pub enum Goal {
     Updated,
 }
 
+/// The parts of a group, as the API returns it, that say how it stands.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GroupStatus {
-    current_actions: BTreeMap<String, u64>,
+    current_actions: BTreeMap<String, usize>,
     status: Status,
-    update_policy: Policy,
+    stateful_policy: Json,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -39,35 +43,103 @@ struct Stateful {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Flag {
     #[serde(rename = "isReached", alias = "effective", alias = "allEffective")]
     holds: bool,
+    current_revision: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-struct Policy {
-    r#type: String,
+fn holds(flag: &Option<Flag>) -> bool {
+    flag.as_ref().is_none_or(|flag| flag.holds)
 }
 
 impl GroupStatus {
-    pub fn is_ready(&self, goal: Goal) -> bool {
-        let Status { is_stable, version_target, all_instances_config, stateful } = &self.status;
-        let holds = |flag: &Option<Flag>| flag.as_ref().is_none_or(|flag| flag.holds);
-        let is_rolled_out = holds(version_target) && holds(all_instances_config);
-        *is_stable
-            && match goal {
-                Goal::Stable => is_rolled_out || self.update_policy.r#type != "PROACTIVE",
-                Goal::Updated => {
-                    is_rolled_out && (!stateful.has_stateful_config || holds(&stateful.per_instance_configs))
-                }
+    pub fn is_ready(&self, goal: Goal, settings: Settings) -> bool {
+        let Status { is_stable, stateful, .. } = &self.status;
+        // Whether Google counts standby VMs here is not documented.
+        let sizes = settings.size(Pool::Running).unwrap_or_default()..=settings.total_size();
+        let has_its_vms = self.current_actions.is_empty() || sizes.contains(&self.current_actions.values().sum());
+        let is_updated = match goal {
+            Goal::Stable => self.is_rolled_out() || !settings.is_proactive(),
+            Goal::Updated => {
+                self.is_rolled_out() && (!stateful.has_stateful_config || holds(&stateful.per_instance_configs))
             }
+        };
+        *is_stable && has_its_vms && is_updated
     }
 
-    pub fn summary(&self) -> String {
-        let busy = self.current_actions.iter().filter(|(action, count)| *action != "none" && **count > 0);
-        let busy: Vec<_> = busy.map(|(action, count)| format!("{count} {action}")).collect();
-        if busy.is_empty() { "not all VMs are updated".into() } else { busy.join(", ") }
+    pub fn is_stable(&self) -> bool {
+        self.status.is_stable
+    }
+
+    /// Whether every VM is meant to have its version and the all-instances config.
+    pub fn is_rolled_out(&self) -> bool {
+        holds(&self.status.version_target) && holds(&self.status.all_instances_config)
+    }
+
+    /// The actions under way, such as `2 verifying`.
+    pub fn activity(&self) -> Vec<String> {
+        let words = |action: &str| {
+            action
+                .chars()
+                .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase()))
+                .collect::<String>()
+        };
+        let busy = self.current_actions.iter().rev().filter(|(action, count)| *action != "none" && **count > 0);
+        busy.map(|(action, count)| format!("{count} {}", words(action))).collect()
+    }
+
+    pub fn busy_count(&self) -> usize {
+        self.current_actions.iter().filter(|(action, _)| *action != "none").map(|(_, count)| count).sum()
+    }
+
+    /// Whether Google is doing something to a VM that can fail with an error.
+    pub fn is_acting(&self) -> bool {
+        self.current_actions
+            .iter()
+            .any(|(action, count)| !matches!(action.as_str(), "none" | "verifying") && *count > 0)
+    }
+
+    /// Whether `vm` lacks the group's all-instances config or stateful policy.
+    pub fn has_older_settings(&self, vm: &Vm) -> bool {
+        let config = self.status.all_instances_config.as_ref();
+        let lacks_config =
+            config.is_some_and(|config| !config.holds && config.current_revision != vm.all_instances_config.revision);
+        let rules = |state: &Json, kind: &str| {
+            let entries = state[kind].as_object().into_iter().flatten();
+            entries.map(|(name, entry)| (name.clone(), entry["autoDelete"].clone())).collect::<Vec<_>>()
+        };
+        let (policy, own) = (&self.stateful_policy["preservedState"], &vm.preserved_state_from_policy);
+        let lacks_state =
+            ["disks", "internalIPs", "externalIPs"].iter().any(|kind| rules(policy, kind) != rules(own, kind));
+        // A VM that does not exist yet has preserved nothing.
+        lacks_config || (lacks_state && !vm.id.is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn is_ready(goal: Goal, policy: &str, size: usize, is_reached: bool) -> bool {
+        let reply = json!({ "currentActions": { "none": 2 }, "status": { "isStable": true, "versionTarget": { "isReached": is_reached } } });
+        let group = json!({ "targetSize": size, "updatePolicy": { "type": policy } }).into();
+        GroupStatus::deserialize(reply).unwrap().is_ready(goal, Settings(&group))
+    }
+
+    #[test]
+    fn the_stability_from_before_a_change_does_not_count() {
+        assert!(is_ready(Goal::Stable, "PROACTIVE", 2, true));
+        assert!(!is_ready(Goal::Stable, "PROACTIVE", 2, false));
+        assert!(!is_ready(Goal::Stable, "PROACTIVE", 3, true));
+    }
+
+    #[test]
+    fn an_opportunistic_group_is_stable_without_being_updated() {
+        assert!(is_ready(Goal::Stable, "OPPORTUNISTIC", 2, false));
+        assert!(!is_ready(Goal::Updated, "OPPORTUNISTIC", 2, false));
     }
 }

@@ -8,7 +8,7 @@ mod wait;
 
 pub use reporter::{Level, Reporter, explain};
 pub use retry::{Retry, Retryable, retry};
-pub use task::{Interrupt, Task};
+pub use task::{Interrupt, Task, span};
 pub use throttle::Throttle;
 pub use wait::{Pace, Progress, Stalled, wait};
 

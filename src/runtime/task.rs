@@ -23,8 +23,13 @@ pub struct Task {
 pub enum Interrupt {
     #[error("cancelled")]
     Cancelled,
-    #[error("timed out after {:#}", SignedDuration::try_from(*.0).unwrap_or_default())]
+    #[error("timed out after {}", span(*.0))]
     TimedOut(Duration),
+}
+
+/// Such as `1m 30s`.
+pub fn span(duration: Duration) -> String {
+    format!("{:#}", SignedDuration::try_from(duration).unwrap_or(SignedDuration::MAX))
 }
 
 impl Task {
@@ -36,6 +41,12 @@ impl Task {
     /// The same task with a limit of its own, counted from now.
     pub fn limited_to(&self, limit: Duration) -> Self {
         Self::new(self.reporter.clone(), self.cancellation.clone(), limit)
+    }
+
+    /// A part of this task that may take no longer than `limit`.
+    pub fn at_most(&self, limit: Duration) -> Self {
+        let part = self.limited_to(limit);
+        if part.deadline < self.deadline { part } else { self.clone() }
     }
 
     /// Time for a last look after a failure, so that state can say what is there. It is brief after Ctrl-C.

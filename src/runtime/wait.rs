@@ -26,9 +26,14 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// The unit for work that need not happen at every look.
+    pub fn beat(self) -> Duration {
+        self.interval(Duration::ZERO).min(Duration::from_secs(3600))
+    }
+
     /// Once a second at first. The longer a wait has lasted, the less a second matters.
     fn interval(self, waited: Duration) -> Duration {
-        self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(10)))
+        self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(4)))
     }
 }
 

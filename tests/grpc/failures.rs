@@ -56,7 +56,7 @@ async fn steps_that_google_orders_are_sent_in_that_order() {
     let parked = with(&stateless, json!({ "targetSize": 3, "targetStoppedSize": 3 }));
     cloud.take_requests().await;
     for (program, steps) in [
-        (stateful, &["updatePolicy", "statefulPolicy", "", "listManagedInstancesResults"][..]),
+        (stateful, &["updatePolicy", "statefulPolicy targetSize", "listManagedInstancesResults"][..]),
         (stateless, &["statefulPolicy", "versions"]),
         (parked, &["targetSize targetStoppedSize"]),
     ] {

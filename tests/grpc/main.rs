@@ -5,6 +5,7 @@ mod support;
 
 mod credentials;
 mod failures;
+mod forecast;
 mod functions;
 mod import;
 mod naming;
@@ -13,3 +14,4 @@ mod protocol;
 mod replacement;
 mod schema;
 mod validation;
+mod waiting;

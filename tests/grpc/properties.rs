@@ -323,6 +323,7 @@ fn client_side() -> Vec<Case> {
     vec![
         same_name("/deletionPolicy", json!("PREVENT"), json!("ABANDON"), Removed::Leaves(json!("DELETE"))),
         same_name("/waitForInstances", json!(true), json!(false), Removed::Leaves(json!(false))),
+        same_name("/progressDeadlineSec", json!(60), json!(90), gone()),
         same_name("/waitForInstancesStatus", json!("UPDATED"), json!("STABLE"), Removed::Leaves(json!("STABLE"))),
     ]
 }

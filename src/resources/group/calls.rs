@@ -9,7 +9,7 @@ use crate::value::Value;
 pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> Vec<Call> {
     let mut patch = Json::Object(patch);
     resend_machine_types(&mut patch, desired);
-    let first = prerequisites(&mut patch);
+    let first = prerequisites(&mut patch, desired);
 
     let ports = take(&mut patch, &["namedPorts"]).map(|ports| {
         let request = Request::post(&group.sibling("instanceGroups", &group.name), "setNamedPorts");
@@ -22,7 +22,7 @@ pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> 
     });
     // A group must be within the lower size limit before it may stop paging.
     let mut last = json!({});
-    if resize.is_some() && patch["listManagedInstancesResults"] == "PAGELESS" {
+    if (resize.is_some() || !patch["targetSize"].is_null()) && patch["listManagedInstancesResults"] == "PAGELESS" {
         transfer(&mut patch, &mut last, &["listManagedInstancesResults"]);
     }
 
@@ -31,12 +31,14 @@ pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> 
 }
 
 /// Google documents these as steps that come first. Whether one patch may hold both halves is not known.
-fn prerequisites(patch: &mut Json) -> Json {
+fn prerequisites(patch: &mut Json, desired: &Value) -> Json {
     let mut first = json!({});
     if patch["updatePolicy"]["instanceRedistributionType"] == "NONE" && !patch["statefulPolicy"].is_null() {
         transfer(patch, &mut first, &["updatePolicy", "instanceRedistributionType"]);
     }
-    if !patch["versions"].is_null() {
+    // A group that rolls by itself would roll once for each half, which is worse than the risk of a refusal.
+    let is_proactive_now = desired.at("updatePolicy.type").is("PROACTIVE") == patch["updatePolicy"]["type"].is_null();
+    if !patch["versions"].is_null() && !is_proactive_now {
         let disks = patch["statefulPolicy"]["preservedState"]["disks"].as_object().cloned().unwrap_or_default();
         for (device, _) in disks.iter().filter(|(_, rule)| rule.is_null()) {
             transfer(patch, &mut first, &["statefulPolicy", "preservedState", "disks", device]);
@@ -46,14 +48,21 @@ fn prerequisites(patch: &mut Json) -> Json {
 }
 
 /// With the standby sizes, so that VMs are parked or woken and not deleted and made; with flexibility, so that new VMs
-/// get the new types; with a percentage, which Google judges by the size that it comes with.
+/// get the new types; with what rolls VMs, so that none is rolled only to be deleted; with a percentage, which Google
+/// judges by the size that it comes with.
 fn size_belongs_in(patch: &Json) -> bool {
     let limits = ["maxSurge", "maxUnavailable"].map(|limit| &patch["updatePolicy"][limit]);
-    let canaries = patch["versions"].as_array().into_iter().flatten().map(|version| &version["targetSize"]);
-    ["targetStoppedSize", "targetSuspendedSize", "instanceFlexibilityPolicy"]
-        .iter()
-        .any(|field| patch.get(field).is_some())
-        || limits.into_iter().chain(canaries).any(|amount| !amount["percent"].is_null())
+    let companions = [
+        "targetStoppedSize",
+        "targetSuspendedSize",
+        "instanceFlexibilityPolicy",
+        "versions",
+        "allInstancesConfig",
+        "statefulPolicy",
+    ];
+    companions.iter().any(|field| patch.get(field).is_some())
+        || patch["updatePolicy"]["type"] == "PROACTIVE"
+        || limits.iter().any(|amount| !amount["percent"].is_null())
 }
 
 /// Google wants a selection's machine types with any change to it.

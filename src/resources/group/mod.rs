@@ -1,7 +1,10 @@
 //! `InstanceGroupManager` and `RegionInstanceGroupManager`, which share their rows and code.
 
 mod calls;
+mod fleet;
 mod flexibility;
+mod managed_instances;
+mod preview;
 mod rules;
 mod table;
 mod update_policy;
@@ -16,9 +19,12 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
 use crate::google::{Address, Api, Condition, Reach, last_segment};
-use crate::lifecycle::{Call, Definition, Error, Resource, Run, Steered};
+use crate::lifecycle::{Call, Definition, Error, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
+use crate::rollout::{Settings, replacement_notice};
 use crate::value::Value;
+
+pub use managed_instances::ManagedInstances;
 
 pub struct Group(Definition);
 
@@ -85,9 +91,21 @@ impl Resource for Group {
         calls::calls(address, patch, desired)
     }
 
+    fn replacement_notice(&self, outputs: &Value, causes: &[&str], deletes_first: bool) -> Option<String> {
+        Some(replacement_notice(Settings(outputs), causes, deletes_first))
+    }
+
+    fn forecast<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        preview::forecast(update).boxed()
+    }
+
     fn settle<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
         waiting::wait_for_instances(run).boxed()
     }
+}
+
+fn progress_deadline(inputs: &Value) -> Option<Duration> {
+    Some(Duration::from_secs(inputs.get("progressDeadlineSec").as_integer()?.unsigned_abs()))
 }
 
 async fn autoscaled_size(api: &Api, group: &Address, object: &Json) -> Result<Steered, Error> {

@@ -213,6 +213,8 @@ fn distribution() -> Table {
 fn client_side() -> Table {
     let goal = "What to wait for: `STABLE`, when no VM has an action under way, or `UPDATED`, when every VM also has the \
                 latest configuration.";
+    let deadline =
+        "Seconds after which a wait fails if no VM has got any further. Without it, only the timeout ends one.";
     vec![
         deletion_policy_row(),
         Property::new("waitForInstances", Type::Bool, "Whether a create or an update waits for the VMs.")
@@ -221,6 +223,7 @@ fn client_side() -> Table {
         Property::new("waitForInstancesStatus", Type::Choice(&["STABLE", "UPDATED"]), goal)
             .default("STABLE")
             .client_side(),
+        Property::new("progressDeadlineSec", Type::Integer(1..=i32::MAX.into()), deadline).client_side(),
     ]
 }
 

@@ -18,10 +18,10 @@ fn link_in(group: &Group, zone: &str, name: &str) -> Link {
     Place::zone(&group.link.place.project, zone).link("instances", name)
 }
 
-pub fn list(group: &Group, request: &Request) -> Result<Value> {
+pub fn list(cloud: &Cloud, group: &Group, request: &Request) -> Result<Value> {
     let size = if group.settings.is_paginated() { requested_size(request)? } else { usize::MAX };
     let entries = group.fleet.vms().iter().map(|vm| (vm.name.clone(), vm));
-    Ok(Page::of(request, size, entries, |vm| render(group, vm, request.version))?.into_reply("managedInstances"))
+    Ok(Page::of(request, size, entries, |vm| render(cloud, group, vm, request.version))?.into_reply("managedInstances"))
 }
 
 /// Newest first.
@@ -42,7 +42,7 @@ pub fn list_errors(cloud: &Cloud, group: &Group, request: &Request) -> Result<Va
     Ok(Page::of(request, requested_size(request)?, entries, render)?.into_reply("items"))
 }
 
-fn render(group: &Group, vm: &Vm, version: Version) -> Value {
+fn render(cloud: &Cloud, group: &Group, vm: &Vm, version: Version) -> Value {
     let spec = group.fleet.spec();
     let mut reply = json!({
         "name": vm.name,
@@ -64,6 +64,11 @@ fn render(group: &Group, vm: &Vm, version: Version) -> Value {
     if let Some(obstacle) = vm.obstacle {
         let error = error(obstacle, &vm.name, &spec.zones[vm.zone], &vm.config);
         reply["lastAttempt"] = json!({"errors": {"errors": [error]}});
+    }
+    if version == Version::Beta && !vm.config.all_instances.is_null() {
+        let is_current = vm.config.all_instances == spec.primary().all_instances;
+        let revised = group.revised.filter(|_| is_current).unwrap_or(group.identity.created);
+        reply["allInstancesConfig"] = json!({"revision": format!("{:.6}", cloud.clock.wall(revised))});
     }
     if let Some(preserved) = &vm.preserved {
         reply["preservedStateFromConfig"] = preserved.clone();

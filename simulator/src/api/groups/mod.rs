@@ -36,7 +36,7 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let mutate = match (method, verb) {
         ("GET", None) => return Ok(Answer::Reply(render::manager(cloud, group, request.version))),
         ("GET", Some("listErrors")) => return instances::list_errors(cloud, group, request).map(Answer::Reply),
-        ("POST", Some("listManagedInstances")) => return instances::list(group, request).map(Answer::Reply),
+        ("POST", Some("listManagedInstances")) => return instances::list(cloud, group, request).map(Answer::Reply),
         ("PATCH", None) => methods::patch,
         ("DELETE", None) => methods::delete,
         ("POST", Some("resize")) => methods::resize,

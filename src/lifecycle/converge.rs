@@ -1,0 +1,67 @@
+//! The calls of an update, and the books that say how far they got.
+
+use super::{Call, Error, Run, Update};
+use crate::property::{claimed, merge_patch};
+use crate::runtime::{Repeat, retry};
+
+impl Update {
+    /// Takes the live object to what the program asks for.
+    pub async fn converge(&mut self) -> Result<(), Error> {
+        let task = self.run.api().task.clone();
+        self.run.unfinished();
+        retry(&task, &mut Converge { update: self, is_fresh: true }).await?;
+        self.run.unfinished().in_doubt.clear();
+        Ok(())
+    }
+}
+
+/// One pass from the live object to the desired one. A conflict or a lost operation leads to another.
+struct Converge<'a> {
+    update: &'a mut Update,
+    is_fresh: bool,
+}
+
+impl Repeat for Converge<'_> {
+    type Output = Result<(), Error>;
+
+    async fn once(&mut self) -> Result<(), Error> {
+        if !std::mem::take(&mut self.is_fresh) {
+            self.update.run.observe().await?;
+        }
+        let (merged, run) = (self.update.merged(), &mut self.update.run);
+        let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
+        let calls = run.resource.calls(run.address(), patch, &merged.desired);
+        run.note_applied(&calls);
+        for (index, call) in calls.iter().enumerate() {
+            run.note_attempt(call);
+            let request = call.request.clone().guarded_by(run.object()["fingerprint"].as_str());
+            let started = run.api().mutate(run.address(), &request).await?;
+            run.first_change = run.first_change.or(started);
+            run.note_applied(&calls[index + 1..]);
+            run.observe().await?;
+        }
+        Ok(())
+    }
+}
+
+impl Run {
+    /// Every property counts as applied unless one of the `pending` calls is for it.
+    fn note_applied(&mut self, pending: &[Call]) {
+        for row in &self.definition().table {
+            if !pending.iter().any(|call| call.changes(row)) {
+                self.state.applied.set(&row.name, self.wanted.get(&row.name).clone());
+            }
+        }
+    }
+
+    fn note_attempt(&mut self, call: &Call) {
+        for row in self.definition().table.iter().filter(|row| call.changes(row)) {
+            let ours = claimed(row, self.state.applied.get(&row.name), self.wanted.get(&row.name), &self.state.place);
+            self.state.applied.set(&row.name, ours);
+            let in_doubt = &mut self.unfinished().in_doubt;
+            if !in_doubt.contains(&row.name) {
+                in_doubt.push(row.name.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Reads about a group's VMs.
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::google::{Address, Api, Error, Request};
+use crate::rollout::{GroupStatus, Vm, VmError};
+
+pub fn status_of(group: &Json) -> Result<GroupStatus, Error> {
+    GroupStatus::deserialize(group).map_err(Error::Malformed)
+}
+
+pub async fn list_vms(api: &Api, group: &Address) -> Result<Vec<Vm>, Error> {
+    api.list(&Request::post(group, "listManagedInstances")).await
+}
+
+pub async fn list_errors(api: &Api, group: &Address) -> Result<Vec<VmError>, Error> {
+    api.list(&Request::get_part(group, "listErrors")).await
+}

@@ -1,0 +1,65 @@
+//! Tells a preview what a change will do to the VMs.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use serde_json::Value as Json;
+
+use super::fleet::{list_vms, status_of};
+use crate::google::{Address, Api};
+use crate::lifecycle::{Error, Update};
+use crate::rollout::{GroupStatus, Settings, Situation, Vm};
+use crate::runtime::{Level, explain};
+
+/// A preview is worth more promptly than exactly.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+/// Changes to these alone can be judged without knowing the VMs.
+const HARMLESS: [&str; 5] =
+    ["deletionPolicy", "description", "listManagedInstancesResults", "namedPorts", "progressDeadlineSec"];
+
+pub async fn forecast(update: &mut Update) -> Result<(), Error> {
+    update.run.limit_to(PATIENCE);
+    let is_harmless =
+        !update.is_resumed() && update.projection().changed.iter().all(|name| HARMLESS.contains(&name.as_str()));
+    let (live, trouble) = match is_harmless {
+        true => (None, None),
+        false => look(update).await.map_or_else(|error| (None, Some(error)), |live| (Some(live), None)),
+    };
+
+    let projection = update.projection();
+    let (before, after) = (Settings(&projection.before), Settings(&projection.after));
+    let (status, vms) = live.map_or_else(|| (None, Vm::implied_by(before)), |(status, vms)| (Some(status), vms));
+    let changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
+    let mut situation =
+        Situation { before, after, changed: &changed, vms: &vms, status: status.as_ref(), templates: &BTreeMap::new() };
+    let at_stake =
+        if status.is_some() && after.is_proactive() { situation.templates_at_stake() } else { BTreeSet::new() };
+    let templates = read_templates(update.run.api(), at_stake).await;
+    situation.templates = &templates;
+
+    let mut forecast = situation.forecast();
+    forecast.lines.extend(
+        trouble.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
+    );
+    let reporter = &update.run.api().task.reporter;
+    reporter.say(Level::Info, &forecast.lines.join("\n"));
+    forecast.warnings.iter().for_each(|warning| reporter.warn(warning));
+    Ok(())
+}
+
+async fn look(update: &mut Update) -> Result<(GroupStatus, Vec<Vm>), Error> {
+    update.look().await?;
+    let run = &update.run;
+    Ok((status_of(run.object())?, list_vms(run.api(), run.address()).await?))
+}
+
+/// One that cannot be read is left out, and the forecast then assumes the worst of it.
+async fn read_templates(api: &Api, paths: BTreeSet<String>) -> BTreeMap<String, Json> {
+    let read = async |path: String| {
+        let mut template = api.get(&Address::parse(&path, None)?).await.ok()??;
+        Some((path, template["properties"].take()))
+    };
+    join_all(paths.into_iter().map(read)).await.into_iter().flatten().collect()
+}

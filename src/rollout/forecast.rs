@@ -1,0 +1,259 @@
+//! What a preview says of a change to a group.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::impact::{Impact, Luck, Outdated, Resizing};
+use super::{Action, Pool, Settings, Situation, some_of, vms};
+use crate::google::last_segment;
+use crate::value::Value;
+
+#[derive(Debug, Default)]
+pub struct Forecast {
+    /// The effect on the VMs. Never empty.
+    pub lines: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Situation<'_> {
+    pub fn forecast(&self) -> Forecast {
+        let impact = self.impact(Luck::Worst);
+        let mut lines = Vec::from_iter(self.resizing_line(&impact.resizing));
+        if self.after.is_proactive() {
+            lines.extend(self.rolling_line(&impact));
+        } else if let Some(staying) = self.staying_line(&impact) {
+            lines.push(if lines.is_empty() { format!("no VM is touched now; {staying}") } else { staying });
+        }
+        lines.extend(self.side_effects());
+        if lines.is_empty() {
+            lines.push("no VM is touched".into());
+        }
+
+        let warnings = [
+            self.network_warning(&impact),
+            self.blocked_warning(&impact),
+            self.excess_warning(&impact),
+            self.pools_warning(&impact),
+            self.endless_wait_warning(&impact),
+            self.unpreserved_warning(),
+        ];
+        Forecast { lines, warnings: warnings.into_iter().flatten().collect() }
+    }
+
+    /// What is done to a VM that is rolled; the worst that is allowed if its need is unknown.
+    fn action(&self, outdated: &Outdated) -> Action {
+        outdated.needs.unwrap_or(self.after.most_disruptive_action()).max(self.after.minimal_action())
+    }
+
+    fn is_blocked(&self, outdated: &Outdated) -> bool {
+        self.action(outdated) > self.after.most_disruptive_action()
+    }
+
+    fn resizing_line(&self, resizing: &Resizing) -> Option<String> {
+        let before = self.before.size(Pool::Running).unwrap_or_default();
+        if Pool::ALL.iter().any(|pool| self.after.size(*pool).is_none()) {
+            return Some(format!("a size is not known yet; at worst it deletes all {}", vms(self.before.total_size())));
+        }
+        let Resizing { deleted, created, woken, parked } = resizing;
+        let standby = |counts: &BTreeMap<Pool, usize>| Pool::STANDBY.iter().map(|pool| counts[pool]).sum::<usize>();
+        let of_running = |verb: &str, count: usize| (count, format!("{verb} {count} of {}", vms(before)));
+        let on_standby =
+            |verb: &str, count: usize| (count, format!("{verb} {}", vms(count).replace("VM", "standby VM")));
+        let parts = [
+            of_running("deletes", deleted[&Pool::Running]),
+            of_running("suspends", parked[&Pool::Suspended]),
+            of_running("stops", parked[&Pool::Stopped]),
+            on_standby("wakes", standby(woken)),
+            (created[&Pool::Running], format!("creates {}", vms(created[&Pool::Running]))),
+            on_standby("creates", standby(created)),
+            on_standby("deletes", standby(deleted)),
+        ];
+        let parts: Vec<_> = parts.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
+        (!parts.is_empty()).then(|| parts.join(", "))
+    }
+
+    fn rolling_line(&self, impact: &Impact) -> Option<String> {
+        if impact.outdated.iter().any(|one| self.is_blocked(one)) {
+            return None;
+        }
+        let most = self.after.most_disruptive_action();
+        let ceiling = self
+            .need_left_to_google(impact)
+            .map(|need| need.min(most))
+            .filter(|need| *need > self.after.minimal_action());
+        let counts = self.counts(impact, ceiling);
+        let worst = *counts.keys().next_back()?;
+        let is_exact =
+            ceiling.is_none() && !self.may_undo_settings() && counts == self.counts(&self.impact(Luck::Best), None);
+        let bound = if is_exact { "" } else { "up to " };
+        let phrase = |(action, (running, standby)): (&Action, &(usize, usize))| {
+            let verb = match action {
+                Action::Replace => "replaces",
+                Action::Restart | Action::RestartInPlace => "restarts",
+                Action::Refresh | Action::None => "refreshes",
+            };
+            let standby = if *standby > 0 { format!(" and {standby} on standby") } else { String::new() };
+            format!("{verb} {bound}{running} of {}{standby}", vms(impact.kept_running))
+        };
+        let phrases: Vec<_> = counts.iter().rev().map(phrase).collect();
+        let pace = match self.after.budgets(self.new_size(Pool::Running)) {
+            None => String::new(),
+            Some((surge, unavailable)) if worst == Action::Replace => {
+                format!(", up to {surge} extra and {unavailable} unavailable at a time")
+            }
+            // An action in place has no use for a surge, and takes one VM a zone if it may take none.
+            Some((_, unavailable)) => format!(", up to {} at a time", unavailable.max(self.after.zone_count())),
+        };
+        let is_guess =
+            impact.outdated.iter().any(|one| one.needs.is_none() && self.action(one) > self.after.minimal_action());
+        let lead = if is_guess { "at worst " } else { "" };
+        Some(format!("{lead}{}{pace} ({})", phrases.join(", "), self.causes(impact, is_guess)))
+    }
+
+    /// For each action that disturbs a VM: how many running VMs get it, and how many on standby.
+    fn counts(&self, impact: &Impact, for_all: Option<Action>) -> BTreeMap<Action, (usize, usize)> {
+        let mut counts: BTreeMap<_, (usize, usize)> = BTreeMap::new();
+        let action = |one| for_all.unwrap_or(self.action(one));
+        for one in impact.outdated.iter().filter(|one| action(one) != Action::None) {
+            let (running, standby) = counts.entry(action(one)).or_default();
+            *(if one.pool == Pool::Running { running } else { standby }) += 1;
+        }
+        counts
+    }
+
+    fn causes(&self, impact: &Impact, is_guess: bool) -> String {
+        let (old, new) = (self.before.versions(0), self.after.versions(0));
+        let versions = match (old.len(), new.len()) {
+            (1, 2) => "canary added",
+            (2, 1) => "canary ended",
+            _ if new.iter().any(|one| old.iter().all(|other| one.template != other.template)) => "template changed",
+            _ if impact.outdated.iter().any(|one| one.changes_template) => "canary changed",
+            _ => "version renamed",
+        };
+        let causes = [
+            (self.changed.contains("versions"), versions),
+            (self.changed.contains("allInstancesConfig"), "allInstancesConfig changed"),
+            (self.changes_state(), "stateful policy changed"),
+            (!self.before.is_proactive(), "the policy becomes PROACTIVE"),
+            (is_guess, "the template's content is not known yet"),
+        ];
+        let causes: Vec<_> = causes.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words).collect();
+        if causes.is_empty() { "they are behind their version".into() } else { causes.join(", ") }
+    }
+
+    fn staying_line(&self, impact: &Impact) -> Option<String> {
+        let count = impact.outdated.len();
+        let is_exact = count == self.impact(Luck::Best).outdated.len() && !self.may_undo_settings();
+        let bound = if is_exact { "" } else { "up to " };
+        let on_older = impact.outdated.iter().filter(|one| one.changes_template);
+        let templates: BTreeSet<_> = on_older.map(|one| last_segment(one.vm.template())).collect();
+        let ending = if count == 1 { "s" } else { "" };
+        let fate = match templates.is_empty() {
+            true => format!("keep{ending} the old configuration"),
+            false => format!("stay{ending} on {}", some_of(templates.into_iter())),
+        };
+        (count > 0).then(|| format!("{bound}{count} {fate} because the policy is OPPORTUNISTIC"))
+    }
+
+    fn side_effects(&self) -> Vec<String> {
+        let has_vms = self.vms.iter().any(|vm| vm.pool().is_some());
+        let new_check = self.after.health_check().filter(|check| Some(*check) != self.before.health_check());
+        let evens_out = |settings: Settings| {
+            settings.0.get("distributionPolicyTargetShape").is("EVEN")
+                && !settings.policy("instanceRedistributionType").is("NONE")
+        };
+        let effects = [
+            new_check.map(|check| format!("recreates any VM that fails health check {check}")),
+            (evens_out(self.after) && !evens_out(self.before)).then(|| "may replace VMs to even out the zones".into()),
+        ];
+        effects.into_iter().flatten().filter(|_| has_vms).collect()
+    }
+
+    fn network_warning(&self, impact: &Impact) -> Option<String> {
+        let warning =
+            "Google will refuse this: the new template has another network or subnetwork, which needs a new group";
+        impact.outdated.iter().any(|one| one.changes_network).then(|| warning.into())
+    }
+
+    fn blocked_warning(&self, impact: &Impact) -> Option<String> {
+        let limit = self.after.most_disruptive_action();
+        let outdated = || impact.outdated.iter().filter(|_| self.after.is_proactive() && limit < Action::Replace);
+        let setting = format!("mostDisruptiveAllowedAction {}", limit.name());
+        match outdated().filter(|one| self.is_blocked(one)).map(|one| self.action(one)).max() {
+            Some(needed) => Some(format!("{setting} will block this change, which needs {}; raise it", needed.name())),
+            None => outdated()
+                .any(|one| one.needs.is_none())
+                .then(|| format!("{setting} will block this change if the new template needs more")),
+        }
+    }
+
+    /// A change that needs nothing is a request for the minimal action, as a renamed version is.
+    fn excess_warning(&self, impact: &Impact) -> Option<String> {
+        let needed = impact.outdated.iter().map(|one| one.needs.unwrap_or(Action::Replace)).max()?;
+        let least = self.after.minimal_action();
+        let caveat = if needed == Action::Refresh { ", unless a new startup script has to run" } else { "" };
+        (self.after.is_proactive() && Action::None < needed && needed < least).then(|| {
+            format!(
+                "minimalAction {} does more than this change needs: {} would do{caveat}",
+                least.name(),
+                needed.name()
+            )
+        })
+    }
+
+    fn pools_warning(&self, impact: &Impact) -> Option<String> {
+        let is_replaced = |one: &&Outdated| {
+            self.after.is_proactive() && one.pool == Pool::Running && self.action(one) == Action::Replace
+        };
+        let staying = impact.kept_running - impact.outdated.iter().filter(is_replaced).count();
+        (self.changed.contains("targetPools") && staying > 0)
+            .then(|| format!("the change of targetPools reaches only new VMs, not the {} that run now", vms(staying)))
+    }
+
+    fn endless_wait_warning(&self, impact: &Impact) -> Option<String> {
+        let count = impact.outdated.len();
+        (self.after.waits_until_updated() && !self.after.is_proactive() && count > 0).then(|| {
+            format!(
+                "waiting for UPDATED can never end by itself: the policy is OPPORTUNISTIC, so nothing updates the {} \
+                 left behind. Make it PROACTIVE, or wait for STABLE",
+                vms(count)
+            )
+        })
+    }
+
+    fn unpreserved_warning(&self) -> Option<String> {
+        let kinds = [
+            ("statefulDisks", "deviceName", "disk"),
+            ("statefulInternalIps", "interfaceName", "the internal address of"),
+            ("statefulExternalIps", "interfaceName", "the external address of"),
+        ];
+        let mut dropped = Vec::new();
+        for (list, key, noun) in kinds.into_iter().filter(|(list, ..)| !self.after.0.get(list).has_unknown()) {
+            let names = |settings: Settings| {
+                settings.0.get(list).items().iter().map(|one| one.get(key).clone()).collect::<Vec<_>>()
+            };
+            let (old, new) = (names(self.before), names(self.after));
+            dropped.extend(
+                old.iter()
+                    .filter(|name| !new.contains(name))
+                    .filter_map(Value::as_str)
+                    .map(|name| format!("{noun} {name}")),
+            );
+        }
+        let verb = if dropped.len() == 1 { "is" } else { "are" };
+        (!dropped.is_empty()).then(|| {
+            format!("{} {verb} no longer preserved when a VM is repaired, updated or deleted", dropped.join(" and "))
+        })
+    }
+}
+
+/// `causes` are the properties whose change forces the replacement.
+pub fn replacement_notice(before: Settings, causes: &[&str], deletes_first: bool) -> String {
+    let order = if deletes_first { "before the new group exists" } else { "once the new group exists" };
+    let fate = match before.total_size() {
+        _ if before.0.get("deletionPolicy").is("ABANDON") => "the old one is abandoned with its VMs".into(),
+        0 => "it has no VMs".into(),
+        1 => format!("its VM is deleted {order}"),
+        count => format!("its {count} VMs are deleted {order}"),
+    };
+    format!("replaces the group: {fate} ({} changed)", causes.join(", "))
+}

@@ -1,0 +1,114 @@
+//! How far a group's VMs have come, and what holds them up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{GroupStatus, Pool, Settings, Troubles, Vm, some_of, vms};
+
+/// A group and a list of its VMs, which may be a little older.
+#[derive(Clone, Copy)]
+pub struct Census<'a> {
+    pub settings: Settings<'a>,
+    pub status: &'a GroupStatus,
+    /// `None` if they could not be listed.
+    pub vms: Option<&'a [Vm]>,
+}
+
+impl<'a> Census<'a> {
+    /// Such as `7/12 updated, 9 healthy, 2 verifying, 1 creating`.
+    pub fn summary(self) -> String {
+        let mut parts = Vec::new();
+        if let Some(vms) = self.vms {
+            let updated = self.updated().filter(|vm| vm.is_idle() || vm.is_verifying()).count();
+            parts.push(format!("{}/{} updated", updated.min(self.settings.total_size()), self.settings.total_size()));
+            let members = || vms.iter().filter(|vm| vm.pool().is_some());
+            if self.settings.health_check().is_some() {
+                parts.push(format!("{} healthy", members().filter(|vm| vm.health() == Some("HEALTHY")).count()));
+                let failing = members().filter(|vm| vm.is_failing_check()).count();
+                parts.extend((failing > 0).then(|| format!("{failing} unhealthy")));
+            } else {
+                parts.push(format!("{} running", members().filter(|vm| vm.instance_status == "RUNNING").count()));
+            }
+        }
+        parts.extend(self.status.activity());
+        if self.is_left_behind() {
+            parts.push("but an OPPORTUNISTIC group updates no VM by itself".into());
+        }
+        if parts.is_empty() { "not stable yet".into() } else { parts.join(", ") }
+    }
+
+    /// Rises as VMs get closer to where they should be.
+    pub fn score(self) -> i64 {
+        let Some(vms) = self.vms else { return -(self.status.busy_count() as i64) };
+        let earned: usize =
+            self.updated().map(|vm| 3 * usize::from(vm.is_idle()) + 2 * usize::from(vm.is_verifying())).sum();
+        let surplus = vms.len().saturating_sub(self.settings.total_size());
+        earned.min(3 * self.settings.total_size()) as i64 - surplus as i64
+    }
+
+    /// Lines that name the VMs that are not ready, their state and their errors, and then what to do.
+    pub fn report(self, troubles: &Troubles) -> Vec<String> {
+        let mut by_condition: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let unready = self.vms.unwrap_or_default().iter().filter(|vm| !vm.is_idle() || vm.is_failing_check());
+        unready.for_each(|vm| by_condition.entry(vm.condition()).or_default().push(vm.name()));
+        let described =
+            |(condition, names): (&String, &Vec<&str>)| format!("  {}: {condition}", some_of(names.iter().copied()));
+        let mut lines: Vec<_> = by_condition.iter().map(described).collect();
+        lines.extend(troubles.lines().map(|(_, line)| format!("  {line}")));
+
+        let is_unhealthy = |vm: &&Vm| vm.is_failing_check() || vm.is_verifying();
+        if let Some((check, vm)) =
+            self.settings.health_check().zip(self.vms.unwrap_or_default().iter().find(is_unhealthy))
+        {
+            lines.push(health_advice(check, vm));
+        }
+        lines.extend(troubles.advice().into_iter().map(str::to_owned));
+        if self.is_left_behind() {
+            let behind = self.settings.total_size().saturating_sub(self.updated().count());
+            lines.push(format!("{} will stay behind. Make the policy PROACTIVE, or wait for STABLE.", vms(behind)));
+        }
+        lines
+    }
+
+    /// The VMs that have, or are getting, what the group wants. A version's surplus is not among them.
+    fn updated(self) -> impl Iterator<Item = &'a Vm> {
+        let mut versions = self.settings.versions(self.settings.size(Pool::Running).unwrap_or_default());
+        self.vms.unwrap_or_default().iter().filter(move |vm| {
+            let version = versions.iter_mut().find(|version| version.is_run_by(vm));
+            match (vm.pool(), version) {
+                _ if self.status.has_older_settings(vm) => false,
+                (Some(Pool::Running), Some(version)) => {
+                    version.share.checked_sub(1).inspect(|left| version.share = *left).is_some()
+                }
+                (pool, version) => pool.is_some() && version.is_some(),
+            }
+        })
+    }
+
+    fn is_left_behind(self) -> bool {
+        self.status.is_stable() && !self.status.is_rolled_out() && !self.settings.is_proactive()
+    }
+}
+
+pub fn health_advice(check: &str, vm: &Vm) -> String {
+    let hint = match vm.health() {
+        Some("TIMEOUT") => "They do not answer health check CHECK: see that a firewall rule lets its probes in.",
+        _ => "They have not passed health check CHECK.",
+    };
+    let (hint, name, zone) = (hint.replace("CHECK", check), vm.name(), vm.zone());
+    format!("{hint} To see how one started: gcloud compute instances get-serial-port-output {name} --zone {zone}")
+}
+
+/// Notices when a score has stopped reaching new heights. VMs that are made again and again do not count as progress.
+#[derive(Default)]
+pub struct Advance {
+    best: Option<(i64, Duration)>,
+}
+
+impl Advance {
+    /// How long it has been, at time `now`, since the best score so far.
+    pub fn stagnant_for(&mut self, score: i64, now: Duration) -> Duration {
+        let (_, since) = *self.best.insert(self.best.filter(|(best, _)| *best >= score).unwrap_or((score, now)));
+        now.saturating_sub(since)
+    }
+}
