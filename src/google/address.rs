@@ -112,6 +112,9 @@ impl fmt::Display for Address {
 
 /// The segments of a link after its host and API version; `None` if one could change the meaning of a URL.
 pub(super) fn path_segments(link: &str) -> Option<Vec<&str>> {
+    if link.contains(['?', '#', '%']) || link.contains("/..") {
+        return None;
+    }
     let has_host = ["https://", "http://", "//"].iter().any(|scheme| link.starts_with(scheme));
     let path = if has_host || link.starts_with("/compute/") { &link[link.find("/projects/")?..] } else { link };
     let segments: Vec<_> = path.trim_matches('/').split('/').collect();

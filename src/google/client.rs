@@ -161,13 +161,12 @@ impl Api {
     ) -> Result<T, Error> {
         let (client, task) = (&self.client, &self.task);
         let throttle = client.throttle(request);
-        if throttle.is_closed() {
-            task.reporter.status(&Error::Throttled.to_string());
+        let throttled = || throttle.cause().map(Error::Throttled);
+        if let Some(error) = throttled() {
+            task.reporter.status(&error.to_string());
         }
-        task.bounded(throttle.admit()).await.map_err(|interrupt| match interrupt {
-            _ if throttle.is_closed() => Error::Interrupted { interrupt, source: Some(Box::new(Error::Throttled)) },
-            _ => interrupt.into(),
-        })?;
+        let admitted = task.bounded(throttle.admit()).await;
+        admitted.map_err(|interrupt| Error::Interrupted { interrupt, source: throttled().map(Box::new) })?;
         let builder = task.bounded(client.authorized(request, &task.reporter)).await??;
 
         let sent = Instant::now();
@@ -181,17 +180,20 @@ impl Api {
             }
             Ok(_) | Err(Error::Refused(_)) => {
                 client.has_been_answered.store(true, Ordering::Relaxed);
-                self.learn_from(outcome.as_ref().err().and_then(Error::refusal).cloned(), &throttle, sent).await;
+                self.learn_from(outcome.as_ref().err().and_then(Error::refusal), &throttle, sent).await;
                 outcome
             }
             Err(_) => outcome,
         }
     }
 
-    async fn learn_from(&self, refusal: Option<Refusal>, throttle: &Throttle, sent: Instant) {
-        match refusal.map(|refusal| (refusal.condition(), refusal.retry_after)) {
-            Some((Condition::RateLimited, pause) | (_, pause @ Some(_))) => throttle.close(pause),
-            Some((Condition::Unauthenticated, _)) => {
+    async fn learn_from(&self, refusal: Option<&Refusal>, throttle: &Throttle, sent: Instant) {
+        match refusal {
+            Some(refusal) if refusal.condition() == Condition::RateLimited || refusal.retry_after.is_some() => {
+                // Other tasks will show this text, and they do not know our secrets.
+                throttle.close(self.task.reporter.safe(&refusal.to_string()), refusal.retry_after);
+            }
+            Some(refusal) if refusal.condition() == Condition::Unauthenticated => {
                 let mut session = self.client.session.lock().await;
                 (session.credentials, session.grant) = (None, None);
             }
@@ -218,7 +220,10 @@ pub(super) async fn exchange<T: DeserializeOwned>(builder: RequestBuilder) -> Re
     if !status.is_success() {
         return Err(Box::new(Refusal::from_reply(status.as_u16(), retry_after, &body)).into());
     }
-    serde_json::from_slice(&body).map_err(Error::Malformed)
+    serde_json::from_slice(&body).map_err(|error| match error.to_string().starts_with("recursion limit") {
+        true => Error::ReplyTooDeep,
+        false => Error::Malformed(error),
+    })
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

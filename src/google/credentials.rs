@@ -91,13 +91,9 @@ impl Credentials {
         match &settings.credentials {
             CredentialSource::External(identity) => Self::federated(identity, settings),
             CredentialSource::Token { origin, value } => Self::fixed(origin, value),
-            CredentialSource::Key { origin, value } => {
-                let value = without_padding(value);
-                let text = if value.starts_with('{') { value.to_owned() } else { read(origin, &expand_home(value))? };
-                Self::from_key(origin, &text, settings, reporter)
-            }
-            CredentialSource::ApplicationDefault => match application_default_file() {
-                Some((origin, path)) => Self::from_key(&origin, &read(&origin, &path)?, settings, reporter),
+            CredentialSource::Key { origin, value } => Self::from_key(origin, value, settings, reporter),
+            CredentialSource::ApplicationDefault => match application_default() {
+                Some((origin, value)) => Self::from_key(&origin, &value, settings, reporter),
                 None => Self::from_metadata_server(settings).await,
             },
         }
@@ -131,17 +127,15 @@ impl Credentials {
         Ok(Self { tokens: Tokens::Fixed(token.to_owned()), quota_project: None, secrets: Vec::new() })
     }
 
-    fn from_key(origin: &str, text: &str, settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
+    fn from_key(origin: &str, value: &str, settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
+        let value = without_padding(value);
+        let text = if value.starts_with('{') { value.to_owned() } else { read(origin, &expand_home(value))? };
         let origin = origin.to_owned();
-        let key: Json = match serde_json::from_str(without_padding(text)) {
+        let key: Json = match serde_json::from_str(without_padding(&text)) {
             Ok(key) => key,
             Err(source) => return Err(CredentialsError::NotJson { origin, source }),
         };
-        let secrets: Vec<_> = [&key, &key["source_credentials"]]
-            .into_iter()
-            .flat_map(|key| SECRET_FIELDS.map(|field| key[field].as_str().map(str::to_owned)))
-            .flatten()
-            .collect();
+        let secrets: Vec<_> = [&key, &key["source_credentials"]].into_iter().flat_map(secrets_of).collect();
         secrets.iter().for_each(|secret| reporter.conceal(secret));
 
         let own = key["universe_domain"].as_str().filter(|own| !own.is_empty()).unwrap_or(Settings::DEFAULT_UNIVERSE);
@@ -184,6 +178,15 @@ impl Credentials {
     }
 }
 
+/// What a key holds or points to that a token server is sent, and so might echo.
+fn secrets_of(key: &Json) -> Vec<String> {
+    let source = &key["credential_source"];
+    let headers = source["headers"].as_object().into_iter().flat_map(|headers| headers.values());
+    let held = SECRET_FIELDS.iter().map(|field| &key[field]).chain(headers).filter_map(Json::as_str);
+    let identity_token = source["file"].as_str().and_then(|path| std::fs::read_to_string(path).ok());
+    held.map(str::to_owned).chain(identity_token).collect()
+}
+
 async fn bearer_token(source: &TokenSource) -> Result<String, errors::CredentialsError> {
     let token = match source.headers(Default::default()).await? {
         CacheableResource::New { data, .. } => {
@@ -214,16 +217,19 @@ fn build(key: Json, settings: &Settings) -> Option<Result<TokenSource, build_err
 }
 
 /// The library's own search would hide the key from the checks above.
-fn application_default_file() -> Option<(String, PathBuf)> {
+fn application_default() -> Option<(String, String)> {
     const VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
     let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     if let Some(path) = variable(VARIABLE) {
-        return Some((format!("{VARIABLE} ({})", path.display()), path));
+        // People put the key itself here, as JSON or in base64, so only what is plainly a file's name is shown.
+        let value = path.display().to_string();
+        let is_name = path.exists() || value.ends_with(".json");
+        return Some((if is_name { format!("{VARIABLE} ({value})") } else { VARIABLE.into() }, value));
     }
     let settings = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
     let gcloud = variable("CLOUDSDK_CONFIG").or(settings.map(|settings| settings.join("gcloud")))?;
     let path = gcloud.join("application_default_credentials.json");
-    path.exists().then(|| (path.display().to_string(), path))
+    path.exists().then(|| (path.display().to_string(), path.display().to_string()))
 }
 
 fn read(origin: &str, path: &Path) -> Result<String, CredentialsError> {

@@ -18,6 +18,8 @@ pub enum Error {
     Malformed(#[source] serde_json::Error),
     #[error("the reply is larger than the limit of {} MiB", super::client::LARGEST_REPLY >> 20)]
     ReplyTooLarge,
+    #[error("the reply is nested deeper than the limit of 127 levels")]
+    ReplyTooDeep,
     #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]
     TooManyPages,
     #[error("{0:?} cannot be part of a URL")]
@@ -26,8 +28,9 @@ pub enum Error {
     OperationLost(String),
     #[error("lost track of operation {name}")]
     Following { name: String, source: Box<Error> },
-    #[error("waiting for Google's rate limit to lift")]
-    Throttled,
+    /// With the refusal that closed the throttle, which another resource may have got.
+    #[error("holding requests back, since {0}")]
+    Throttled(String),
     #[error("could not set up an HTTP client")]
     NoClient(#[source] reqwest::Error),
     #[error("could not form the request")]
@@ -106,6 +109,7 @@ impl Error {
             Self::Unreachable { .. } => {
                 Some("Check the network, any proxy, and mig:computeCustomEndpoint if it is set.")
             }
+            Self::Throttled(_) => Some(super::refusal::SLOW_DOWN),
             Self::NoClient(_) => Some("Check that the system's CA certificates are installed."),
             Self::Credentials(_) => Some(
                 "Run `gcloud auth application-default login`, or set mig:credentials or GOOGLE_APPLICATION_CREDENTIALS \
@@ -133,7 +137,7 @@ impl Retryable for Error {
                 _ => Retry::No,
             },
             Self::Unreachable { first_contact: true, .. } => Retry::Within(Duration::from_secs(5)),
-            Self::Unreachable { .. } | Self::ReplyLost(_) | Self::Throttled => Retry::Yes,
+            Self::Unreachable { .. } | Self::ReplyLost(_) => Retry::Yes,
             Self::Malformed(_) => Retry::Within(Duration::from_secs(20)),
             Self::Credentials(cause) if cause.is_transient() => Retry::Within(Duration::from_secs(20)),
             Self::Impersonation { source, .. } => source.retry(),

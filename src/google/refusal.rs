@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::Address;
 
 const LONGEST_FOREIGN_REPLY: usize = 200;
+pub(super) const SLOW_DOWN: &str = "Run with a lower --parallel, or ask for a higher rate quota.";
 
 #[derive(Clone, Debug)]
 pub struct Refusal {
@@ -101,7 +102,7 @@ impl Refusal {
             Condition::InUse => "Detach or delete the object that uses it, then run the command again.",
             Condition::NotFound => "Check that the object Google names exists, and its project and location.",
             Condition::QuotaExhausted => "Ask for more of that quota, or free some, then run the command again.",
-            Condition::RateLimited => "Run with a lower --parallel, or ask for a higher rate quota.",
+            Condition::RateLimited => SLOW_DOWN,
             Condition::Redirected => "Redirects are not followed. Check mig:computeCustomEndpoint and any proxy.",
             Condition::Unauthenticated => {
                 "Get a new access token, or sign in again: gcloud auth application-default login"

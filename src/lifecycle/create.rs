@@ -51,9 +51,17 @@ pub(super) enum Inserted {
 
 impl Run {
     /// Makes the object from `wanted`. While that is in doubt, the record holds the request's id.
-    pub(super) async fn insert(&mut self) -> Result<(), Error> {
+    async fn insert(&mut self) -> Result<(), Error> {
         let task = self.api().task.clone();
         retry(&task, &mut Insert(self)).await
+    }
+
+    /// State already holds the resource, and a failure cannot take it out. So it stays unconfirmed, or else a later step
+    /// would miss the object, or take for ours whichever has the name.
+    pub(super) async fn insert_again(&mut self, earlier: RequestId) -> Result<(), Error> {
+        self.insert().await.inspect_err(|_| {
+            self.unfinished().insert.get_or_insert(earlier);
+        })
     }
 
     pub(super) fn pending_insert(&self) -> Option<RequestId> {

@@ -4,7 +4,7 @@ use super::state::{AUTONAMED, State, open_inputs};
 use super::{Context, Definition, Error, Existing, Failure, Resource};
 use crate::google::last_segment;
 use crate::property::{Change, ChangeKind};
-use crate::value::{Pattern, Secrets, Value};
+use crate::value::{Path, Pattern, Secrets, Value};
 
 pub struct Difference {
     pub changes: Vec<Change>,
@@ -43,9 +43,13 @@ pub fn diff(
     let notice = replaces.then(|| resource.replacement_notice(&state.outputs, &causes, delete_first)).flatten();
 
     // Without an update the outputs would keep, in the open, a value that has become secret.
-    let exposed = |path: &&_| !state.secrets.widened().touch(path) && !state.outputs.find(path).is_null();
-    let newly_secret: Vec<_> = secrets.widened().paths().filter(exposed).cloned().collect();
-    changes.extend(newly_secret.into_iter().map(|path| Change { path, kind: ChangeKind::Update, replaces: false }));
+    let hidden = state.secrets.widened();
+    let exposed = secrets.paths().filter(|path| hidden.around(path).is_none() && state.outputs.has_like(path.steps()));
+    changes.extend(exposed.map(Path::outside_lists).map(|path| Change {
+        path,
+        kind: ChangeKind::Update,
+        replaces: false,
+    }));
 
     Ok(Difference {
         changes: outside_secrets(changes, &secrets.paths().chain(state.secrets.paths()).cloned().collect()),

@@ -54,7 +54,7 @@ impl Definition {
     }
 
     /// Reads an id from state, or one that a user typed to import the object.
-    pub(super) fn parse_id(&self, id: &str, defaults: &Value) -> Result<Address, Error> {
+    pub fn parse_id(&self, id: &str, defaults: &Value) -> Result<Address, Error> {
         let id = id.trim();
         if let Some(address) = Address::parse(id, defaults.get("project").as_str()) {
             let fits = address.collection == self.collection && address.scope.reach() == self.reach;

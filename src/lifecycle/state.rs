@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::identity::{IDENTITY, stamp};
 use super::{Context, Definition, Error, Steered};
 use crate::google::{Address, RequestId};
-use crate::property::{Comparison, Merged, Place, Sides, normalize, secret_paths};
+use crate::property::{Comparison, Merged, Place, Sides, normalize, secret_keys, secret_paths};
 use crate::value::{Path, Pattern, Secrets, Value};
 
 const RECORD: &str = "__mig";
@@ -71,7 +71,8 @@ pub(super) fn reveal(context: &Context, definition: &Definition, tree: Value) ->
     secrets.extend(secret_paths(&definition.table, &plain));
     // The id shows these anyway, and advice without them would be of no use.
     let hidden: Secrets = secrets.paths().filter(|path| !IDENTITY.contains(&path.root())).cloned().collect();
-    hidden.texts(&plain).into_iter().for_each(|text| context.reporter().conceal(text));
+    let keys = secret_keys(&definition.table, &plain, &hidden);
+    hidden.texts(&plain).into_iter().chain(keys).for_each(|text| context.reporter().conceal(text));
     (plain, secrets)
 }
 

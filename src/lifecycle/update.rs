@@ -105,7 +105,7 @@ impl Update {
                 match run.confirm_insert(&request).await? {
                     Inserted::Ours => {}
                     Inserted::Unproven => return Err(run.unproven()),
-                    Inserted::Absent => run.insert().await?,
+                    Inserted::Absent => run.insert_again(request).await?,
                 }
                 self.seen = run.live();
                 self.take_stock().await?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tonic::Status;
 
+use super::replies;
 use crate::google::Client;
 use crate::lifecycle::{Checked, Difference};
 use crate::property::{Change, ChangeKind, Finding};
@@ -49,8 +50,7 @@ pub fn diff_config(olds: Value, news: Value) -> Difference {
 }
 
 pub fn configure(given: Value) -> Result<Configured, Status> {
-    let invalid =
-        |problem: String| Status::invalid_argument(format!("the provider's configuration is not valid: {problem}"));
+    let invalid = |problem: String| replies::invalid(&format!("the provider's configuration is not valid: {problem}"));
     let environment = |name: &str| std::env::var(name).ok();
     let configuration = Configuration::read(&Secrets::split(given).0, &environment)
         .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;

@@ -65,6 +65,11 @@ fn property_diff(change: &Change) -> PropertyDiff {
     PropertyDiff { kind: kind.into(), input_diff: false }
 }
 
+/// For a request that is refused before it has a reporter of its own.
+pub fn invalid(problem: &str) -> Status {
+    Status::invalid_argument(Reporter::new(|_, _| {}).safe(problem))
+}
+
 /// With state to save, this is Pulumi's partial-state error, of which the user sees only the reasons.
 pub fn status(failure: &Failure, reporter: &Reporter) -> Status {
     let message = reporter.safe(&failure.message());

@@ -207,7 +207,7 @@ impl ResourceProvider for Provider {
     async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
         let InvokeRequest { tok, args } = request.into_inner();
         let function = resources::functions().iter().find(|function| function.signature().token == tok);
-        let function = function.ok_or_else(|| Status::invalid_argument(format!("mig has no function {tok:?}")))?;
+        let function = function.ok_or_else(|| replies::invalid(&format!("mig has no function {tok:?}")))?;
         self.serve("", READ_TIMEOUT, async |context| {
             let given = from_struct(args);
             let (plain, secrets) = Secrets::split(given.clone());
@@ -229,7 +229,7 @@ impl ResourceProvider for Provider {
 fn resource_of(urn: &str) -> Result<&'static dyn Resource, Status> {
     let token = urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default();
     let resource = resources::resources().into_iter().find(|resource| resource.definition().token == token);
-    resource.ok_or_else(|| Status::invalid_argument(format!("mig has no resource type {token:?}")))
+    resource.ok_or_else(|| replies::invalid(&format!("mig has no resource type {token:?}")))
 }
 
 fn existing(id: String, outputs: Option<Struct>, inputs: Option<Struct>) -> Existing {
@@ -238,7 +238,7 @@ fn existing(id: String, outputs: Option<Struct>, inputs: Option<Struct>) -> Exis
 
 fn patterns(paths: &[String]) -> Result<Vec<Pattern>, Status> {
     let parsed = paths.iter().map(|path| path.parse()).collect::<Result<_, _>>();
-    parsed.map_err(|error| Status::invalid_argument(format!("ignoreChanges: {error}")))
+    parsed.map_err(|error| replies::invalid(&format!("ignoreChanges: {error}")))
 }
 
 fn limit(seconds: f64, default: Duration) -> Duration {

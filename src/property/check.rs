@@ -5,36 +5,28 @@ use super::table::{Order, Role, row};
 use super::{Findings, Form, Place, Property, Type};
 use crate::value::{Path, Value};
 
+/// Four times Google's limit on metadata. After a failure, state travels in a gRPC trailer and holds the inputs twice.
+const LARGEST_INPUTS: usize = 2 << 20;
+/// Sets are compared element by element, each with each.
+const LARGEST_SET: usize = 1000;
+
 /// The clean form of a program's inputs; every problem goes to `findings`.
 ///
 /// Scalars get their declared type, identifiers lose stray spaces, choices get their proper case, and what is null or
 /// empty is dropped. List elements stay where they are, so paths into the inputs hold for the result.
 pub fn check(table: &[Property], inputs: &Value, findings: &mut Findings) -> Value {
+    if inputs.size() > LARGEST_INPUTS {
+        let largest = inputs.members().iter().max_by_key(|(_, value)| value.size()).map_or("", |(name, _)| name);
+        // The CLI would print the whole value of a property that the path names.
+        findings.refuse("inputs", format!("are above the limit of {} MiB; shorten {largest}", LARGEST_INPUTS >> 20));
+        return Value::Unknown;
+    }
     Cleaner { findings, place: &Place::anywhere(), is_check: true }.object(table, inputs, &Path::default())
 }
 
 /// The clean form of inputs or outputs from state, whoever wrote them. A set loses its repeats.
 pub fn normalize(table: &[Property], tree: &Value, place: &Place) -> Value {
     Cleaner { findings: &mut Findings::default(), place, is_check: false }.object(table, tree, &Path::default())
-}
-
-/// The places in `tree` that the table declares secret.
-pub fn secret_paths(table: &[Property], tree: &Value) -> Vec<Path> {
-    fn visit(table: &[Property], tree: &Value, path: &Path, found: &mut Vec<Path>) {
-        for (index, item) in tree.items().iter().enumerate() {
-            visit(table, item, &path.index(index), found);
-        }
-        for (name, value) in tree.members() {
-            match row(table, name) {
-                Some(property) if property.secret => found.push(path.key(name)),
-                Some(property) => visit(property.kind.members(), value, &path.key(name), found),
-                None => {}
-            }
-        }
-    }
-    let mut found = Vec::new();
-    visit(table, tree, &Path::default(), &mut found);
-    found
 }
 
 struct Cleaner<'a> {
@@ -101,6 +93,10 @@ impl Cleaner<'_> {
     }
 
     fn list(&mut self, element: &Type, order: Order, items: &[Value], path: &Path) -> Value {
+        if self.is_check && order != Order::Significant && items.len() > LARGEST_SET {
+            self.findings.refuse(path.clone(), format!("has more than the limit of {LARGEST_SET} elements"));
+            return Value::Unknown;
+        }
         let drops_repeats = order != Order::Significant && !self.is_check;
         let mut clean: Vec<Value> = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {

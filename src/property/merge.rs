@@ -121,6 +121,8 @@ impl Walk<'_> {
         }
         match (&property.form, &property.kind) {
             (Form::Keyed(key), Type::List(element, _)) => with_entries_from_elsewhere(element, key, desired, sides),
+            // It is no change by itself, but a new block that spells out a default sends it, as a create would.
+            _ if *sides.wanted == property.default => desired.or(sides.wanted).clone(),
             _ => desired,
         }
     }

@@ -11,10 +11,11 @@ mod merge;
 mod outputs;
 mod patch;
 mod schema;
+mod secrecy;
 mod table;
 
 pub use api::{ApiFormError, Form, decode, encode};
-pub use check::{check, normalize, secret_paths};
+pub use check::{check, normalize};
 pub use findings::{Finding, Findings};
 pub use format::{Format, Place, Shaped};
 pub use inputs::{claimed, importable, refreshed, with_defaults};
@@ -23,4 +24,5 @@ pub use merge::{Change, ChangeKind, Comparison, Merged, Sides};
 pub use outputs::{predicted, with_known};
 pub use patch::merge_patch;
 pub use schema::SchemaTypes;
+pub use secrecy::{secret_keys, secret_paths};
 pub use table::{Property, Table, Type};

@@ -40,10 +40,17 @@ impl Reporter {
     /// Keeps `secret` out of all later text, also in the forms in which a server might echo it.
     pub fn conceal(&self, secret: &str) {
         let quoted = serde_json::Value::from(secret).to_string();
-        let whole =
-            [secret.trim(), &quoted[1..quoted.len() - 1]].into_iter().filter(|text| text.len() >= SHORTEST_SECRET);
-        let link_name = secret.split('?').next().and_then(|link| link.rsplit('/').next());
-        let parts = secret.lines().chain(link_name).map(str::trim).filter(|part| part.len() >= SHORTEST_PART);
+        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        let reflowed = secret.split_whitespace().collect::<Vec<_>>().join(" ");
+        let whole = [secret.trim(), &quoted[1..quoted.len() - 1], &in_form, &reflowed];
+        let whole = whole.into_iter().filter(|text| text.len() >= SHORTEST_SECRET);
+        let link = secret.split('?').next().unwrap_or(secret);
+        let link_ends = [link.rsplit('/').next(), link.find("projects/").map(|start| &link[start..])];
+        let parts = secret
+            .lines()
+            .chain(link_ends.into_iter().flatten())
+            .map(str::trim)
+            .filter(|part| part.len() >= SHORTEST_PART);
         lock(&self.0.secrets).extend(whole.chain(parts).map(|text| (Reverse(text.len()), text.to_owned())));
     }
 
@@ -103,6 +110,17 @@ mod tests {
         assert_eq!(
             reporter.safe("https://host/instanceTemplates/hidden-name"),
             "https://host/instanceTemplates/[secret]"
+        );
+    }
+
+    #[test]
+    fn a_secret_is_masked_as_a_form_a_web_page_or_the_api_would_respell_it() {
+        let reporter = Reporter::new(|_, _| {});
+        reporter.conceal("a+b  c/d");
+        reporter.conceal("https://www.googleapis.com/compute/v1/projects/p/global/healthChecks/up");
+        assert_eq!(
+            reporter.safe("a%2Bb++c%2Fd, a+b c/d, projects/p/global/healthChecks/up"),
+            "[secret], [secret], [secret]"
         );
     }
 

@@ -1,5 +1,6 @@
 //! The one retry loop.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Duration;
 
@@ -41,7 +42,8 @@ pub async fn retry<T: Send, E: Retryable>(
         .without_max_times()
         .with_jitter()
         .build();
-    let mut failing_since = None;
+    // Each kind of failure has its own patience: a token may expire late in a long outage.
+    let mut failing_since = BTreeMap::new();
     let mut previous: Option<E> = None;
     loop {
         let error = match attempt.once().await {
@@ -54,7 +56,7 @@ pub async fn retry<T: Send, E: Retryable>(
         let worthwhile = match error.retry() {
             Retry::No => false,
             Retry::Yes => true,
-            Retry::Within(patience) => failing_since.get_or_insert_with(Instant::now).elapsed() < patience,
+            Retry::Within(patience) => failing_since.entry(patience).or_insert_with(Instant::now).elapsed() < patience,
         };
         if !worthwhile {
             return Err(error);
@@ -68,5 +70,71 @@ pub async fn retry<T: Send, E: Retryable>(
             return Err(error.cut_short(interrupt));
         }
         previous = Some(error);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::ready;
+
+    use tokio_util::sync::CancellationToken;
+
+    use super::*;
+    use crate::runtime::Reporter;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("busy")]
+    struct Busy(Retry, Option<Interrupt>);
+
+    impl Retryable for Busy {
+        fn retry(&self) -> Retry {
+            self.0
+        }
+
+        fn bare_interrupt(&self) -> Option<Interrupt> {
+            None
+        }
+
+        fn cut_short(self, interrupt: Interrupt) -> Self {
+            Self(self.0, Some(interrupt))
+        }
+    }
+
+    /// When each attempt was made, and how it all ended. `failure` says how one fails at a given time, if it does.
+    async fn run(failure: impl Fn(Duration) -> Option<Retry> + Sync) -> (Vec<Duration>, Result<(), Busy>) {
+        let task = Task::new(Reporter::new(|_, _| {}), CancellationToken::new(), 300 * SECOND);
+        let (start, mut attempts) = (Instant::now(), Vec::new());
+        let mut attempt = || {
+            attempts.push(start.elapsed());
+            ready(failure(start.elapsed()).map_or(Ok(()), |retry| Err(Busy(retry, None))))
+        };
+        let outcome = retry(&task, &mut attempt).await;
+        (attempts, outcome)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn backoff_outlasts_a_quota_window_in_few_attempts_and_out_of_step() {
+        let for_a_minute = |now| (now < 61 * SECOND).then_some(Retry::Yes);
+        let ((one, outcome), (other, _)) = (run(for_a_minute).await, run(for_a_minute).await);
+        assert!(outcome.is_ok() && (8..=12).contains(&one.len()), "{one:?}");
+        assert!(one.windows(2).all(|pair| pair[1] - pair[0] <= 31 * SECOND), "{one:?}");
+        assert_ne!(one, other);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn the_deadline_ends_it_with_the_last_failure() {
+        let start = Instant::now();
+        let (_, outcome) = run(|_| Some(Retry::Yes)).await;
+        assert_eq!(outcome.unwrap_err().1, Some(Interrupt::TimedOut(300 * SECOND)));
+        assert_eq!(start.elapsed().as_secs(), 300);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn patience_with_one_failure_is_not_used_up_by_another() {
+        let (attempts, outcome) = run(|now| Some(Retry::Within(SECOND * if now < 5 * SECOND { 20 } else { 1 }))).await;
+        assert_eq!(attempts.iter().filter(|at| **at >= 5 * SECOND).count(), 2);
+        assert_eq!(outcome.unwrap_err().1, None);
     }
 }

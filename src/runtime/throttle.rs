@@ -21,14 +21,16 @@ pub struct Throttle {
 }
 
 struct Closure {
+    cause: String,
     since: Instant,
     next_probe: Instant,
     gap: Duration,
 }
 
 impl Throttle {
-    pub fn is_closed(&self) -> bool {
-        lock(&self.closure).is_some()
+    /// Why it is closed, if it is.
+    pub fn cause(&self) -> Option<String> {
+        lock(&self.closure).as_ref().map(|closure| closure.cause.clone())
     }
 
     /// Returns when a request may be sent.
@@ -55,10 +57,10 @@ impl Throttle {
     }
 
     /// The quota refused a request, perhaps saying for how long.
-    pub fn close(&self, retry_after: Option<Duration>) {
+    pub fn close(&self, cause: String, retry_after: Option<Duration>) {
         let now = Instant::now();
         let mut closure = lock(&self.closure);
-        let closure = closure.get_or_insert(Closure { since: now, next_probe: now + FIRST_GAP, gap: FIRST_GAP });
+        let closure = closure.get_or_insert(Closure { cause, since: now, next_probe: now + FIRST_GAP, gap: FIRST_GAP });
         closure.next_probe = closure.next_probe.max(now + retry_after.unwrap_or_default());
     }
 
@@ -67,5 +69,46 @@ impl Throttle {
         if lock(&self.closure).take_if(|closure| closure.since <= sent).is_some() {
             self.opened.notify_waiters();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    #[tokio::test(start_paused = true)]
+    async fn two_hundred_callers_probe_one_at_a_time_and_start_again_spread_out() {
+        let (throttle, start, refused) = (Throttle::default(), Instant::now(), Mutex::new(0));
+        throttle.close("quota".into(), None);
+        let caller = async || {
+            loop {
+                throttle.admit().await;
+                if start.elapsed() >= MINUTE {
+                    throttle.open(Instant::now());
+                    return start.elapsed();
+                }
+                *lock(&refused) += 1;
+                throttle.close("quota".into(), None);
+            }
+        };
+        let mut served = join_all((0..200).map(|_| caller())).await;
+        served.sort();
+        assert!((5..30).contains(&*lock(&refused)), "{refused:?}");
+        assert!(served[199] < MINUTE + 2 * LONGEST_GAP, "{served:?}");
+        assert!(served[199] - served[0] > RELEASE_SPAN / 2, "{served:?}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn retry_after_holds_even_if_an_earlier_request_succeeds_meanwhile() {
+        let (throttle, earlier) = (Throttle::default(), Instant::now());
+        sleep(FIRST_GAP).await;
+        throttle.close("quota".into(), Some(MINUTE));
+        throttle.open(earlier);
+        throttle.admit().await;
+        assert!(earlier.elapsed() > MINUTE);
     }
 }

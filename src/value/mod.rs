@@ -66,6 +66,15 @@ impl Value {
         })
     }
 
+    /// Whether there is a value at `steps`, in whichever element of each list on the way.
+    pub fn has_like(&self, steps: &[Step]) -> bool {
+        match steps.split_first() {
+            None => !self.is_null(),
+            Some((Step::Key(key), rest)) => self.get(key).has_like(rest),
+            Some((Step::Index(_), rest)) => self.items().iter().any(|item| item.has_like(rest)),
+        }
+    }
+
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
         match self {
             Self::Object(members) => members.get_mut(key),
@@ -152,6 +161,19 @@ impl Value {
             Self::Secret(inner) => inner.has_unknown(),
             _ => self.items().iter().chain(self.members().values()).any(Self::has_unknown),
         }
+    }
+
+    /// About how many bytes it takes on the wire.
+    pub fn size(&self) -> usize {
+        const FRAMING: usize = 8;
+        FRAMING
+            + match self {
+                Self::String(text) => text.len(),
+                Self::List(items) => items.iter().map(Self::size).sum(),
+                Self::Object(members) => members.iter().map(|(key, value)| key.len() + value.size()).sum(),
+                Self::Secret(inner) => inner.size(),
+                _ => 0,
+            }
     }
 
     pub fn or<'a>(&'a self, fallback: &'a Value) -> &'a Value {

@@ -55,11 +55,6 @@ impl Secrets {
         self.paths().find(|secret| path.starts_with(secret))
     }
 
-    /// Whether `path` lies in a secret or holds one.
-    pub fn touch(&self, path: &Path) -> bool {
-        self.paths().any(|secret| path.starts_with(secret) || secret.starts_with(path))
-    }
-
     /// Every string that the secrets of `value` hold.
     pub fn texts<'a>(&self, value: &'a Value) -> Vec<&'a str> {
         let mut texts = Vec::new();
