@@ -22,7 +22,11 @@ pub struct Configured {
 /// Echoes the configuration, which is what state keeps. Nothing from the environment may get into it.
 pub fn check_config(given: Value) -> Checked {
     let (plain, mut secrets) = Secrets::split(given);
-    secrets.extend(SECRET_KEYS.map(Path::from));
+    // The engine drops a mark that we put on an object as a whole, and keeps those on its members.
+    secrets.extend(SECRET_KEYS.into_iter().flat_map(|key| match plain.get(key) {
+        Value::Object(members) => members.keys().map(|member| Path::from(key).key(member)).collect(),
+        _ => vec![Path::from(key)],
+    }));
     let errors = Configuration::read(&plain, &|_| None).err().unwrap_or_default();
     Checked { inputs: secrets.mark(plain), errors }
 }
