@@ -5,3 +5,5 @@ mod support;
 
 mod engine;
 mod examples;
+mod interruptions;
+mod secrets;

@@ -4,14 +4,20 @@
 mod support;
 
 mod credentials;
+mod diffs;
 mod failures;
+mod faults;
 mod forecast;
 mod functions;
 mod import;
+mod limits;
 mod naming;
 mod properties;
 mod protocol;
 mod replacement;
 mod schema;
+mod secrets;
+mod typed_input;
+mod updates;
 mod validation;
 mod waiting;

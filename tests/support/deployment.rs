@@ -44,6 +44,8 @@ pub struct Deployment {
     pub client: ResourceProviderClient<Channel>,
     pub urn: String,
     pub saved: Option<Saved>,
+    /// Replaced objects that state keeps until their deletion succeeds.
+    pub replaced: Vec<Saved>,
     pub ignore_changes: Vec<String>,
     /// `customTimeouts`, in seconds.
     pub timeout: f64,
@@ -53,7 +55,15 @@ pub struct Deployment {
 impl Deployment {
     pub fn new(client: ResourceProviderClient<Channel>, token: &str, name: &str) -> Self {
         let urn = format!("urn:pulumi:dev::tests::{token}::{name}");
-        Self { client, urn, saved: None, ignore_changes: Vec::new(), timeout: 30.0, autonaming: None }
+        Self {
+            client,
+            urn,
+            saved: None,
+            replaced: Vec::new(),
+            ignore_changes: Vec::new(),
+            timeout: 30.0,
+            autonaming: None,
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -128,7 +138,16 @@ impl Deployment {
 
     /// `pulumi up --skip-preview`.
     pub async fn up(&mut self, program: &Json) -> Result<(), String> {
-        self.run(program, false).await
+        self.run(program, false).await?;
+        self.delete_replaced().await
+    }
+
+    async fn delete_replaced(&mut self) -> Result<(), String> {
+        while let Some(old) = self.replaced.last() {
+            self.delete(old).await?;
+            self.replaced.pop();
+        }
+        Ok(())
     }
 
     async fn run(&mut self, program: &Json, preview: bool) -> Result<(), String> {
@@ -137,14 +156,16 @@ impl Deployment {
         let plan = self.diff(&inputs).await?;
         if plan.replaces {
             let inputs = self.check_against(&json!({}), program).await?;
-            let mut old = self.clone();
             if plan.deletes_first && !preview {
                 self.destroy().await?;
             }
-            self.create(inputs, preview).await?;
-            if !plan.deletes_first && !preview {
-                old.destroy().await?;
+            let old = self.saved.take();
+            let created = self.create(inputs, preview).await;
+            match self.saved {
+                Some(_) => self.replaced.extend(old),
+                None => self.saved = old,
             }
+            created?;
         } else if plan.changes || saved.has_init_errors {
             self.update(inputs, preview).await?;
         } else {
@@ -224,16 +245,21 @@ impl Deployment {
     }
 
     pub async fn destroy(&mut self) -> Result<(), String> {
-        let request = DeleteRequest {
-            id: self.id().into(),
-            urn: self.urn.clone(),
-            properties: bag(self.outputs()),
-            old_inputs: bag(self.inputs()),
-            timeout: self.timeout,
-        };
-        self.client.delete(request).await.map_err(message)?;
+        self.delete_replaced().await?;
+        self.delete(self.saved.as_ref().expect("the resource is in state")).await?;
         self.saved = None;
         Ok(())
+    }
+
+    async fn delete(&self, saved: &Saved) -> Result<(), String> {
+        let request = DeleteRequest {
+            id: saved.id.clone(),
+            urn: self.urn.clone(),
+            properties: bag(&saved.outputs),
+            old_inputs: bag(&saved.inputs),
+            timeout: self.timeout,
+        };
+        self.client.clone().delete(request).await.map(drop).map_err(message)
     }
 }
 

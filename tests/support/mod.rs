@@ -7,6 +7,9 @@ mod deployment;
 mod plugin;
 mod reference;
 mod stack;
+mod stub;
+mod subjects;
+mod tree;
 mod wire;
 
 pub use cloud::{Cloud, PROJECT, REGION, ZONE, link, path_of, template};
@@ -15,6 +18,9 @@ pub use plugin::Plugin;
 pub use reference::{differing_fields, entries, listed_differences, masked};
 pub use serde_json::{Value as Json, json};
 pub use stack::{Outcome, Stack};
+pub use stub::Stub;
+pub use subjects::{MARKER, Subject, subjects, without_indexes};
+pub use tree::{in_the_open, pointers, pruned, replaced, root_of};
 pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
 
 pub const ZONAL: &str = "mig:compute/instanceGroupManager:InstanceGroupManager";

@@ -1,0 +1,128 @@
+//! What the suites for faults, diffs and secrets need to know of each resource. A new resource is one more entry.
+
+mod dice;
+mod groups;
+mod plans;
+
+use std::collections::BTreeSet;
+
+use dice::Dice;
+
+use super::*;
+
+/// Text that is valid nearly anywhere. `Subject::cloud` has an object of this name in each collection.
+pub const MARKER: &str = "hush-7f3a9c";
+
+/// A generator that has not produced what a test needs after so many seeds never will.
+const MOST_SEEDS: u64 = 5000;
+
+pub fn subjects() -> Vec<Subject> {
+    vec![groups::zonal(), groups::regional(), plans::rollout_plan()]
+}
+
+pub struct Subject {
+    pub token: &'static str,
+    /// The path that lists its objects.
+    pub collection: String,
+    /// Two programs that name no object, between which the resource makes as many calls as it can.
+    pub before: Json,
+    pub after: Json,
+    /// A program that is often valid. Those that Check refuses are passed over, and every input must turn up.
+    generate: fn(&Dice) -> Json,
+    /// Inputs whose removal leaves the live value, each with its place in the API's object.
+    pub kept: &'static [(&'static str, &'static str)],
+    /// Inputs that something else may change without causing a diff, without list indexes.
+    pub yielding: &'static [&'static str],
+    /// Fields of the API's object, at any depth, that differ between two objects made from one program.
+    incidental: &'static [&'static str],
+    /// Fields, at any depth, with the value that Google assumes if they are absent.
+    assumed: Json,
+}
+
+impl Subject {
+    /// A simulator with all that the programs refer to.
+    pub async fn cloud() -> Cloud {
+        let cloud = Cloud::at_speed(1000.0).await;
+        cloud.add_template(MARKER, json!({})).await;
+        let check = json!({ "name": MARKER, "type": "TCP", "tcpHealthCheck": { "port": 80 } });
+        cloud.insert("global/healthChecks", check).await;
+        cloud.insert(&format!("regions/{REGION}/targetPools"), json!({ "name": MARKER })).await;
+        let policy = json!({ "name": MARKER, "workloadPolicy": { "type": "HIGH_THROUGHPUT" } });
+        cloud.insert(&format!("regions/{REGION}/resourcePolicies"), policy).await;
+        cloud
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = Json> {
+        (0..MOST_SEEDS).map(|seed| pruned(&(self.generate)(&Dice::new(seed)), &|_, value| value.is_null()))
+    }
+
+    /// Valid programs, the same on every run.
+    pub async fn programs(&self, plugin: &Plugin, count: usize) -> Vec<Json> {
+        let (mut candidates, mut valid) = (self.candidates(), Vec::new());
+        while valid.len() < count {
+            let program = candidates.next().expect("Check accepts enough of the generated programs");
+            if plugin.resource(self.token, "web").check(&program).await.is_ok() {
+                valid.push(program);
+            }
+        }
+        valid
+    }
+
+    /// Valid programs, each with pointers into it, that between them reach each input in the schema once.
+    pub async fn every_input(&self, plugin: &Plugin) -> Vec<(Json, Vec<String>)> {
+        let schema = mig::resources::schema();
+        let mut missing = declared(&schema, &schema["resources"][self.token]["inputProperties"]);
+        let (mut found, mut reached) = (Vec::new(), BTreeSet::new());
+        for program in self.candidates() {
+            let mut places = pointers(&program);
+            let adds = places.iter().any(|place| missing.contains(&without_indexes(place)));
+            if adds && plugin.resource(self.token, "web").check(&program).await.is_ok() {
+                places.retain(|place| reached.insert((without_indexes(place), place.ends_with(char::is_numeric))));
+                places.iter().for_each(|place| _ = missing.remove(&without_indexes(place)));
+                found.push((program, places));
+            }
+            if missing.is_empty() {
+                return found;
+            }
+        }
+        panic!("the generator for {} never sets {missing:#?}", self.token);
+    }
+
+    /// The ids of its objects at Google, other than the supporting ones in `present`.
+    pub async fn objects(&self, cloud: &Cloud, present: &[String]) -> Vec<String> {
+        let list = cloud.get(&self.collection).await;
+        let names = list["items"].as_array().into_iter().flatten().map(|item| item["name"].as_str().unwrap());
+        names.map(|name| format!("{}/{name}", self.collection)).filter(|id| !present.contains(id)).collect()
+    }
+
+    /// What Google holds for an object, less its identity and whatever is empty.
+    pub async fn settings(&self, cloud: &Cloud, id: &str) -> Json {
+        let mut object = cloud.get(id).await;
+        assert!(object.is_object(), "{id} does not exist");
+        ["id", "name", "creationTimestamp", "selfLink", "selfLinkWithId"].iter().for_each(|key| _ = object[key].take());
+        self.significant(&pruned(&object, &|key, value| self.assumed[key] == *value))
+    }
+
+    pub fn significant(&self, object: &Json) -> Json {
+        let empty = [Json::Null, json!(""), json!([]), json!({})];
+        pruned(object, &|key, value| self.incidental.contains(&key) || empty.contains(value))
+    }
+}
+
+pub fn without_indexes(pointer: &str) -> String {
+    pointer.split('/').filter(|step| step.parse::<usize>().is_err()).collect::<Vec<_>>().join("/")
+}
+
+fn declared(schema: &Json, properties: &Json) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for (name, property) in properties.as_object().into_iter().flatten() {
+        found.insert(format!("/{name}"));
+        if let Some(reference) = property["$ref"].as_str().or(property["items"]["$ref"].as_str()) {
+            let members = &schema["types"][reference.trim_start_matches("#/types/")]["properties"];
+            found.extend(declared(schema, members).iter().map(|inner| format!("/{name}{inner}")));
+        }
+    }
+    // Pulumi gives a block one type for input and output, so the schema cannot show that Google sets this.
+    found.remove("/waves/number");
+    found
+}
