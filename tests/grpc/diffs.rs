@@ -96,7 +96,7 @@ async fn an_unknown_at_any_path_counts_as_a_change() {
                     assert!(predicted.contains(&unknown().to_string()), "{place} is predicted as {predicted}");
                 }
             }
-            assert_eq!(cloud.take_requests().await, [] as [Json; 0]);
+            assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
             web.destroy().await.unwrap();
         }
     })

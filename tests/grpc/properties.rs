@@ -216,6 +216,7 @@ fn versions() -> Vec<Case> {
 }
 
 fn preserved_state() -> Vec<Case> {
+    type Outcome = (Json, Json);
     const DELETED: &str = "ON_PERMANENT_INSTANCE_DELETION";
     let disks = (
         (
@@ -233,7 +234,7 @@ fn preserved_state() -> Vec<Case> {
         ("/statefulInternalIps", "/statefulPolicy/preservedState/internalIPs", addresses.clone()),
         ("/statefulExternalIps", "/statefulPolicy/preservedState/externalIPs", addresses),
     ];
-    let both_kinds = |(input, field, (set, changed)): (_, _, ((Json, Json), (Json, Json)))| {
+    let both_kinds = |(input, field, (set, changed)): (_, _, (Outcome, Outcome))| {
         let regional = mapped(input, field, set.clone(), changed.clone(), gone()).only(&[REGIONAL]);
         [
             mapped(input, field, set, changed, gone()).only(&[ZONAL]),

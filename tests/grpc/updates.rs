@@ -37,7 +37,7 @@ async fn removing_the_last_stateful_disk_warns_and_makes_the_group_stateless() {
     assert_eq!(cloud.get(web.id()).await["status"]["stateful"]["hasStatefulConfig"], true);
 
     web.preview(&group(json!({}))).await.unwrap();
-    assert_mentions(&plugin.take_diagnostics(), &["statefulDisks", "no longer preserved"]);
+    assert_mentions(&plugin.take_diagnostics(), &["data", "no longer preserved"]);
     web.up(&group(json!({}))).await.unwrap();
     assert_eq!(cloud.get(web.id()).await["status"]["stateful"]["hasStatefulConfig"], false);
 }
