@@ -86,6 +86,7 @@ fn common(dice: &Dice) -> Json {
         "params": dice.seldom([json!({ "resourceManagerTags": { "tagKeys/1": "tagValues/2" } })]),
         "deletionPolicy": dice.maybe(["DELETE"]),
         "waitForInstances": dice.maybe([waits]),
+        "progressDeadlineSec": dice.maybe([600]),
         // An opportunistic group never becomes UPDATED by itself.
         "waitForInstancesStatus": dice.maybe([if waits { "STABLE" } else { "UPDATED" }]),
     })
