@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Api, Condition, Error, Refusal, Request};
-use crate::runtime::{Progress, retry, wait};
+use crate::runtime::{Progress, Retryable, retry, wait};
 
 /// Google does not carry out a second request with the same id, and names it in the operation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +72,21 @@ impl Api {
         let operation = self.start(target, request, &RequestId::random()).await.map_err(|unstarted| unstarted.error)?;
         let taken = operation.insert_time;
         self.finish(target, operation).await.map(|()| taken)
+    }
+
+    /// For a mutation that takes no request id. It is sent again only when it is known to have done nothing, so after
+    /// `Ok(false)` the caller has to look whether it took effect.
+    pub async fn mutate_unrepeated(&self, target: &Address, request: &Request) -> Result<bool, Error> {
+        let in_doubt = AtomicBool::new(false);
+        let send = async || match self.attempt(request, &in_doubt).await {
+            Err(error) if in_doubt.load(Ordering::Relaxed) && error.bare_interrupt().is_none() => Ok(None),
+            reply => reply.map(Some),
+        };
+        let Some(operation) = retry(&self.task, &mut || send()).await? else { return Ok(false) };
+        match self.finish(target, operation).await {
+            Err(Error::OperationLost(_)) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
     }
 
     pub async fn start(&self, target: &Address, request: &Request, id: &RequestId) -> Result<Operation, Unstarted> {
