@@ -94,12 +94,12 @@ impl Address {
     }
 
     pub fn place(&self) -> Place {
-        let region = match &self.scope {
-            Scope::Global => None,
-            Scope::Region(region) => Some(region.as_str()),
-            Scope::Zone(zone) => Some(region_of(zone)),
+        let (region, zone) = match &self.scope {
+            Scope::Global => (None, None),
+            Scope::Region(region) => (Some(region.clone()), None),
+            Scope::Zone(zone) => (Some(region_of(zone).to_owned()), Some(zone.clone())),
         };
-        Place { project: self.project.clone(), region: region.map(str::to_owned) }
+        Place { project: self.project.clone(), region, zone }
     }
 }
 

@@ -28,7 +28,7 @@ impl Link {
             let scope = match self.reaches.first()? {
                 Reach::Global => Scope::Global,
                 Reach::Regional => Scope::Region(place.region.clone()?),
-                Reach::Zonal => return None,
+                Reach::Zonal => Scope::Zone(place.zone.clone()?),
             };
             Address { project: place.project.clone(), scope, collection: self.collection.into(), name: link.into() }
         } else {
@@ -172,7 +172,7 @@ mod tests {
     const WEB: &str = "https://www.googleapis.com/compute/v1/projects/shop/global/instanceTemplates/web";
 
     fn place() -> Place {
-        Place { project: "shop".into(), region: Some("us-central1".into()) }
+        Place { project: "shop".into(), region: Some("us-central1".into()), zone: None }
     }
 
     #[test]

@@ -42,6 +42,11 @@ impl Request {
         Self::new(Method::PATCH, address, &[&address.name]).with_body(body)
     }
 
+    /// For the objects that are patched at their collection's URL, with their name in a parameter.
+    pub fn patch_in_collection(address: &Address, parameter: &'static str, body: Json) -> Self {
+        Self::new(Method::PATCH, address, &[]).with_query(parameter, &address.name).with_body(body)
+    }
+
     pub fn delete(address: &Address) -> Self {
         Self::new(Method::DELETE, address, &[&address.name])
     }

@@ -11,7 +11,7 @@ impl Update {
         self.run.unfinished();
         retry(&task, &mut Converge { update: self, is_fresh: true }).await?;
         self.run.unfinished().in_doubt.clear();
-        Ok(())
+        self.run.follow_up().await
     }
 }
 
@@ -30,7 +30,7 @@ impl Repeat for Converge<'_> {
         }
         let (merged, run) = (self.update.merged(), &mut self.update.run);
         let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
-        let calls = run.resource.calls(run.address(), patch, &merged.desired);
+        let calls = run.resource.calls(run, patch, &merged.desired)?;
         run.note_applied(&calls);
         for (index, call) in calls.iter().enumerate() {
             run.note_attempt(call);

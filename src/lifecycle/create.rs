@@ -4,7 +4,7 @@ use super::delete::deletion_policy;
 use super::identity::stamp;
 use super::state::{State, reveal};
 use super::{Context, Error, Failure, Resource, Run, Saved};
-use crate::google::{self, Condition, Request, RequestId};
+use crate::google::{self, Condition, RequestId};
 use crate::property::{Place, encode, normalize, predicted};
 use crate::runtime::{Repeat, retry};
 use crate::value::Value;
@@ -27,6 +27,7 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     let state = State::new(address.map_err(|cause| definition.failure("create", &context.logical_name, cause))?);
     let wanted = normalize(&definition.table, &inputs, &state.place);
     let mut run = Run::new(context, resource, state, wanted);
+    run.is_new = true;
 
     if let Err(cause) = run.insert().await {
         return Err(match run.may_exist_after(&cause).await {
@@ -34,7 +35,11 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
             false => definition.failure("create", run.address(), cause),
         });
     }
-    match resource.settle(&mut run).await {
+    let finish = async {
+        run.follow_up().await?;
+        resource.settle(&mut run).await
+    };
+    match finish.await {
         Ok(()) => Ok(run.succeed(&secrets)),
         Err(cause) => Err(run.fail("create", cause, &secrets)),
     }
@@ -71,7 +76,7 @@ impl Run {
     /// The one proof of ownership is the operation that carries our request's id, or the object id that it gave us.
     pub(super) async fn confirm_insert(&mut self, request: &RequestId) -> Result<Inserted, Error> {
         let (api, address) = (self.api().clone(), self.address().clone());
-        let mut object = api.get(&address).await?;
+        let mut object = self.fetch().await?;
         if object.as_ref().and_then(|object| self.is_ours(object)) != Some(true)
             && let Some(operation) = api.find_operation(&address, request).await?
         {
@@ -81,7 +86,7 @@ impl Run {
                 Err(error) if !error.ended_operation() => return Err(error.into()),
                 _ => self.state.outputs.set("uniqueId", target.map_or(Value::Null, Value::from)),
             }
-            object = api.get(&address).await?;
+            object = self.fetch().await?;
         }
         match object {
             None => Ok(Inserted::Absent),
@@ -133,7 +138,7 @@ impl Repeat for Insert<'_> {
         }
         let (api, address, table) = (run.api().clone(), run.address().clone(), &run.definition().table);
         run.wanted.set("name", address.name.as_str());
-        let request = Request::insert(&address, encode(table, &run.wanted, &run.state.place)?);
+        let request = run.resource.insertion(run, encode(table, &run.wanted, &run.state.place)?).await?;
         run.state.applied = run.wanted.clone();
         run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
         stamp(&mut run.state.outputs, &address);

@@ -1,11 +1,14 @@
 //! Delete: only the object that state knows, and done only when it is gone.
 
+use serde_json::Value as Json;
+
 use super::create::Inserted;
 use super::state::State;
-use super::{Context, Error, Existing, Failure, Resource, Run};
-use crate::google::{self, Request};
+use super::steps::Goal;
+use super::{Context, Error, Existing, Failure, Resource, Run, Step};
+use crate::google;
 use crate::property::{Property, Type};
-use crate::runtime::{Progress, Repeat, retry, wait};
+use crate::runtime::{Progress, wait};
 use crate::value::Value;
 
 pub const DELETION_POLICIES: Type = Type::Choice(&["DELETE", "PREVENT", "ABANDON"]);
@@ -26,47 +29,52 @@ pub async fn delete(context: &Context, resource: &'static dyn Resource, existing
     let failure = |cause| definition.failure("delete", &id, cause);
     let state = State::open(context, definition, existing).map_err(failure)?;
     // An engine that sends no inputs leaves only the outputs to say.
-    let settings = if state.applied.members().is_empty() { &state.outputs } else { &state.applied };
-    match deletion_policy(settings, &context.defaults).as_str() {
+    let settings = if state.applied.members().is_empty() { &state.outputs } else { &state.applied }.clone();
+    match deletion_policy(&settings, &context.defaults).as_str() {
         Some("ABANDON") => Ok(()),
         Some("DELETE") => {
             let mut run = Run::new(context, resource, state, Value::Null);
-            retry(&context.api.task, &mut Delete(&mut run)).await.map_err(failure)
+            run.pursue(Gone { settings, object: None }).await.map_err(failure)
         }
         _ => Err(failure(Error::DeletionPrevented)),
     }
 }
 
-struct Delete<'a>(&'a mut Run);
+struct Gone {
+    settings: Value,
+    /// As of the latest step.
+    object: Option<Json>,
+}
 
-impl Repeat for Delete<'_> {
-    type Output = Result<(), Error>;
-
-    async fn once(&mut self) -> Result<(), Error> {
-        let run = &mut *self.0;
+impl Goal for Gone {
+    async fn next(&mut self, run: &mut Run) -> Result<Step, Error> {
         if let Some(request) = run.pending_insert()
             && run.confirm_insert(&request).await? == Inserted::Unproven
         {
             return Err(run.unproven());
         }
-        let (api, address) = (run.api(), run.address());
-        let Some(object) = api.get(address).await? else { return Ok(()) };
-        if run.is_ours(&object) == Some(false) {
+        self.object = run.fetch().await?;
+        if self.object.as_ref().is_some_and(|object| run.is_ours(object) == Some(false)) {
             return Err(Error::Supplanted);
         }
-        match api.mutate(address, &Request::delete(address)).await {
-            Err(error) if error.means_gone(address) => Ok(()),
+        run.resource.removal(run, self.object.as_ref(), &self.settings).await
+    }
+
+    async fn conclude(&mut self, run: &mut Run, outcome: Result<(), google::Error>) -> Result<(), Error> {
+        let (run, deleted) = (&*run, self.object.as_ref().map(|object| &object["id"]));
+        match outcome {
+            Err(error) if error.means_gone(run.address()) => Ok(()),
             // The delete was accepted, so the object itself can tell how it ends.
             Err(google::Error::OperationLost(name)) => {
-                let look = async || match api.get(address).await? {
-                    Some(left) if left["id"] == object["id"] => {
+                let look = async || match run.fetch().await? {
+                    Some(left) if Some(&left["id"]) == deleted => {
                         Ok(Progress::Pending(format!("operation {name} is lost, and the object is still there")))
                     }
                     _ => Ok::<_, Error>(Progress::Done(())),
                 };
-                wait(&api.task, api.pace(), &mut || look()).await
+                wait(&run.api().task, run.api().pace(), &mut || look()).await
             }
-            outcome => Ok(outcome.map(drop)?),
+            outcome => Ok(outcome?),
         }
     }
 }

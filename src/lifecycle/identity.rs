@@ -66,12 +66,15 @@ impl Definition {
         self.address(&Value::object(keys.iter().zip(parts).map(|(key, part)| (*key, part.into()))), defaults)
     }
 
-    /// pulumi-gcp's, in which two parts mean one thing for a zonal object and another for a regional one.
+    /// pulumi-gcp's, in which two parts start with the location, except for a zonal group.
     fn short_forms(&self) -> &'static [&'static [&'static str]] {
         match self.reach {
             Reach::Global => &[&["project", "name"], &["name"]],
             Reach::Regional => &[&["project", "region", "name"], &["region", "name"], &["name"]],
-            Reach::Zonal => &[&["project", "zone", "name"], &["project", "name"], &["name"]],
+            Reach::Zonal if self.collection == "instanceGroupManagers" => {
+                &[&["project", "zone", "name"], &["project", "name"], &["name"]]
+            }
+            Reach::Zonal => &[&["project", "zone", "name"], &["zone", "name"], &["name"]],
         }
     }
 

@@ -13,6 +13,7 @@ mod read;
 mod resource;
 mod run;
 mod state;
+mod steps;
 mod update;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub use read::{Found, read};
 pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
 pub use run::Run;
 pub use state::{Existing, Saved};
+pub use steps::Step;
 pub use update::{Projection, Update, preview_update, update};
 
 use crate::google::Api;

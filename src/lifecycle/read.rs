@@ -43,7 +43,7 @@ impl Run {
             }
             return Ok(inserted != Inserted::Absent);
         }
-        let Some(object) = self.api().get(self.address()).await? else { return Ok(false) };
+        let Some(object) = self.fetch().await? else { return Ok(false) };
         if self.is_ours(&object) == Some(false) {
             let warning =
                 format!("{} was deleted and made again elsewhere; state now holds the new one", self.address());

@@ -7,8 +7,8 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::{Context, Error, Failure, Run, Update};
-use crate::google::{Address, Api, Reach, Request};
+use super::{Context, Error, Failure, Run, Step, Update};
+use crate::google::{self, Address, Api, Reach, Request};
 use crate::property::{Findings, Place, Property, Sides, Table};
 use crate::value::Value;
 
@@ -40,10 +40,19 @@ impl Call {
         property.is_input() && self.fields.iter().any(|field| property.root_field() == Some(field))
     }
 
+    pub fn new(field: &str, request: Request) -> Self {
+        Self { request, fields: vec![field.to_owned()] }
+    }
+
     /// `None` if there is nothing in the patch.
     pub fn patch(address: &Address, patch: JsonMap<String, Json>) -> Option<Self> {
+        Self::covering(patch, |body| Request::patch(address, body))
+    }
+
+    /// One request for all of a patch, made from it. `None` if there is nothing in the patch.
+    pub fn covering(patch: JsonMap<String, Json>, request: impl FnOnce(Json) -> Request) -> Option<Self> {
         let fields: Vec<_> = patch.keys().cloned().collect();
-        (!fields.is_empty()).then(|| Self { request: Request::patch(address, patch.into()), fields })
+        (!fields.is_empty()).then(|| Self { request: request(patch.into()), fields })
     }
 }
 
@@ -73,9 +82,34 @@ pub trait Resource: Send + Sync {
     /// Corrects what the merge of an update arrived at.
     fn refine(&self, _desired: &mut Value, _sides: Sides, _place: &Place) {}
 
+    /// The object in the form that the table describes, or `None` if it is gone.
+    fn fetch<'a>(&'a self, api: &'a Api, at: &'a Address) -> BoxFuture<'a, Result<Option<Json>, google::Error>> {
+        api.get(at).boxed()
+    }
+
+    /// The request that makes the object from the table's `body`.
+    fn insertion<'a>(&'a self, run: &'a Run, body: Json) -> BoxFuture<'a, Result<Request, Error>> {
+        ready(Ok(Request::insert(run.address(), body))).boxed()
+    }
+
     /// The calls that carry out a merge patch, in order.
-    fn calls(&self, address: &Address, patch: JsonMap<String, Json>, _desired: &Value) -> Vec<Call> {
-        Call::patch(address, patch).into_iter().collect()
+    fn calls(&self, run: &Run, patch: JsonMap<String, Json>, _desired: &Value) -> Result<Vec<Call>, Error> {
+        Ok(Call::patch(run.address(), patch).into_iter().collect())
+    }
+
+    /// What the object still needs after an insert or an update, judged by how the run last saw it.
+    fn follow_up<'a>(&'a self, _run: &'a Run) -> BoxFuture<'a, Result<Step, Error>> {
+        ready(Ok(Step::Done)).boxed()
+    }
+
+    /// The next step in deleting it. `object` is as just fetched, and `settings` are those last applied.
+    fn removal<'a>(
+        &'a self,
+        run: &'a Run,
+        object: Option<&'a Json>,
+        _settings: &'a Value,
+    ) -> BoxFuture<'a, Result<Step, Error>> {
+        ready(Ok(object.map_or(Step::Done, |_| Step::Last(Request::delete(run.address()))))).boxed()
     }
 
     /// What the user should know of a replacement that a change to `causes` forces. It must work offline.

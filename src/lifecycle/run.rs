@@ -18,13 +18,15 @@ pub struct Run {
     pub wanted: Value,
     /// When, by its own clock, Google took the first change of this run.
     pub first_change: Option<jiff::Timestamp>,
+    /// The step is a create.
+    pub is_new: bool,
     /// The latest reply about the object, and its decoded form.
     sighting: Option<(Json, Value)>,
 }
 
 impl Run {
     pub(super) fn new(context: &Context, resource: &'static dyn Resource, state: State, wanted: Value) -> Self {
-        Self { context: context.clone(), resource, state, wanted, first_change: None, sighting: None }
+        Self { context: context.clone(), resource, state, wanted, first_change: None, is_new: false, sighting: None }
     }
 
     pub fn api(&self) -> &Api {
@@ -44,9 +46,13 @@ impl Run {
         self.sighting.as_ref().map_or(&Json::Null, |(object, _)| object)
     }
 
+    pub(super) async fn fetch(&self) -> Result<Option<Json>, Error> {
+        Ok(self.resource.fetch(self.api(), self.address()).await?)
+    }
+
     /// Reads the object again. It must still be there, and still be the one that state knows.
     pub async fn observe(&mut self) -> Result<(), Error> {
-        let object = self.api().get(self.address()).await?.ok_or(Error::Vanished)?;
+        let object = self.fetch().await?.ok_or(Error::Vanished)?;
         if self.is_ours(&object) == Some(false) {
             return Err(Error::Supplanted);
         }
@@ -82,7 +88,7 @@ impl Run {
     }
 
     /// The outputs in their clean form.
-    pub(super) fn live(&self) -> Value {
+    pub fn live(&self) -> Value {
         normalize(&self.definition().table, &self.outputs(), &self.state.place)
     }
 

@@ -65,7 +65,9 @@ impl Cleaner<'_> {
             _ => false,
         };
         if is_blank {
-            return Value::Null;
+            let defaults = property.kind.members().iter().map(|member| (&member.name, member.default.clone()));
+            let counts = property.counts_when_empty && matches!(given, Value::Object(_));
+            return if counts { Value::object(defaults).unless_empty() } else { Value::Null };
         }
         let clean = self.value(&property.kind, given, path);
         let clean = if clean == property.default { clean } else { clean.unless_empty() };

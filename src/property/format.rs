@@ -10,12 +10,14 @@ pub struct Place {
     pub project: String,
     /// None for a global resource.
     pub region: Option<String>,
+    /// None unless the resource is zonal.
+    pub zone: Option<String>,
 }
 
 impl Place {
     /// For judging a spelling where the real place is unknown or does not matter.
     pub fn anywhere() -> Self {
-        Self { project: "project".into(), region: Some("region".into()) }
+        Self { project: "project".into(), region: Some("region".into()), zone: Some("zone".into()) }
     }
 }
 

@@ -117,6 +117,7 @@ pub struct Property {
     pub(super) remembered: bool,
     pub(super) excludes: Vec<&'static str>,
     pub(super) secret: bool,
+    pub(super) counts_when_empty: bool,
     pub(super) always_output: bool,
     pub(super) volatile: bool,
     pub(super) traffic: Traffic,
@@ -140,6 +141,7 @@ impl Property {
             remembered: false,
             excludes: Vec::new(),
             secret: false,
+            counts_when_empty: false,
             always_output: false,
             volatile: false,
             traffic: Traffic::Both,
@@ -185,6 +187,11 @@ impl Property {
     /// Leaving it out is itself a setting, so a value from elsewhere is a difference.
     pub fn absent_means_none(self) -> Self {
         Self { absence: Absence::Clears, ..self }
+    }
+
+    /// A block whose mere presence is a setting. Given empty, it holds the defaults of its members.
+    pub fn counts_when_empty(self) -> Self {
+        Self { counts_when_empty: true, ..self }
     }
 
     pub fn replaces(self) -> Self {
@@ -269,7 +276,8 @@ impl Property {
         match &self.kind {
             _ if value.is_null() || *value == self.default => true,
             Type::Object(members) => {
-                value.is_set() && members.iter().all(|member| member.is_default(value.get(&member.name)))
+                let says_nothing = members.iter().all(|member| member.is_default(value.get(&member.name)));
+                value.is_set() && says_nothing && !self.counts_when_empty
             }
             _ => false,
         }

@@ -1,9 +1,13 @@
 //! Everything that the package offers: its resources, its functions and its configuration.
 
+mod autoscaler;
 pub mod configuration;
 mod group;
+mod health_check;
+mod resource_policy;
 mod rollout_plan;
 mod schema;
+mod target_pool;
 
 use std::sync::LazyLock;
 
@@ -14,7 +18,17 @@ use crate::lifecycle::{Function, Lookup, Resource};
 use crate::property::{Property, Type};
 
 pub fn resources() -> Vec<&'static dyn Resource> {
-    vec![&*group::ZONAL, &*group::REGIONAL, &*rollout_plan::ROLLOUT_PLAN]
+    vec![
+        &*group::ZONAL,
+        &*group::REGIONAL,
+        &*rollout_plan::ROLLOUT_PLAN,
+        &*health_check::GLOBAL,
+        &*health_check::REGIONAL,
+        &*autoscaler::ZONAL,
+        &*autoscaler::REGIONAL,
+        &*target_pool::TARGET_POOL,
+        &*resource_policy::RESOURCE_POLICY,
+    ]
 }
 
 pub fn functions() -> &'static [Box<dyn Function>] {
@@ -38,4 +52,8 @@ pub fn functions() -> &'static [Box<dyn Function>] {
 
 fn self_link_row() -> Property {
     Property::new("selfLink", Type::Formatted(&SelfLink), "Its full URL in the Compute Engine API.").output().always()
+}
+
+fn creation_timestamp_row() -> Property {
+    Property::new("creationTimestamp", Type::Text, "When it was made, in RFC 3339.").output().always()
 }

@@ -26,6 +26,12 @@ pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
 pub const ZONAL: &str = "mig:compute/instanceGroupManager:InstanceGroupManager";
 pub const REGIONAL: &str = "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager";
 pub const PLAN: &str = "mig:compute/rolloutPlan:RolloutPlan";
+pub const HEALTH_CHECK: &str = "mig:compute/healthCheck:HealthCheck";
+pub const REGION_HEALTH_CHECK: &str = "mig:compute/regionHealthCheck:RegionHealthCheck";
+pub const AUTOSCALER: &str = "mig:compute/autoscaler:Autoscaler";
+pub const REGION_AUTOSCALER: &str = "mig:compute/regionAutoscaler:RegionAutoscaler";
+pub const TARGET_POOL: &str = "mig:compute/targetPool:TargetPool";
+pub const RESOURCE_POLICY: &str = "mig:compute/resourcePolicy:ResourcePolicy";
 pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
 
 /// The least that a group needs, with `more` laid over it.

@@ -24,6 +24,8 @@ pub enum Shape {
     MapOf(&'static Shape),
     /// Refuses fields that it does not list.
     Object(Fields),
+    /// An object whose mere presence is a setting, so that it stays even when empty.
+    Marker(Fields),
     /// Keeps fields that it does not list as they come.
     Open(Fields),
     /// A field that v1 neither takes nor returns.
@@ -93,9 +95,13 @@ impl Reader<'_> {
             (Shape::MapOf(entry), Value::Object(entries)) => (entries.iter())
                 .map(|(key, value)| Ok((key.clone(), self.read_member(entry, value, path, key)?)))
                 .collect(),
-            (Shape::Object(fields), Value::Object(members)) => self.read_object(fields, false, members, path),
+            (Shape::Object(fields) | Shape::Marker(fields), Value::Object(members)) => {
+                self.read_object(fields, false, members, path)
+            }
             (Shape::Open(fields), Value::Object(members)) => self.read_object(fields, true, members, path),
-            (Shape::MapOf(_) | Shape::Object(_) | Shape::Open(_), _) => Err(mistyped("TYPE_MESSAGE")),
+            (Shape::MapOf(_) | Shape::Object(_) | Shape::Marker(_) | Shape::Open(_), _) => {
+                Err(mistyped("TYPE_MESSAGE"))
+            }
         }
     }
 
@@ -138,7 +144,7 @@ fn is_seconds(text: &str) -> bool {
 }
 
 impl Shape {
-    /// Drops what says nothing: nulls, empty lists and maps, and empty blocks other than open ones.
+    /// Drops what says nothing: nulls, empty lists and maps, and empty blocks other than markers and open ones.
     pub fn tidy(&self, value: &mut Value) {
         match value {
             Value::Array(items) => items.retain_mut(|item| {
@@ -148,7 +154,8 @@ impl Shape {
             Value::Object(members) => members.retain(|name, member| {
                 let shape = self.child(name);
                 shape.tidy(member);
-                let may_be_empty = matches!(self.bare(), Self::MapOf(_)) || matches!(shape.bare(), Self::Open(_));
+                let may_be_empty =
+                    matches!(self.bare(), Self::MapOf(_)) || matches!(shape.bare(), Self::Open(_) | Self::Marker(_));
                 match member {
                     Value::Null => false,
                     Value::Array(items) => !items.is_empty(),
@@ -173,6 +180,15 @@ impl Shape {
         }
     }
 
+    /// Whether a dotted path leads through declared objects to a field.
+    pub fn has_field(&self, path: &str) -> bool {
+        let member = |shape: &Self, name| match shape.bare() {
+            Self::Object(fields) | Self::Marker(fields) => listed(fields, name),
+            _ => None,
+        };
+        path.split('.').try_fold(self, member).is_some()
+    }
+
     fn is_returned(&self, version: Version) -> bool {
         match self {
             Self::InputOnly(_) => false,
@@ -192,7 +208,9 @@ impl Shape {
     fn child(&self, name: &str) -> &'static Self {
         match self.bare() {
             Self::List(inner) | Self::MapOf(inner) => inner,
-            Self::Object(fields) | Self::Open(fields) => listed(fields, name).unwrap_or(&UNLISTED),
+            Self::Object(fields) | Self::Marker(fields) | Self::Open(fields) => {
+                listed(fields, name).unwrap_or(&UNLISTED)
+            }
             _ => &UNLISTED,
         }
     }

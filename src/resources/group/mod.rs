@@ -87,8 +87,8 @@ impl Resource for Group {
         versions::keep_live_names(desired, sides, place);
     }
 
-    fn calls(&self, address: &Address, patch: JsonMap<String, Json>, desired: &Value) -> Vec<Call> {
-        calls::calls(address, patch, desired)
+    fn calls(&self, run: &Run, patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
+        Ok(calls::calls(run.address(), patch, desired))
     }
 
     fn replacement_notice(&self, outputs: &Value, causes: &[&str], deletes_first: bool) -> Option<String> {

@@ -16,7 +16,7 @@ use super::json::{merge_patch, required_text, take};
 use super::link::{Link, Scope, Version, check_name};
 use super::listing::{Page, requested_size, sort_key};
 use super::request::{Call, Request};
-use super::shape::Shape;
+use super::shape::{Reader, Shape};
 
 const ALL: [&Collection; 6] = [
     &autoscalers::COLLECTION,
@@ -61,6 +61,10 @@ enum Patching {
     AtObject,
     /// At the collection's URL, with the object's name in this parameter.
     AtCollection(&'static str),
+    /// At the object's URL and without PUT. An `updateMask` names the fields to replace.
+    Masked,
+    /// By POSTs to the object's own methods. The function changes the document, and returns the operation's type.
+    ByMethods(fn(&mut Value, &str, &Request) -> Result<&'static str>),
 }
 
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
@@ -83,8 +87,16 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         }
         (("POST", None, None), _) => collection.insert(cloud, call)?.into(),
         (("DELETE", Some(name), None), _) => collection.delete(cloud, &call.link(name))?.into(),
-        (("PATCH", Some(name), None), Patching::AtObject) => collection.patch(cloud, request, &call.link(name))?.into(),
-        (("PATCH", None, None), Patching::AtCollection(parameter)) => {
+        (("PATCH" | "PUT", Some(name), None), Patching::AtObject) | (("PATCH", Some(name), None), Patching::Masked) => {
+            collection.patch(cloud, request, &call.link(name))?.into()
+        }
+        (("POST", Some(name), Some(method)), Patching::ByMethods(change)) => {
+            let (link, object) = cloud.object(&call.link(name))?;
+            let mut document = object.document.clone();
+            let verb = change(&mut document, method, request)?;
+            collection.store(cloud, verb, link.clone(), object.identity, document)?.into()
+        }
+        (("PATCH" | "PUT", None, None), Patching::AtCollection(parameter)) => {
             let name = request.parameter(parameter).map_or_else(|| required_text(&request.body, "name"), Ok)?;
             collection.patch(cloud, request, &call.link(name))?.into()
         }
@@ -100,11 +112,11 @@ impl Collection {
     }
 
     fn read(&self, request: &Request) -> Result<Value> {
-        let mut body = request.read(&self.shape)?;
+        let mut body = request.body.clone();
         for field in COMMON_OUTPUTS {
             take(&mut body, field);
         }
-        Ok(body)
+        Reader { project: &request.project, version: request.version }.read(&self.shape, &body, "resource")
     }
 
     fn insert(&self, cloud: &Cloud, call: &Call) -> Result<Mutation> {
@@ -119,11 +131,25 @@ impl Collection {
 
     fn patch(&self, cloud: &Cloud, request: &Request, link: &Link) -> Result<Mutation> {
         let (link, object) = cloud.object(link)?;
-        let mut document = object.document.clone();
-        merge_patch(&mut document, self.read(request)?);
+        let (mut document, body) = (object.document.clone(), self.read(request)?);
+        let is_whole = request.method == "PUT";
+        match request.parameter("updateMask").filter(|_| matches!(self.patching, Patching::Masked)) {
+            Some(mask) => self.replace_masked(&mut document, &body, mask)?,
+            None if is_whole => document = body,
+            None => merge_patch(&mut document, body),
+        }
         let name = required_text(&document, "name")?;
         ensure(name == link.name, "resource.name", name, "The name cannot be changed.")?;
-        self.store(cloud, "patch", link.clone(), object.identity, document)
+        self.store(cloud, if is_whole { "update" } else { "patch" }, link.clone(), object.identity, document)
+    }
+
+    fn replace_masked(&self, document: &mut Value, body: &Value, mask: &str) -> Result<()> {
+        for path in mask.split(',') {
+            ensure(self.shape.has_field(path), "updateMask", mask, format_args!("There is no field '{path}'."))?;
+            let value = path.split('.').fold(body, |object, key| &object[key]);
+            *path.split('.').fold(&mut *document, |object, key| &mut object[key]) = value.clone();
+        }
+        Ok(())
     }
 
     fn store(
@@ -144,6 +170,10 @@ impl Collection {
         let path = link.to_string();
         if let Some(user) = cloud.groups.values().find(|group| group.settings.refers_to(&path)) {
             return Err(ApiError::in_use(self.noun, link, &user.link));
+        }
+        let mut siblings = within(&cloud.objects, &link.place, self.name);
+        if let Some((user, _)) = siblings.find(|(_, sibling)| sibling.document["backupPool"] == path) {
+            return Err(ApiError::in_use(self.noun, link, user));
         }
         let (target, identity) = (link.clone(), object.identity);
         Ok(Mutation { operation_type: "delete".to_owned(), target, identity, effect: Effect::Remove })
