@@ -55,6 +55,8 @@ lint: python
 	.tools/python/bin/ruff check --no-cache $(SCRIPTS)
 	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS)
 
+include fuzz/fuzz.mk
+
 schema: build
 	$(TARGET_DIR)/debug/pulumi-resource-mig --schema > schema.json
 

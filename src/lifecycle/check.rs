@@ -44,7 +44,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
             value => inputs.set(key, value),
         }
     }
-    for path in secrets.paths().filter(|path| IDENTITY.contains(&path.root())) {
+    for path in secrets.paths().filter(|path| !exists && IDENTITY.contains(&path.root())) {
         findings.warn(
             path.clone(),
             "is a secret, but it is part of the resource's id, which Pulumi shows and stores openly",

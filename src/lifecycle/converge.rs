@@ -1,15 +1,25 @@
 //! The calls of an update, and the books that say how far they got.
 
 use super::{Call, Error, Run, Update};
-use crate::property::{claimed, merge_patch};
+use crate::property::{Change, ChangeKind, claimed, merge_patch, normalize};
 use crate::runtime::{Repeat, retry};
+use crate::value::Value;
 
 impl Update {
     /// Takes the live object to what the program asks for.
     pub async fn converge(&mut self) -> Result<(), Error> {
+        self.converge_on(None).await
+    }
+
+    /// Gives the properties that are held back the values that they have in `outputs`.
+    pub async fn put(&mut self, outputs: &Value) -> Result<(), Error> {
+        self.converge_on(Some(&normalize(&self.run.definition().table, outputs, &self.run.state.place))).await
+    }
+
+    async fn converge_on(&mut self, held: Option<&Value>) -> Result<(), Error> {
         let task = self.run.api().task.clone();
         self.run.unfinished();
-        retry(&task, &mut Converge { update: self, is_fresh: true }).await?;
+        retry(&task, &mut Converge { update: self, held, is_fresh: true }).await?;
         self.run.unfinished().in_doubt.clear();
         self.run.follow_up().await
     }
@@ -18,6 +28,7 @@ impl Update {
 /// One pass from the live object to the desired one. A conflict or a lost operation leads to another.
 struct Converge<'a> {
     update: &'a mut Update,
+    held: Option<&'a Value>,
     is_fresh: bool,
 }
 
@@ -28,16 +39,21 @@ impl Repeat for Converge<'_> {
         if !std::mem::take(&mut self.is_fresh) {
             self.update.run.observe().await?;
         }
-        let (merged, run) = (self.update.merged(), &mut self.update.run);
+        let (mut merged, held_back, run) = (self.update.merged(), self.update.held_back, &mut self.update.run);
+        merged.changes.retain(|change| self.held.is_none() && !held_back.contains(&change.path.root()));
+        for (name, held) in held_back.iter().filter_map(|name| Some((*name, self.held?))) {
+            merged.desired.set(name, held.get(name).clone());
+            merged.changes.push(Change { path: name.into(), kind: ChangeKind::Update, replaces: false });
+        }
         let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
         let calls = run.resource.calls(run, patch, &merged.desired)?;
-        run.note_applied(&calls);
+        run.note_applied(&calls, held_back);
         for (index, call) in calls.iter().enumerate() {
-            run.note_attempt(call);
+            run.note_attempt(call, held_back);
             let request = call.request.clone().guarded_by(run.object()["fingerprint"].as_str());
             let started = run.api().mutate(run.address(), &request).await?;
             run.first_change = run.first_change.or(started);
-            run.note_applied(&calls[index + 1..]);
+            run.note_applied(&calls[index + 1..], held_back);
             run.observe().await?;
         }
         Ok(())
@@ -46,18 +62,20 @@ impl Repeat for Converge<'_> {
 
 impl Run {
     /// Every property counts as applied unless one of the `pending` calls is for it.
-    fn note_applied(&mut self, pending: &[Call]) {
-        for row in &self.definition().table {
+    fn note_applied(&mut self, pending: &[Call], held_back: &[&str]) {
+        for row in self.definition().table.iter().filter(|row| !held_back.contains(&row.name.as_str())) {
             if !pending.iter().any(|call| call.changes(row)) {
                 self.state.applied.set(&row.name, self.wanted.get(&row.name).clone());
             }
         }
     }
 
-    fn note_attempt(&mut self, call: &Call) {
+    fn note_attempt(&mut self, call: &Call, held_back: &[&str]) {
         for row in self.definition().table.iter().filter(|row| call.changes(row)) {
             let ours = claimed(row, self.state.applied.get(&row.name), self.wanted.get(&row.name), &self.state.place);
-            self.state.applied.set(&row.name, ours);
+            if !held_back.contains(&row.name.as_str()) {
+                self.state.applied.set(&row.name, ours);
+            }
             let in_doubt = &mut self.unfinished().in_doubt;
             if !in_doubt.contains(&row.name) {
                 in_doubt.push(row.name.clone());

@@ -18,6 +18,9 @@ pub enum Error {
     /// The object is as it should be, but what it runs is not.
     #[error("{0}")]
     Unready(String),
+    /// A release goes no further, and running it again as it is would not help.
+    #[error("{0}")]
+    Halted(String),
     /// With lines that say how things stood.
     #[error("{cause}")]
     Detailed {
@@ -61,6 +64,13 @@ pub enum Error {
 impl Error {
     pub fn with_details(self, details: Vec<String>) -> Self {
         Self::Detailed { cause: Box::new(self), details }
+    }
+
+    fn can_be_resumed(&self) -> bool {
+        match self {
+            Self::Detailed { cause, .. } => cause.can_be_resumed(),
+            _ => !matches!(self, Self::Unproven { .. } | Self::Halted(_)),
+        }
     }
 
     fn advice(&self) -> Option<String> {
@@ -124,7 +134,7 @@ impl Failure {
     pub fn message(&self) -> String {
         let mut lines = vec![format!("could not {}: {}", self.action, explain(&*self.cause))];
         lines.extend(self.cause.advice());
-        if self.saved.is_some() && !matches!(*self.cause, Error::Unproven { .. }) {
+        if self.saved.is_some() && self.cause.can_be_resumed() {
             lines.push("The resource is in the stack's state, and the next `pulumi up` continues from there.".into());
         }
         lines.join("\n")

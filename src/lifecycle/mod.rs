@@ -10,6 +10,7 @@ mod identity;
 mod lookup;
 mod naming;
 mod read;
+mod release;
 mod resource;
 mod run;
 mod state;

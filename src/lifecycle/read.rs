@@ -27,6 +27,7 @@ pub async fn read(
     if !run.look_up().await.map_err(|cause| definition.failure("read", run.address(), cause))? {
         return Ok(None);
     }
+    resource.after_read(&mut run);
     let outputs = run.outputs();
     let live = normalize(&definition.table, &outputs, &run.state.place);
     let inputs = if is_import { run.imported_inputs(&live) } else { run.refreshed_inputs(old_inputs, &live) };

@@ -122,6 +122,19 @@ pub trait Resource: Send + Sync {
         ready(Ok(())).boxed()
     }
 
+    /// Makes an update's changes.
+    fn apply<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        update.converge().boxed()
+    }
+
+    /// Runs when a refresh has read the object.
+    fn after_read(&self, _run: &mut Run) {}
+
+    /// The time for a create or an update with these unchecked inputs, unless the program sets `customTimeouts`.
+    fn timeout(&self, _inputs: &Value) -> Duration {
+        self.definition().timeout
+    }
+
     /// Runs last in a create or an update, when Google has stored the object.
     fn settle<'a>(&'a self, _run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
         ready(Ok(())).boxed()

@@ -7,11 +7,13 @@ use super::identity::{IDENTITY, stamp};
 use super::{Context, Definition, Error, Steered};
 use crate::google::{Address, RequestId};
 use crate::property::{Comparison, Merged, Place, Sides, normalize, secret_keys, secret_paths};
+use crate::rollout::RolloutRecord;
 use crate::value::{Path, Pattern, Secrets, Value};
 
 const RECORD: &str = "__mig";
 const RECORD_VERSION: i64 = 1;
-const APPLIED: &str = "__mig.unfinished.applied";
+/// The trees in the record that have the shape, and the secrets, of the resource.
+const IN_RECORD: [&str; 2] = ["__mig.unfinished.applied", "__mig.unfinished.lastGood"];
 
 /// Among inputs, says that the program does not choose the name, so a replacement gets another.
 pub(super) const AUTONAMED: &str = "__autonamed";
@@ -39,6 +41,8 @@ pub(super) struct Record {
     pub steered: Steered,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<Unfinished>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutRecord>,
 }
 
 /// What a create or an update that failed has left behind. Diff reports a change until an update succeeds.
@@ -82,6 +86,8 @@ pub(super) struct State {
     /// As last saved, in whatever spelling.
     pub outputs: Value,
     pub applied: Value,
+    /// While a release is open, the outputs from before it.
+    pub last_good: Value,
     pub record: Record,
     pub secrets: Secrets,
 }
@@ -94,6 +100,7 @@ impl State {
             place,
             outputs: Value::Null,
             applied: Value::Null,
+            last_good: Value::Null,
             record: Record::default(),
             secrets: Secrets::default(),
         }
@@ -111,10 +118,11 @@ impl State {
         let applied = state.record.unfinished.as_ref().map(|unfinished| unfinished.applied.clone().into());
         state.applied = normalize(&definition.table, &applied.unwrap_or_else(|| as_written(&inputs)), &state.place);
 
-        let in_record = Path::from(APPLIED);
-        let own_place = |path: &Path| match path.starts_with(&in_record) {
-            true => path.steps()[in_record.steps().len()..].iter().cloned().collect(),
-            false => path.clone(),
+        state.last_good = outputs.at(IN_RECORD[1]).clone();
+
+        let own_place = |path: &Path| match IN_RECORD.map(Path::from).into_iter().find(|tree| path.starts_with(tree)) {
+            Some(tree) => path.steps()[tree.steps().len()..].iter().cloned().collect(),
+            None => path.clone(),
         };
         state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
         outputs.set(RECORD, Value::Null);
@@ -153,7 +161,9 @@ impl State {
         record.set("version", RECORD_VERSION);
         if let Some(unfinished) = record.get_mut("unfinished") {
             unfinished.set("applied", marks.mark(self.applied.clone()));
+            unfinished.set("lastGood", marks.mark(self.last_good.clone()));
         }
+        outputs.set("rolloutStatus", self.record.rollout.as_ref().map_or(Value::Null, RolloutRecord::public));
         outputs = marks.mark(outputs);
         outputs.set(RECORD, record);
         Saved { id: self.address.to_string(), outputs }

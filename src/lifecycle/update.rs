@@ -4,7 +4,7 @@ use super::create::Inserted;
 use super::delete::deletion_policy;
 use super::state::{State, open_inputs};
 use super::{Context, Error, Existing, Failure, Resource, Run, Saved, Steered};
-use crate::property::{Findings, Merged, Sides, predicted, with_defaults};
+use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::value::{Pattern, Secrets, Value};
 
 pub struct Update {
@@ -14,6 +14,7 @@ pub struct Update {
     ignored: Vec<Pattern>,
     steered: Steered,
     secrets: Secrets,
+    pub(super) held_back: &'static [&'static str],
 }
 
 /// The outputs before and after an update. Unknown inputs make unknown outputs.
@@ -92,8 +93,12 @@ impl Update {
         let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
         let (seen, steered) = (state.seen(definition), state.record.steered.clone());
         let run = Run::new(context, resource, state, wanted);
-        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
-        judge_with_kept_values(resource, &update.seen, &update.merged().desired).map_err(failure)?;
+        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets, held_back: &[] };
+        let findings = judge_with_kept_values(resource, &update.seen, &update.merged().desired);
+        if !findings.errors.is_empty() {
+            return Err(failure(Error::Invalid(findings.errors)));
+        }
+        findings.warnings.iter().for_each(|warning| context.reporter().warn(&warning.to_string()));
         Ok(update)
     }
 
@@ -112,8 +117,8 @@ impl Update {
             }
         }
         self.warn_of_steered();
-        self.converge().await?;
         self.run.state.record.steered = self.steered.clone();
+        resource.apply(self).await?;
         resource.settle(&mut self.run).await
     }
 
@@ -139,7 +144,18 @@ impl Update {
     }
 
     pub fn projection(&self) -> Projection {
-        let (merged, before) = (self.merged(), self.run.outputs());
+        self.projection_from(&Value::Null, &[])
+    }
+
+    /// As if `properties` were still as `earlier` outputs have them.
+    pub fn projection_from(&self, earlier: &Value, properties: &[&str]) -> Projection {
+        let rewound = |mut tree: Value, earlier: &Value| {
+            properties.iter().for_each(|name| tree.set(name, earlier.get(name).clone()));
+            tree
+        };
+        let clean = normalize(&self.run.definition().table, earlier, &self.run.state.place);
+        let merged = self.unsteered(&rewound(self.seen.clone(), &clean), &rewound(self.run.live(), &clean));
+        let before = rewound(self.run.outputs(), earlier);
         let (table, place) = (&self.run.definition().table, &self.run.state.place);
         let after = Value::object(table.iter().map(|row| {
             let desired = merged.changes(&row.name).then(|| merged.desired.get(&row.name));
@@ -152,16 +168,19 @@ impl Update {
 
     /// The program's changes over the live object, less those to what something else steers.
     pub(super) fn merged(&self) -> Merged {
-        let live = self.run.live();
-        let mut merged = self.merge_over(&live);
+        self.unsteered(&self.seen, &self.run.live())
+    }
+
+    fn unsteered(&self, seen: &Value, live: &Value) -> Merged {
+        let mut merged = self.merge(seen, live);
         merged.changes.retain(|change| !self.steered.contains_key(change.path.root()));
         self.steered.keys().for_each(|property| merged.desired.set(property, live.get(property).clone()));
         merged
     }
 
-    fn merge_over(&self, live: &Value) -> Merged {
+    fn merge(&self, seen: &Value, live: &Value) -> Merged {
         let Run { resource, state, wanted, .. } = &self.run;
-        let sides = Sides { wanted, applied: &state.applied, seen: &self.seen, live };
+        let sides = Sides { wanted, applied: &state.applied, seen, live };
         let mut merged =
             state.compare(&self.ignored, |comparison| comparison.merge(&resource.definition().table, sides));
         resource.refine(&mut merged.desired, sides, &state.place);
@@ -170,7 +189,7 @@ impl Update {
 
     fn warn_of_steered(&self) {
         for (property, controller) in &self.steered {
-            if self.merge_over(&self.seen).changes(property) {
+            if self.merge(&self.seen, &self.seen).changes(property) {
                 let warning =
                     format!("{property} is left as it is: {controller} controls it, so it is only the initial value");
                 self.run.context.reporter().warn(&warning);
@@ -181,13 +200,13 @@ impl Update {
 
 /// Check cannot see the live values that a program leaves alone. Here the rules can, and a fault that Google has
 /// already let pass is not held against the change.
-fn judge_with_kept_values(resource: &dyn Resource, before: &Value, after: &Value) -> Result<(), Error> {
-    let errors = |settings: &Value| {
+fn judge_with_kept_values(resource: &dyn Resource, before: &Value, after: &Value) -> Findings {
+    let [old, mut new] = [before, after].map(|settings| {
         let mut findings = Findings::default();
         resource.judge(&with_defaults(&resource.definition().table, settings, true), before, &mut findings);
-        findings.errors
-    };
-    let old_errors = errors(before);
-    let new_errors: Vec<_> = errors(after).into_iter().filter(|error| !old_errors.contains(error)).collect();
-    if new_errors.is_empty() { Ok(()) } else { Err(Error::Invalid(new_errors)) }
+        findings
+    });
+    new.errors.retain(|error| !old.errors.contains(error));
+    new.warnings.retain(|warning| !old.warnings.contains(warning));
+    new
 }

@@ -155,7 +155,7 @@ impl ResourceProvider for Provider {
     async fn create(&self, request: Request<CreateRequest>) -> Reply<CreateResponse> {
         let CreateRequest { urn, properties, timeout, preview } = request.into_inner();
         let (resource, inputs) = (resource_of(&urn)?, from_struct(properties));
-        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+        self.serve(&urn, limit(timeout, resource.timeout(&inputs)), async |context| {
             if preview {
                 let outputs = lifecycle::preview_create(&context, resource, inputs);
                 return Ok(CreateResponse { id: String::new(), properties: Some(to_struct(&outputs)) });
@@ -185,7 +185,7 @@ impl ResourceProvider for Provider {
         let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
         let (resource, ignored) = (resource_of(&urn)?, patterns(&ignore_changes)?);
         let (existing, news) = (existing(id, olds, old_inputs), from_struct(news));
-        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+        self.serve(&urn, limit(timeout, resource.timeout(&news)), async |context| {
             let outputs = match preview {
                 true => lifecycle::preview_update(&context, resource, existing, news, &ignored).await?,
                 false => lifecycle::update(&context, resource, existing, news, &ignored).await?.outputs,

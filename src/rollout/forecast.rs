@@ -121,6 +121,10 @@ impl Situation<'_> {
     }
 
     fn causes(&self, impact: &Impact, is_guess: bool) -> String {
+        let guess = "the template's content is not known yet";
+        if let Some(causes) = &self.causes {
+            return if is_guess { format!("{causes}, {guess}") } else { causes.clone() };
+        }
         let (old, new) = (self.before.versions(0), self.after.versions(0));
         let versions = match (old.len(), new.len()) {
             (1, 2) => "canary added",
@@ -134,7 +138,7 @@ impl Situation<'_> {
             (self.changed.contains("allInstancesConfig"), "allInstancesConfig changed"),
             (self.changes_state(), "stateful policy changed"),
             (!self.before.is_proactive(), "the policy becomes PROACTIVE"),
-            (is_guess, "the template's content is not known yet"),
+            (is_guess, guess),
         ];
         let causes: Vec<_> = causes.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words).collect();
         if causes.is_empty() { "they are behind their version".into() } else { causes.join(", ") }

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value as Json;
 
 use super::settings::STATEFUL_LISTS;
-use super::{Action, GroupStatus, Pool, Settings, TemplateChange, Version, Vm};
+use super::{Action, GroupStatus, Pool, Settings, TemplateChange, Version, Vm, take_one};
 
 pub struct Situation<'a> {
     pub before: Settings<'a>,
     pub after: Settings<'a>,
     /// The top-level properties that change.
     pub changed: &'a BTreeSet<&'a str>,
+    /// The reasons for a roll, if the caller knows them better than `changed` shows.
+    pub causes: Option<String>,
     pub vms: &'a [Vm],
     /// `None` if the VMs are only those that state implies.
     pub status: Option<&'a GroupStatus>,
@@ -107,6 +109,11 @@ impl<'a> Situation<'a> {
 
     pub(super) fn impact(&self, luck: Luck) -> Impact<'a> {
         let mut members: Vec<_> = self.vms.iter().filter_map(|vm| Some((vm, vm.pool()?))).collect();
+        // In the middle of a roll there are more VMs than the group keeps: the surge, which is not in service yet.
+        let running = members.iter().filter(|(_, pool)| *pool == Pool::Running).count();
+        let mut surge = running.saturating_sub(self.before.size(Pool::Running).unwrap_or(running));
+        members.sort_by_key(|(vm, _)| vm.is_serving());
+        members.retain(|(_, pool)| *pool != Pool::Running || !take_one(&mut surge));
         let outdated: BTreeSet<_> = self.outdated(&members, 0).iter().map(|one| std::ptr::from_ref(one.vm)).collect();
         members.sort_by_key(|(vm, _)| outdated.contains(&std::ptr::from_ref(*vm)) == matches!(luck, Luck::Worst));
         let resizing = self.resize(&mut members);
@@ -137,7 +144,7 @@ impl<'a> Situation<'a> {
             let mut surplus = size.saturating_sub(self.new_size(pool));
             resizing.deleted.insert(pool, surplus);
             resizing.created.insert(pool, self.new_size(pool).saturating_sub(size));
-            members.retain(|(_, own)| *own != pool || surplus.checked_sub(1).inspect(|left| surplus = *left).is_none());
+            members.retain(|(_, own)| *own != pool || !take_one(&mut surplus));
         }
         resizing
     }
@@ -148,9 +155,7 @@ impl<'a> Situation<'a> {
         let mut versions = self.after.versions(self.new_size(Pool::Running));
         let mut stays = |vm: &Vm, pool: Pool| {
             let own = versions.iter_mut().find(|version| version.is_run_by(vm));
-            own.is_some_and(|own| {
-                pool != Pool::Running || own.share.checked_sub(1).inspect(|left| own.share = *left).is_some()
-            })
+            own.is_some_and(|own| pool != Pool::Running || take_one(&mut own.share))
         };
         let placed: Vec<_> = members.iter().map(|(vm, pool)| (*vm, *pool, stays(vm, *pool))).collect();
 

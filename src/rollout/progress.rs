@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{GroupStatus, Pool, Settings, Troubles, Vm, some_of, vms};
+use super::{GroupStatus, Pool, Settings, Troubles, Vm, some_of, take_one, vms};
 
 /// A group and a list of its VMs, which may be a little older.
 #[derive(Clone, Copy)]
@@ -77,9 +77,7 @@ impl<'a> Census<'a> {
             let version = versions.iter_mut().find(|version| version.is_run_by(vm));
             match (vm.pool(), version) {
                 _ if self.status.has_older_settings(vm) => false,
-                (Some(Pool::Running), Some(version)) => {
-                    version.share.checked_sub(1).inspect(|left| version.share = *left).is_some()
-                }
+                (Some(Pool::Running), Some(version)) => take_one(&mut version.share),
                 (pool, version) => pool.is_some() && version.is_some(),
             }
         })

@@ -1,8 +1,12 @@
 //! The settings of a group that decide what becomes of its VMs.
 
+use std::time::Duration;
+
 use super::{Action, Pool, Vm, path_of};
 use crate::google::last_segment;
 use crate::value::Value;
+
+const RELEASE_PATIENCE: Duration = Duration::from_secs(600);
 
 pub const STATEFUL_LISTS: [&str; 3] = ["statefulDisks", "statefulInternalIps", "statefulExternalIps"];
 
@@ -85,9 +89,35 @@ impl<'a> Settings<'a> {
             budget("maxSurgeFixed", "maxSurgePercent", 99)?,
             budget("maxUnavailableFixed", "maxUnavailablePercent", 0)?,
         ) {
-            (0, unavailable) => Some((0, unavailable.max(zones))),
+            (0, 0) if count(self.policy("maxUnavailableFixed")) != Some(0) => Some((0, zones)),
             budgets => Some(budgets),
         }
+    }
+
+    /// Whether, when the group was read, every VM was meant to have its version and the all-instances config.
+    pub fn is_rolled_out(self) -> bool {
+        let status = self.0.get("statuses").item(0);
+        let flags = [
+            status.get("versionTargets").item(0).get("isReached"),
+            status.get("allInstancesConfigs").item(0).get("effective"),
+        ];
+        flags.into_iter().all(|flag| *flag != Value::Bool(false))
+    }
+
+    pub fn is_stateful(self) -> bool {
+        STATEFUL_LISTS.iter().any(|list| !self.0.get(list).items().is_empty())
+            || self.0.get("statuses").item(0).get("statefuls").item(0).get("hasStatefulConfig").is_true()
+    }
+
+    /// How long a new VM has to pass the health check.
+    pub fn healing_delay(self) -> Duration {
+        Duration::from_secs(count(self.0.at("autoHealingPolicies.initialDelaySec")).unwrap_or_default() as u64)
+    }
+
+    /// `None` if only the timeout ends a wait.
+    pub fn progress_deadline(self, is_release: bool) -> Option<Duration> {
+        let own = count(self.0.get("progressDeadlineSec")).map(|seconds| Duration::from_secs(seconds as u64));
+        own.or((is_release || !self.0.get("rollout").is_null()).then(|| self.healing_delay() + RELEASE_PATIENCE))
     }
 
     pub fn zone_count(self) -> usize {

@@ -15,6 +15,7 @@ mod naming;
 mod properties;
 mod protocol;
 mod replacement;
+mod rollouts;
 mod schema;
 mod secrets;
 mod typed_input;

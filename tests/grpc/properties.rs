@@ -321,9 +321,14 @@ fn flexibility() -> Vec<Case> {
 
 /// These live in state alone, so `field` points into the outputs.
 fn client_side() -> Vec<Case> {
+    let gates =
+        json!({ "bakeSec": 1, "maxUnhealthy": 1, "checkUrls": ["https://checks.example/"], "onFailure": "HOLD" });
+    let staged = with(&gates, json!({ "stages": [{ "instances": 1, "bakeSec": 2 }, { "percent": 50, "bakeSec": 3 }] }));
+    let planned = with(&gates, json!({ "plan": link("projects/shop/global/rolloutPlans/slow"), "approval": "none" }));
     vec![
         same_name("/deletionPolicy", json!("PREVENT"), json!("ABANDON"), Removed::Leaves(json!("DELETE"))),
         same_name("/waitForInstances", json!(true), json!(false), Removed::Leaves(json!(false))),
+        same_name("/rollout", staged, planned, gone()),
         same_name("/progressDeadlineSec", json!(60), json!(90), gone()),
         same_name("/waitForInstancesStatus", json!("UPDATED"), json!("STABLE"), Removed::Leaves(json!("STABLE"))),
     ]
@@ -451,7 +456,9 @@ fn the_cases_cover_every_updatable_property_in_the_schema() {
         }
         // Google lets only a regional group change it from its default, and the validation tests hold a zonal one to that.
         let is_fixed = |path: &str| *token == ZONAL && path.starts_with(".instanceLifecyclePolicy.onRepair");
-        let missing: Vec<_> = updatable.difference(&covered).filter(|path| !is_fixed(path)).collect();
+        // A trigger is not stored at Google; the rollout tests set, change and remove each.
+        let is_elsewhere = |path: &str| is_fixed(path) || path.ends_with("Trigger");
+        let missing: Vec<_> = updatable.difference(&covered).filter(|path| !is_elsewhere(path)).collect();
         assert!(missing.is_empty(), "{token}: {missing:#?}");
     }
 }

@@ -137,6 +137,8 @@ async fn unhealthy_vms_are_named_with_their_state_and_the_check_and_the_next_rel
         &["timed out after 2s", "verifying, UNHEALTHY", "health check alive", "get-serial-port-output"],
     );
     assert!(!web.plan(&fleet("unhealthy", json!({}))).await.unwrap().replaces);
+    web.preview(&fleet("web-v3", json!({}))).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["replaces 4 of 4 VMs"]);
 
     cloud.take_requests().await;
     web.timeout = 30.0;

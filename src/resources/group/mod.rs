@@ -5,6 +5,7 @@ mod fleet;
 mod flexibility;
 mod managed_instances;
 mod preview;
+mod release;
 mod rules;
 mod table;
 mod update_policy;
@@ -72,6 +73,7 @@ impl Resource for Group {
 
     fn judge(&self, settings: &Value, before: &Value, findings: &mut Findings) {
         rules::judge(self.0.reach, settings, before, findings);
+        release::table::judge(settings, before, findings);
     }
 
     fn trim_import(&self, inputs: &mut Value) {
@@ -99,13 +101,22 @@ impl Resource for Group {
         preview::forecast(update).boxed()
     }
 
+    fn apply<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        release::apply(update).boxed()
+    }
+
+    fn after_read(&self, run: &mut Run) {
+        release::notice_unrecorded(run);
+    }
+
+    fn timeout(&self, inputs: &Value) -> Duration {
+        if inputs.get("rollout").is_null() { self.0.timeout } else { release::table::NO_TIMEOUT }
+    }
+
     fn settle<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        release::conclude(run);
         waiting::wait_for_instances(run).boxed()
     }
-}
-
-fn progress_deadline(inputs: &Value) -> Option<Duration> {
-    Some(Duration::from_secs(inputs.get("progressDeadlineSec").as_integer()?.unsigned_abs()))
 }
 
 async fn autoscaled_size(api: &Api, group: &Address, object: &Json) -> Result<Steered, Error> {

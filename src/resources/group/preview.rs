@@ -7,6 +7,7 @@ use futures_util::future::join_all;
 use serde_json::Value as Json;
 
 use super::fleet::{list_vms, status_of};
+use super::release::{Staged, staged};
 use crate::google::{Address, Api};
 use crate::lifecycle::{Error, Update};
 use crate::rollout::{GroupStatus, Settings, Situation, Vm};
@@ -29,17 +30,31 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     };
 
     let projection = update.projection();
-    let (before, after) = (Settings(&projection.before), Settings(&projection.after));
+    let before = Settings(&projection.before);
     let (status, vms) = live.map_or_else(|| (None, Vm::implied_by(before)), |(status, vms)| (Some(status), vms));
+    let staged = staged(update, &vms).await?;
+    let after = Settings(staged.as_ref().map_or(&projection.after, |staged| &staged.as_if));
+    let causes = staged.as_ref().map(|staged| staged.causes.clone());
     let changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
-    let mut situation =
-        Situation { before, after, changed: &changed, vms: &vms, status: status.as_ref(), templates: &BTreeMap::new() };
+    let mut situation = Situation {
+        before,
+        after,
+        changed: &changed,
+        causes,
+        vms: &vms,
+        status: status.as_ref(),
+        templates: &BTreeMap::new(),
+    };
     let at_stake =
         if status.is_some() && after.is_proactive() { situation.templates_at_stake() } else { BTreeSet::new() };
     let templates = read_templates(update.run.api(), at_stake).await;
     situation.templates = &templates;
 
     let mut forecast = situation.forecast();
+    if let Some(Staged { lines, warnings, .. }) = &staged {
+        forecast.lines.extend_from_slice(lines);
+        forecast.warnings.extend_from_slice(warnings);
+    }
     forecast.lines.extend(
         trouble.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
     );

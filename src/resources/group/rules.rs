@@ -252,7 +252,7 @@ impl<'a> Rules<'a> {
         let pageless_limit = if self.is_regional { 2000 } else { 1000 };
         let limit =
             if self.is("listManagedInstancesResults", "PAGELESS") { pageless_limit } else { 2 * pageless_limit };
-        if self.group.get("targetSize").as_integer().is_some_and(|size| size > limit) {
+        if self.group.get("targetSize").as_integer().is_some_and(|size| size > limit) && !self.before.is_unknown() {
             let message = format!(
                 "is above Google's usual limit of {limit}: it is {pageless_limit}, and twice that if \
                  listManagedInstancesResults is PAGINATED"

@@ -1,6 +1,6 @@
 //! The properties of a group.
 
-use super::{flexibility, update_policy, versions};
+use super::{flexibility, release, update_policy, versions};
 use crate::google::{Link, Reach, SelfLink};
 use crate::lifecycle::{NAME, ZONE, deletion_policy_row, identity_rows};
 use crate::property::{Form, Property, Shaped, Table, Type};
@@ -27,7 +27,18 @@ pub fn table(reach: Reach) -> Table {
                 .always(),
         ],
     };
-    [identity_rows(reach), vms(reach), sizes(), state(), attachments(), by_reach, client_side(), outputs()].concat()
+    [
+        identity_rows(reach),
+        vms(reach),
+        sizes(),
+        state(),
+        attachments(),
+        by_reach,
+        client_side(),
+        release::table::rows(),
+        outputs(),
+    ]
+    .concat()
 }
 
 fn vms(reach: Reach) -> Table {
@@ -213,8 +224,8 @@ fn distribution() -> Table {
 fn client_side() -> Table {
     let goal = "What to wait for: `STABLE`, when no VM has an action under way, or `UPDATED`, when every VM also has the \
                 latest configuration.";
-    let deadline =
-        "Seconds after which a wait fails if no VM has got any further. Without it, only the timeout ends one.";
+    let deadline = "Seconds after which a wait fails if no VM has got any further. With `rollout` it defaults to 600 more than the \
+                    auto-healing delay; otherwise only the timeout ends a wait.";
     vec![
         deletion_policy_row(),
         Property::new("waitForInstances", Type::Bool, "Whether a create or an update waits for the VMs.")

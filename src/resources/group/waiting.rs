@@ -134,7 +134,9 @@ impl Repeat for Watch<'_> {
         if self.troubles.are_incurable() {
             return Err(Error::Unready("its VMs fail with an error that trying again cannot cure".into()));
         }
-        if let Some(deadline) = super::progress_deadline(&self.run.wanted).filter(|deadline| stagnant >= *deadline) {
+        if let Some(deadline) =
+            Settings(&self.run.wanted).progress_deadline(false).filter(|deadline| stagnant >= *deadline)
+        {
             let problem =
                 format!("nothing has advanced for {}, its progressDeadlineSec ({})", span(deadline), census.summary());
             return Err(Error::Unready(problem));

@@ -1,6 +1,6 @@
 //! Zonal and regional groups.
 
-use super::{Dice, Subject};
+use super::{Dice, MARKER, Subject};
 use crate::support::*;
 
 const KEPT: &[(&str, &str)] = &[
@@ -29,8 +29,8 @@ pub fn regional() -> Subject {
 }
 
 fn subject(token: &'static str, location: &str, generate: fn(&Dice) -> Json) -> Subject {
+    // A change that rolls VMs would take the size into its patch, and leave no resize to test.
     let after = json!({
-        "versions": [{ "instanceTemplate": template("web-v2") }],
         "autoHealingPolicies": { "healthCheck": "alive", "initialDelaySec": 300 },
         "namedPorts": [{ "name": "http", "port": 8080 }],
         "targetSize": 2,
@@ -87,9 +87,25 @@ fn common(dice: &Dice) -> Json {
         "deletionPolicy": dice.maybe(["DELETE"]),
         "waitForInstances": dice.maybe([waits]),
         "progressDeadlineSec": dice.maybe([600]),
+        "rollout": if dice.one_in(8) { rollout(dice) } else { Json::Null },
+        "restartTrigger": dice.seldom(["same"]),
+        "recreateTrigger": dice.seldom(["same"]),
         // An opportunistic group never becomes UPDATED by itself.
         "waitForInstancesStatus": dice.maybe([if waits { "STABLE" } else { "UPDATED" }]),
     })
+}
+
+fn rollout(dice: &Dice) -> Json {
+    let stages = json!([{ "instances": 1, "bakeSec": 0 }, { "percent": 50 }]);
+    let rollout = json!({
+        "bakeSec": dice.maybe([0]),
+        "maxUnhealthy": dice.maybe([0, 1]),
+        // The simulator is the provider's proxy, so it is what answers this.
+        "checkUrls": dice.maybe([["http://checks.example/sim/settings"]]),
+        "onFailure": dice.maybe(["ROLLBACK", "HOLD"]),
+        "approval": dice.maybe(["none"]),
+    });
+    with(&rollout, dice.pick([json!({ "stages": stages }), json!({ "plan": MARKER })]))
 }
 
 fn versions(dice: &Dice) -> Json {

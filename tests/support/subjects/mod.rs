@@ -46,6 +46,10 @@ impl Subject {
         cloud.add_template(MARKER, json!({})).await;
         let check = json!({ "name": MARKER, "type": "TCP", "tcpHealthCheck": { "port": 80 } });
         cloud.insert("global/healthChecks", check).await;
+        let validation = json!({ "type": "time", "timeBasedValidationMetadata": { "waitDuration": "0s" } });
+        let wave =
+            json!({ "selectors": [{ "locationSelector": { "includedLocations": [ZONE] } }], "validation": validation });
+        cloud.insert("global/rolloutPlans", json!({ "name": MARKER, "waves": [wave] })).await;
         cloud.insert(&format!("regions/{REGION}/targetPools"), json!({ "name": MARKER })).await;
         let policy = json!({ "name": MARKER, "workloadPolicy": { "type": "HIGH_THROUGHPUT" } });
         cloud.insert(&format!("regions/{REGION}/resourcePolicies"), policy).await;
@@ -100,6 +104,9 @@ impl Subject {
         let mut object = cloud.get(id).await;
         assert!(object.is_object(), "{id} does not exist");
         ["id", "name", "creationTimestamp", "selfLink", "selfLinkWithId"].iter().for_each(|key| _ = object[key].take());
+        // A staged release adds its id to the name of its version.
+        let release = regex_lite::Regex::new("-?mig-[0-9a-f]{8}").unwrap();
+        let object = serde_json::from_str(&release.replace_all(&object.to_string(), "")).unwrap();
         self.significant(&pruned(&object, &|key, value| self.assumed[key] == *value))
     }
 
