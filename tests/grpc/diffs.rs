@@ -111,7 +111,8 @@ async fn a_secret_at_any_path_stays_secret_and_neither_makes_nor_hides_a_change(
             let mut open = plugin.deploy(subject.token, &program).await;
             let open_plan = other.plan(&program).await.unwrap();
             cloud.take_requests().await;
-            for place in &places {
+            // An empty block is no input at all, so what Google then fills in is nobody's secret.
+            for place in places.iter().filter(|place| program.pointer(place) != Some(&json!({}))) {
                 let hidden = replaced(&program, place, secret(program.pointer(place).unwrap().clone()));
                 let plan = other.plan(&hidden).await.expect(place);
                 assert_eq!(plan.replaces, open_plan.replaces, "{place}");

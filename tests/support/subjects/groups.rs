@@ -1,6 +1,6 @@
 //! Zonal and regional groups.
 
-use super::{Dice, MARKER, Subject};
+use super::{Dice, Subject};
 use crate::support::*;
 
 const KEPT: &[(&str, &str)] = &[
@@ -105,7 +105,7 @@ fn rollout(dice: &Dice) -> Json {
         "onFailure": dice.maybe(["ROLLBACK", "HOLD"]),
         "approval": dice.maybe(["none"]),
     });
-    with(&rollout, dice.pick([json!({ "stages": stages }), json!({ "plan": MARKER })]))
+    with(&rollout, dice.pick([json!({ "stages": stages }), json!({ "plan": "waves" })]))
 }
 
 fn versions(dice: &Dice) -> Json {

@@ -49,7 +49,9 @@ impl Subject {
         let validation = json!({ "type": "time", "timeBasedValidationMetadata": { "waitDuration": "0s" } });
         let wave =
             json!({ "selectors": [{ "locationSelector": { "includedLocations": [ZONE] } }], "validation": validation });
-        cloud.insert("global/rolloutPlans", json!({ "name": MARKER, "waves": [wave] })).await;
+        for name in [MARKER, "waves"] {
+            cloud.insert("global/rolloutPlans", json!({ "name": name, "waves": [wave] })).await;
+        }
         cloud.insert(&format!("regions/{REGION}/targetPools"), json!({ "name": MARKER })).await;
         let policy = json!({ "name": MARKER, "workloadPolicy": { "type": "HIGH_THROUGHPUT" } });
         cloud.insert(&format!("regions/{REGION}/resourcePolicies"), policy).await;
