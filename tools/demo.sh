@@ -11,7 +11,7 @@ start_simulator "$built/mig-sim"
 
 # Nothing of the user's own Pulumi or Google set-up takes part, and no request can leave this machine.
 pulumi() {
-  env -i PATH="$root/.tools/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" HOME="$scratch" \
+  env -i PATH="$root/.tools/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" HOME="$scratch" PULUMI_HOME="$scratch/pulumi" \
     PULUMI_BACKEND_URL="file://$scratch" PULUMI_CONFIG_PASSPHRASE=demo PULUMI_SKIP_UPDATE_CHECK=true \
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true PULUMI_DISABLE_REGISTRY_RESOLVE=true \
     GOOGLE_PROJECT=demo GOOGLE_OAUTH_ACCESS_TOKEN=any-token GOOGLE_COMPUTE_CUSTOM_ENDPOINT="$url/compute/beta/" \

@@ -42,6 +42,8 @@ impl Stack {
         let settings = [
             ("PATH", format!("{}:/usr/bin:/bin", tools.display())),
             ("HOME", home.path().display().to_string()),
+            // The CLI takes its default home from the user database, not from HOME.
+            ("PULUMI_HOME", home.path().join("pulumi").display().to_string()),
             ("PULUMI_BACKEND_URL", format!("file://{}", home.path().display())),
             ("PULUMI_CONFIG_PASSPHRASE", "fixture".into()),
             ("PULUMI_SKIP_UPDATE_CHECK", "true".into()),
