@@ -22,6 +22,8 @@ pub enum Error {
     ReplyTooDeep,
     #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]
     TooManyPages,
+    #[error("Google could not reach {0}, so the list would be incomplete. Try again later")]
+    PartialList(String),
     #[error("{0:?} cannot be part of a URL")]
     UnsafeSegment(String),
     #[error("Google no longer knows operation {0}, so its outcome is unknown")]

@@ -18,7 +18,7 @@ impl RequestId {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Operation {
     pub name: String,
@@ -132,6 +132,11 @@ impl Api {
             self.task.reporter.warn(&format!("Google warns ({code}): {message}"));
         }
         operation.refusal().map_or(Ok(()), |refusal| Err(Box::new(refusal).into()))
+    }
+
+    /// For an operation of which only the name is known.
+    pub async fn finish_named(&self, target: &Address, name: &str) -> Result<(), Error> {
+        self.finish(target, Operation { name: name.into(), ..Operation::default() }).await
     }
 
     async fn look_at(&self, request: &Request, name: &str) -> Result<Progress<Operation>, Error> {

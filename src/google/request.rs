@@ -5,6 +5,8 @@ use serde_json::Value as Json;
 
 use super::{Address, Scope};
 
+const AGGREGATED: &str = "aggregated";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub(super) method: Method,
@@ -36,6 +38,17 @@ impl Request {
 
     pub fn insert(address: &Address, body: Json) -> Self {
         Self::new(Method::POST, address, &[]).with_body(body)
+    }
+
+    /// Lists a collection in all of a project's locations.
+    pub(super) fn aggregated(project: &str, collection: &str) -> Self {
+        let all = Address {
+            project: project.into(),
+            scope: Scope::Global,
+            collection: AGGREGATED.into(),
+            name: collection.into(),
+        };
+        Self::new(Method::GET, &all, &[collection])
     }
 
     pub fn patch(address: &Address, body: Json) -> Self {
@@ -81,6 +94,7 @@ impl Request {
 
     pub(super) fn segments(&self) -> Vec<&str> {
         let path = self.path.iter().map(String::as_str);
-        ["projects", &self.project].into_iter().chain(self.scope.segments()).chain(path).collect()
+        let location = if path.clone().next() == Some(AGGREGATED) { Vec::new() } else { self.scope.segments() };
+        ["projects", &self.project].into_iter().chain(location).chain(path).collect()
     }
 }

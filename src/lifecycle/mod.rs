@@ -7,6 +7,7 @@ mod delete;
 mod diff;
 mod error;
 mod identity;
+mod inherited;
 mod lookup;
 mod naming;
 mod read;

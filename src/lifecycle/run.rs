@@ -47,6 +47,9 @@ impl Run {
     }
 
     pub(super) async fn fetch(&self) -> Result<Option<Json>, Error> {
+        if self.inherited_create_lost_its_name().await? {
+            return Ok(None);
+        }
         Ok(self.resource.fetch(self.api(), self.address()).await?)
     }
 

@@ -2,9 +2,11 @@
 
 mod configure;
 mod engine;
+mod list;
 mod replies;
 mod server;
 mod service;
+mod takeover;
 pub mod wire;
 
 pub use server::{ServeError, serve};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::stream::{self, BoxStream, StreamExt};
 use prost_types::Struct;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
@@ -13,14 +14,14 @@ use super::engine::Engine;
 use super::proto::check_request::autonaming_options::Mode;
 use super::proto::resource_provider_server::ResourceProvider;
 use super::proto::*;
-use super::replies;
 use super::wire::{from_struct, to_struct};
+use super::{list, replies, takeover};
 use crate::google::Api;
 use crate::lifecycle::{self, Context, Existing, Failure, Naming, Resource};
 use crate::property::{self, Findings};
 use crate::resources;
 use crate::runtime::{Reporter, Task, lock};
-use crate::value::{Pattern, Secrets};
+use crate::value::{Pattern, Secrets, Value};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
@@ -30,6 +31,8 @@ pub struct Provider {
     session: Mutex<Session>,
     /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
+    /// The warnings about a takeover that have been given.
+    said: Mutex<HashSet<String>>,
 }
 
 /// A provider that is attached to outlives its engine, and gets all of this anew from the next.
@@ -42,7 +45,11 @@ struct Session {
 
 impl Provider {
     pub fn new(engine: Engine) -> Self {
-        Self { session: Mutex::new(Session { engine, ..Session::default() }), quiet: Mutex::default() }
+        Self {
+            session: Mutex::new(Session { engine, ..Session::default() }),
+            quiet: Mutex::default(),
+            said: Mutex::default(),
+        }
     }
 
     /// Serves one call for `urn` within `limit`.
@@ -59,6 +66,15 @@ impl Provider {
             work(Context { api, defaults, logical_name }).await.map_err(|failure| replies::status(&failure, &reporter))
         });
         served.await.map(Response::new)
+    }
+
+    /// The engine compares our own old configuration before Configure. After it, `olds` are those of another provider,
+    /// and it asks once for each resource that comes from there.
+    async fn warn_of_takeover(&self, olds: &Value, news: &Value) {
+        let Session { engine, configured: Some(_), .. } = lock(&self.session).clone() else { return };
+        let mut warnings = takeover::warnings(olds.clone(), news.clone(), &|name| std::env::var(name).ok());
+        warnings.retain(|warning| lock(&self.said).insert(warning.clone()));
+        engine.reporting("", async |reporter| warnings.iter().for_each(|warning| reporter.warn(warning))).await;
     }
 }
 
@@ -98,10 +114,9 @@ impl ResourceProvider for Provider {
 
     async fn diff_config(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
         let DiffRequest { olds, old_inputs, news, .. } = request.into_inner();
-        Ok(Response::new(replies::difference(&configure::diff_config(
-            from_struct(old_inputs.or(olds)),
-            from_struct(news),
-        ))))
+        let (olds, news) = (from_struct(old_inputs.or(olds)), from_struct(news));
+        self.warn_of_takeover(&olds, &news).await;
+        Ok(Response::new(replies::difference(&configure::diff_config(olds, news))))
     }
 
     async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
@@ -204,6 +219,17 @@ impl ResourceProvider for Provider {
         .await
     }
 
+    type ListStream = BoxStream<'static, Result<ListResponse, Status>>;
+
+    async fn list(&self, request: Request<ListRequest>) -> Reply<Self::ListStream> {
+        let definition = resource_with(&request.get_ref().token)?.definition();
+        self.serve("", READ_TIMEOUT, async |context| {
+            let replies = list::list(&context, definition, request.into_inner()).await?;
+            Ok(stream::iter(replies).map(Ok).boxed())
+        })
+        .await
+    }
+
     async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
         let InvokeRequest { tok, args } = request.into_inner();
         let function = resources::functions().iter().find(|function| function.signature().token == tok);
@@ -227,7 +253,10 @@ impl ResourceProvider for Provider {
 
 /// A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
 fn resource_of(urn: &str) -> Result<&'static dyn Resource, Status> {
-    let token = urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default();
+    resource_with(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
+}
+
+fn resource_with(token: &str) -> Result<&'static dyn Resource, Status> {
     let resource = resources::resources().into_iter().find(|resource| resource.definition().token == token);
     resource.ok_or_else(|| replies::invalid(&format!("mig has no resource type {token:?}")))
 }

@@ -4,6 +4,7 @@ mod autoscaler;
 pub mod configuration;
 mod group;
 mod health_check;
+pub mod listing;
 mod resource_policy;
 mod rollout_plan;
 mod schema;

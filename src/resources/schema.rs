@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{configuration, functions, resources};
+use super::{configuration, functions, listing, resources};
 use crate::lifecycle::{Definition, Signature};
 use crate::property::{Property, SchemaTypes};
 
@@ -46,6 +46,11 @@ fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, 
     spec["inputProperties"] = types.properties(token, inputs());
     spec["requiredInputs"] = inputs().filter(|row| row.is_required()).map(|row: &Property| row.name.as_str()).collect();
     spec["stateInputs"] = json!({ "type": "object", "properties": spec["properties"] });
+    // Generated SDKs and the YAML host add it to each registration, which takes over pulumi-gcp's resource of that name.
+    spec["aliases"] = json!([{ "type": token.replacen("mig:", "gcp:", 1) }]);
+    if let Some(query) = listing::query_rows(definition) {
+        spec["listInputs"] = types.object(token, &query);
+    }
     (token, spec)
 }
 
