@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use super::{Address, Scope};
 
 const AGGREGATED: &str = "aggregated";
+const ZONES: &str = "zones";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
@@ -28,12 +29,21 @@ impl Request {
     }
 
     pub fn get(address: &Address) -> Self {
-        Self::new(Method::GET, address, &[&address.name])
+        let request = Self::new(Method::GET, address, &[&address.name]);
+        // The default view of a template leaves out its partner metadata.
+        if address.collection == "instanceTemplates" { request.with_query("view", "FULL") } else { request }
     }
 
     /// Lists the collection that holds `address`.
     pub fn list(address: &Address) -> Self {
         Self::new(Method::GET, address, &[])
+    }
+
+    /// Lists a project's zones, which lie in no location.
+    pub fn zones(project: &str) -> Self {
+        let zones =
+            Address { project: project.into(), scope: Scope::Global, collection: ZONES.into(), name: String::new() };
+        Self::list(&zones)
     }
 
     pub fn insert(address: &Address, body: Json) -> Self {
@@ -94,7 +104,8 @@ impl Request {
 
     pub(super) fn segments(&self) -> Vec<&str> {
         let path = self.path.iter().map(String::as_str);
-        let location = if path.clone().next() == Some(AGGREGATED) { Vec::new() } else { self.scope.segments() };
+        let is_nowhere = matches!(path.clone().next(), Some(AGGREGATED | ZONES));
+        let location = if is_nowhere { Vec::new() } else { self.scope.segments() };
         ["projects", &self.project].into_iter().chain(location).chain(path).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Check: offline, and every problem at once.
 
-use super::identity::IDENTITY;
+use super::identity::{IDENTITY, placing};
 use super::state::{AUTONAMED, reveal};
 use super::{Context, Naming, Resource};
 use crate::property::{self, Finding, Findings, with_defaults};
@@ -27,8 +27,10 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
         if !matches!(naming, Naming::Proposed(name) | Naming::Enforced(name) if olds.get("name").is(name)) {
             inputs.set(AUTONAMED, true);
         }
+        let prefix = inputs.get("namePrefix").clone();
         match exists {
             true => inputs.set("name", olds.get("name").clone()),
+            false if !prefix.is_null() => inputs.set("name", naming.prefixed(&prefix)),
             false => match naming.name(&context.logical_name) {
                 Ok(name) => inputs.set("name", name),
                 Err(problem) => findings.refuse("name", problem),
@@ -36,7 +38,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
         }
     }
     // An existing object stays where its id says, whatever the provider's configuration has become.
-    for key in definition.placing().filter(|_| !exists) {
+    for key in placing(resource, &inputs).filter(|_| !exists) {
         match inputs.get(key).or(context.defaults.get(key)).clone() {
             Value::Null => {
                 findings.refuse(key, format!("is required: set it here, or run: pulumi config set mig:{key} VALUE"))

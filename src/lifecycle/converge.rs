@@ -45,6 +45,7 @@ impl Repeat for Converge<'_> {
             merged.desired.set(name, held.get(name).clone());
             merged.changes.push(Change { path: name.into(), kind: ChangeKind::Update, replaces: false });
         }
+        run.resolve(&mut merged.desired).await?;
         let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
         let calls = run.resource.calls(run, patch, &merged.desired)?;
         run.note_applied(&calls, held_back);

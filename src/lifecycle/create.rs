@@ -5,7 +5,7 @@ use super::identity::stamp;
 use super::state::{State, reveal};
 use super::{Context, Error, Failure, Resource, Run, Saved};
 use crate::google::{self, Condition, RequestId};
-use crate::property::{Place, encode, normalize, predicted};
+use crate::property::{Place, normalize, predicted};
 use crate::runtime::{Repeat, retry};
 use crate::value::Value;
 
@@ -114,6 +114,9 @@ impl Run {
 
     fn name_taken(&mut self, source: google::Error) -> Error {
         self.unfinished().insert = None;
+        if self.resource.outlasts_its_replacement() {
+            return Error::NameInUse(source);
+        }
         Error::NameTaken {
             import: self.definition().import_command(&self.context.logical_name, self.address()),
             source,
@@ -138,7 +141,7 @@ impl Repeat for Insert<'_> {
         }
         let (api, address, table) = (run.api().clone(), run.address().clone(), &run.definition().table);
         run.wanted.set("name", address.name.as_str());
-        let request = run.resource.insertion(run, encode(table, &run.wanted, &run.state.place)?).await?;
+        let request = run.resource.insertion(run, run.body().await?).await?;
         run.state.applied = run.wanted.clone();
         run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
         stamp(&mut run.state.outputs, &address);

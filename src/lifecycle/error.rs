@@ -4,6 +4,7 @@ use super::{Definition, Saved};
 use crate::google::{self, Address};
 use crate::property::{ApiFormError, Finding};
 use crate::runtime::{Interrupt, Retry, Retryable, Stalled, explain};
+use crate::value::Path;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -36,6 +37,15 @@ pub enum Error {
     NotFound,
     #[error("the name is taken")]
     NameTaken { import: String, source: google::Error },
+    /// Perhaps by the very object that this one is to replace, so an import would be no way out.
+    #[error("the name is taken")]
+    NameInUse(#[source] google::Error),
+    #[error("{path} names nothing that exists. These were tried: {}", .candidates.join(", "))]
+    Unresolved { path: Path, candidates: Vec<String> },
+    #[error("the filter matches {0} objects. Narrow it, or set mostRecent")]
+    Ambiguous(usize),
+    #[error("the filter matches nothing. Check it, and the project")]
+    NoMatch,
     #[error("it no longer exists. Run `pulumi refresh`, and the next `pulumi up` creates it again")]
     Vanished,
     #[error(
@@ -66,6 +76,11 @@ impl Error {
         Self::Detailed { cause: Box::new(self), details }
     }
 
+    /// A function was given none of the arguments of which it needs one.
+    pub fn missing(first: &str, others: &[&str]) -> Self {
+        Self::Invalid(vec![Finding { path: first.into(), message: format!("or {} is required", others.join(" or ")) }])
+    }
+
     fn can_be_resumed(&self) -> bool {
         match self {
             Self::Detailed { cause, .. } => cause.can_be_resumed(),
@@ -83,6 +98,7 @@ impl Error {
             Self::NameTaken { import, .. } => {
                 return Some(format!("Choose another name, or manage the existing one from this stack: {import}"));
             }
+            Self::NameInUse(_) => Some("Choose a new name, or set namePrefix in place of name."),
             Self::Stalled(stalled) | Self::Google(google::Error::Stalled(stalled)) => {
                 (stalled.interrupt != Interrupt::Cancelled).then_some(timed_out)
             }

@@ -1,6 +1,6 @@
 //! Name, project and location: their rows, and how they and ids become an address.
 
-use super::{Definition, Error};
+use super::{Definition, Error, Resource};
 use crate::google::{Address, Location, Reach, is_safe_segment, last_segment};
 use crate::property::{Property, Shaped, Table, Type};
 use crate::value::Value;
@@ -13,7 +13,7 @@ pub static PROJECT: Shaped = Shaped::new("[a-z0-9][-a-z0-9.:]*", "a project's id
 pub static ZONE: Location = Location::zone();
 pub static REGION: Location = Location::region();
 
-pub(super) const IDENTITY: [&str; 4] = ["name", "project", "region", "zone"];
+pub(super) const IDENTITY: [&str; 5] = ["name", "namePrefix", "project", "region", "zone"];
 
 /// The rows that say which object a resource is.
 pub fn identity_rows(reach: Reach) -> Table {
@@ -37,6 +37,12 @@ pub(super) fn location_row(reach: Reach) -> Option<Property> {
         _ => (&REGION, "The region that it is in. Without one, the provider's is taken."),
     };
     Some(Property::new(reach.property()?, Type::Formatted(format), description).not_in_body())
+}
+
+/// The inputs, of those that the provider's configuration can stand in for, that a new object needs.
+pub(super) fn placing(resource: &dyn Resource, inputs: &Value) -> impl Iterator<Item = &'static str> + use<> {
+    let own: Vec<_> = resource.definition().placing().collect();
+    own.into_iter().chain(resource.also_placed_by(inputs))
 }
 
 impl Definition {

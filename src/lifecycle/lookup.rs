@@ -1,13 +1,14 @@
-//! A function that reads one object of a resource's kind, by name or by link.
+//! A function that reads one object of a resource's kind: by name, by link or by a filter.
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use serde_json::Value as Json;
 
-use super::identity::{IDENTITY, location_row};
+use super::identity::location_row;
 use super::state::State;
 use super::{Context, Definition, Error, Failure, Function, NAME, PROJECT, Resource, Run, Signature};
-use crate::google::Address;
-use crate::property::{Findings, Property, Table, Type, lookup_result, lookup_table};
+use crate::google::{Address, Api, Request};
+use crate::property::{Property, Table, Type, lookup_result, lookup_table};
 use crate::value::Value;
 
 pub struct Lookup {
@@ -17,26 +18,80 @@ pub struct Lookup {
 
 impl Lookup {
     pub fn new(token: &'static str, description: &'static str, resource: &'static dyn Resource) -> Self {
-        let definition = resource.definition();
-        let is_argument = |name: &str| name == "selfLink" || IDENTITY.contains(&name);
-        let mut result = lookup_table(&definition.table, is_argument);
+        Self::taking(resource.definition().locating_rows(), token, description, resource)
+    }
+
+    /// `arguments` may be any of the locating rows, the search rows and `selfLinkUnique`. The result repeats them.
+    pub fn taking(
+        arguments: Table,
+        token: &'static str,
+        description: &'static str,
+        resource: &'static dyn Resource,
+    ) -> Self {
+        let is_argument = |name: &str| arguments.iter().any(|row| row.name == name);
+        let mut result = lookup_table(&resource.definition().table, &is_argument);
+        result.extend(search_rows().into_iter().filter(|row| is_argument(&row.name)));
         result.push(Property::new("id", Type::Text, "Its path from `projects/` on.").output().always());
-        Self { resource, signature: Signature { token, description, arguments: definition.locating_rows(), result } }
+        Self { resource, signature: Signature { token, description, arguments, result } }
     }
 
     async fn find(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
         let definition = self.resource.definition();
-        let address = definition.locate(arguments, &context.defaults);
-        let address = address.map_err(|cause| Failure::new(format!("look up the {}", definition.noun), cause))?;
+        let located = self.locate(context, arguments).await;
+        let (address, unique_id) =
+            located.map_err(|cause| Failure::new(format!("look up the {}", definition.noun), cause))?;
         let mut run = Run::new(context, self.resource, State::new(address.clone()), Value::Null);
-        let object =
-            context.api.get(&address).await.map_err(Error::from).and_then(|found| found.ok_or(Error::NotFound));
+        let is_meant = |object: &Json| unique_id.is_none_or(|id| object["id"] == id);
+        let object = context.api.get(&address).await.map_err(Error::from);
+        let object = object.and_then(|found| found.filter(is_meant).ok_or(Error::NotFound));
         object.and_then(|object| run.accept(object)).map_err(|cause| definition.failure("look up", &address, cause))?;
 
         let mut result = lookup_result(&definition.table, &run.outputs());
         result.set("id", address.to_string());
+        search_rows().iter().for_each(|row| result.set(&row.name, arguments.get(&row.name).clone()));
         Ok(result)
     }
+
+    /// The object's address, and its numeric id if the arguments insist on one.
+    async fn locate<'a>(&self, context: &Context, arguments: &'a Value) -> Result<(Address, Option<&'a str>), Error> {
+        let (definition, defaults) = (self.resource.definition(), &context.defaults);
+        if let Some(link) = arguments.get("selfLinkUnique").as_str() {
+            let (link, id) = link.split_once("?uniqueId=").map_or((link, None), |(link, id)| (link, Some(id)));
+            return Ok((definition.parse_id(link, defaults)?, id));
+        }
+        if arguments.get("filter").is_set() {
+            let mut unnamed = arguments.clone();
+            unnamed.set("name", "");
+            let collection = definition.address(&unnamed, defaults)?;
+            let found = search(&context.api, &collection, arguments).await?;
+            return Ok((collection.sibling(definition.collection, found["name"].as_str().unwrap_or_default()), None));
+        }
+        let others = ["selfLink", "selfLinkUnique", "filter"];
+        let offered = others.into_iter().filter(|name| self.signature.arguments.iter().any(|row| row.name == *name));
+        match arguments.get("name").or(arguments.get("selfLink")) {
+            Value::Null => Err(Error::missing("name", &offered.collect::<Vec<_>>())),
+            _ => Ok((definition.locate(arguments, defaults)?, None)),
+        }
+    }
+}
+
+/// The arguments by which a function is told to search a collection.
+pub fn search_rows() -> Table {
+    vec![
+        Property::new("filter", Type::Text, "An expression in Google's list syntax, such as `name eq web-.*`."),
+        Property::new("mostRecent", Type::Bool, "Takes the newest of several that match, in place of failing."),
+    ]
+}
+
+/// The one object that the search rows among `arguments` pick from the collection that holds `collection`.
+pub async fn search(api: &Api, collection: &Address, arguments: &Value) -> Result<Json, Error> {
+    let filter = arguments.get("filter").as_str().unwrap_or_default();
+    let matches: Vec<Json> = api.list(&Request::list(collection).with_query("filter", filter)).await?;
+    if matches.len() > 1 && !arguments.get("mostRecent").is_true() {
+        return Err(Error::Ambiguous(matches.len()));
+    }
+    let created = |object: &Json| object["creationTimestamp"].as_str()?.parse::<jiff::Timestamp>().ok();
+    matches.into_iter().max_by_key(created).ok_or(Error::NoMatch)
 }
 
 impl Function for Lookup {
@@ -53,7 +108,7 @@ impl Definition {
     /// The arguments by which a function is told which object it is about.
     pub fn locating_rows(&self) -> Table {
         let mut rows = vec![
-            Property::new("name", Type::Formatted(&NAME), "Its name. Give this or `selfLink`."),
+            Property::new("name", Type::Formatted(&NAME), "Its name."),
             Property::new("selfLink", Type::Text, "Its self link or id, which then decides over all other arguments."),
             Property::new("project", Type::Formatted(&PROJECT), "Its project. Without one, the provider's is taken."),
         ];
@@ -65,11 +120,7 @@ impl Definition {
         match arguments.get("selfLink").as_str() {
             Some(link) => self.parse_id(link, defaults),
             None if arguments.get("name").is_set() => self.address(arguments, defaults),
-            None => {
-                let mut findings = Findings::default();
-                findings.refuse("name", "or selfLink is required");
-                Err(Error::Invalid(findings.errors))
-            }
+            None => Err(Error::missing("name", &["selfLink"])),
         }
     }
 }

@@ -12,6 +12,7 @@ mod lookup;
 mod naming;
 mod read;
 mod release;
+mod resolve;
 mod resource;
 mod run;
 mod state;
@@ -23,11 +24,11 @@ use std::sync::Arc;
 pub use check::{Checked, check};
 pub use create::{create, preview_create};
 pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
-pub use diff::{Difference, diff};
+pub use diff::{Difference, Replacement, Views, diff};
 pub use error::{Error, Failure};
 pub use identity::{NAME, PROJECT, REGION, ZONE, identity_rows};
-pub use lookup::Lookup;
-pub use naming::Naming;
+pub use lookup::{Lookup, search, search_rows};
+pub use naming::{Naming, name_prefix_row};
 pub use read::{Found, read};
 pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
 pub use run::Run;
@@ -43,7 +44,7 @@ use crate::value::Value;
 #[derive(Clone)]
 pub struct Context {
     pub api: Api,
-    /// The provider's `project`, `region`, `zone` and `deletionPolicy`, for resources that do not set their own.
+    /// The provider's `project`, `region`, `zone`, `deletionPolicy` and `defaultLabels`.
     pub defaults: Arc<Value>,
     /// The resource's name in the program.
     pub logical_name: String,

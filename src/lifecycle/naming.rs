@@ -1,9 +1,23 @@
 //! Names for resources that the program leaves unnamed.
 
 use super::NAME;
+use crate::property::{Property, Shaped, Type};
+use crate::value::Value;
 
 const LONGEST_NAME: usize = 63;
 const SUFFIX_DIGITS: usize = 7;
+const DIGITS_AFTER_PREFIX: usize = 9;
+
+static PREFIX: Shaped = Shaped::new(
+    "[a-z][-a-z0-9]{0,53}",
+    "1 to 54 lower-case letters, digits and hyphens that start with a letter, such as web-",
+);
+
+pub fn name_prefix_row() -> Property {
+    let description = "The start of a generated name. Each replacement gets a new ending.";
+    let row = Property::new("namePrefix", Type::Formatted(&PREFIX), description);
+    row.client_side().excludes(&["name"]).replaces().keeps_live().always()
+}
 
 /// The stack's `pulumi:autonaming` setting, as it applies to one resource.
 pub enum Naming {
@@ -17,11 +31,7 @@ impl Naming {
     /// A valid name, or what to tell the user.
     pub(super) fn name(&self, logical_name: &str) -> Result<String, &'static str> {
         match self {
-            Self::Random { seed } => {
-                let bytes = seed.iter().copied().chain(std::iter::repeat_with(|| fastrand::u8(..)));
-                let suffix: String = bytes.take(SUFFIX_DIGITS).map(|byte| format!("{:x}", byte % 16)).collect();
-                Ok(made_valid(&format!("{logical_name}-{suffix}")))
-            }
+            Self::Random { .. } => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)))),
             Self::Proposed(name) | Self::Enforced(name) if NAME.matches(name) => Ok(name.clone()),
             Self::Proposed(name) => Ok(made_valid(name)),
             Self::Enforced(_) => {
@@ -30,6 +40,17 @@ impl Naming {
             }
             Self::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
         }
+    }
+
+    /// A `namePrefix` is the program's own choice, so it wins over the stack's setting.
+    pub(super) fn prefixed(&self, prefix: &Value) -> Value {
+        prefix.as_str().map_or(Value::Unknown, |prefix| format!("{prefix}{}", self.digits(DIGITS_AFTER_PREFIX)).into())
+    }
+
+    fn digits(&self, count: usize) -> String {
+        let seed = if let Self::Random { seed } = self { seed.as_slice() } else { &[] };
+        let bytes = seed.iter().copied().chain(std::iter::repeat_with(|| fastrand::u8(..)));
+        bytes.take(count).map(|byte| format!("{:x}", byte % 16)).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::{Context, Error, Failure, Run, Step, Update};
+use super::{Context, Error, Failure, Replacement, Run, Step, Update, Views};
 use crate::google::{self, Address, Api, Reach, Request};
 use crate::property::{Findings, Place, Property, Sides, Table};
 use crate::value::Value;
@@ -67,6 +67,25 @@ pub trait Resource: Send + Sync {
     /// `before` is null for a new object, and unknown where the caller cannot tell.
     fn judge(&self, _settings: &Value, _before: &Value, _findings: &mut Findings) {}
 
+    /// A key of the provider's configuration that these inputs depend on, beyond those of the resource's own address.
+    fn also_placed_by(&self, _inputs: &Value) -> Option<&'static str> {
+        None
+    }
+
+    /// Folds derived rows, and the provider's `defaults`, into the rows that an insert sends.
+    fn fold(&self, _inputs: &mut Value, _place: &Place, _defaults: &Value) {}
+
+    /// Reads derived rows out of a decoded reply. `previous` are the outputs that state holds.
+    fn unfold(&self, _decoded: &mut Value, _applied: &Value, _previous: &Value) {}
+
+    /// Before Diff compares them, brings to one spelling what can be said through more than one row.
+    fn align(&self, _views: &mut Views, _place: &Place, _defaults: &Value) {}
+
+    /// Whether other objects hold on to it until they have its replacement, so that it cannot be deleted first.
+    fn outlasts_its_replacement(&self) -> bool {
+        false
+    }
+
     /// Removes from an import's inputs the defaults that a table cannot state.
     fn trim_import(&self, _inputs: &mut Value) {}
 
@@ -112,8 +131,8 @@ pub trait Resource: Send + Sync {
         ready(Ok(object.map_or(Step::Done, |_| Step::Last(Request::delete(run.address()))))).boxed()
     }
 
-    /// What the user should know of a replacement that a change to `causes` forces. It must work offline.
-    fn replacement_notice(&self, _outputs: &Value, _causes: &[&str], _deletes_first: bool) -> Option<String> {
+    /// What the user should know of a replacement. It must work offline.
+    fn replacement_notice(&self, _replacement: &Replacement) -> Option<String> {
         None
     }
 

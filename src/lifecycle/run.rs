@@ -7,7 +7,7 @@ use super::identity::stamp;
 use super::state::{State, Unfinished};
 use super::{Context, Definition, Error, Failure, Resource, Saved};
 use crate::google::{Address, Api};
-use crate::property::{decode, normalize, with_known};
+use crate::property::{decode, normalize, secret_paths, with_known};
 use crate::value::{Secrets, Value};
 
 pub struct Run {
@@ -64,6 +64,7 @@ impl Run {
 
     pub(super) fn accept(&mut self, object: Json) -> Result<(), Error> {
         let decoded = decode(&self.definition().table, &object, &self.state.place)?;
+        self.state.secrets.extend(secret_paths(&self.definition().table, &decoded));
         self.sighting = Some((object, decoded));
         Ok(())
     }
@@ -84,7 +85,9 @@ impl Run {
     pub fn outputs(&self) -> Value {
         let State { outputs: previous, applied, place, address, .. } = &self.state;
         let Some((_, decoded)) = &self.sighting else { return previous.clone() };
-        let mut outputs = with_known(&self.definition().table, decoded, applied, previous, place);
+        let mut decoded = decoded.clone();
+        self.resource.unfold(&mut decoded, applied, previous);
+        let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
         stamp(&mut outputs, address);
         outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
         outputs

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use super::identity::{IDENTITY, stamp};
 use super::{Context, Definition, Error, Steered};
 use crate::google::{Address, RequestId};
-use crate::property::{Comparison, Merged, Place, Sides, normalize, secret_keys, secret_paths};
+use crate::property::{Comparison, Place, normalize, secret_keys, secret_paths};
 use crate::rollout::RolloutRecord;
 use crate::value::{Path, Pattern, Secrets, Value};
 
@@ -74,7 +74,10 @@ pub(super) fn reveal(context: &Context, definition: &Definition, tree: Value) ->
     let (plain, mut secrets) = Secrets::split(tree);
     secrets.extend(secret_paths(&definition.table, &plain));
     // The id shows these anyway, and advice without them would be of no use.
-    let hidden: Secrets = secrets.paths().filter(|path| !IDENTITY.contains(&path.root())).cloned().collect();
+    let is_identity = |path: &Path| IDENTITY.contains(&path.root());
+    // An output is secret for the sake of the inputs that it may repeat, and those are hidden in their own right.
+    let is_output = |path: &Path| definition.table.iter().any(|row| row.name == path.root() && !row.is_input());
+    let hidden: Secrets = secrets.paths().filter(|path| !is_identity(path) && !is_output(path)).cloned().collect();
     let keys = secret_keys(&definition.table, &plain, &hidden);
     hidden.texts(&plain).into_iter().chain(keys).for_each(|text| context.reporter().conceal(text));
     (plain, secrets)
@@ -138,13 +141,6 @@ impl State {
     pub fn compare<T>(&self, ignored: &[Pattern], with: impl FnOnce(&Comparison) -> T) -> T {
         let steered: Vec<_> = self.record.steered.keys().map(String::as_str).collect();
         with(&Comparison { place: &self.place, ignored, imported: self.record.imported, steered: &steered })
-    }
-
-    /// What `wanted` would change, as far as state alone can tell.
-    pub fn merge_offline(&self, definition: &Definition, wanted: &Value, ignored: &[Pattern]) -> Merged {
-        let seen = self.seen(definition);
-        let sides = Sides { wanted, applied: &self.applied, seen: &seen, live: &seen };
-        self.compare(ignored, |comparison| comparison.merge(&definition.table, sides))
     }
 
     /// Forgets the secrets that `wanted` now gives in the open, and learns its own.

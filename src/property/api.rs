@@ -2,7 +2,7 @@
 
 use serde_json::{Map as JsonMap, Value as Json, json};
 
-use super::table::{Order, Traffic};
+use super::table::{DefaultSent, Order, Traffic};
 use super::{Place, Property, Type};
 use crate::value::{Path, Value};
 
@@ -22,6 +22,12 @@ pub enum Form {
     Entries(&'static str, &'static str),
     /// A list of scalars here, a list of objects with this one field there.
     Wrapped(&'static str),
+    /// A map here, a list of objects with `key` and `value` there.
+    Items,
+    /// A map of JSON texts here, a map of the objects that they spell there.
+    Documents,
+    /// Text here, a number there.
+    Numeral,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,15 +53,26 @@ pub fn decode(table: &[Property], reply: &Json, place: &Place) -> Result<Value, 
 fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -> Result<Json, ApiFormError> {
     let mut body = json!({});
     for property in table.iter().filter(|row| row.is_input() && row.traffic != Traffic::None) {
-        let value = if property.default_is_sent { property.value_in(tree) } else { tree.get(&property.name) };
+        let value = match (property.default_sent, tree.get(&property.name)) {
+            (DefaultSent::Always, given) => given.or(&property.default),
+            (DefaultSent::Never, given) if *given == property.default => &Value::Null,
+            (_, given) => given,
+        };
         if !value.is_null() {
             let json = property.form.to_api(encode_value(&property.kind, value, place, &path.key(&property.name))?);
             for field in &property.fields {
-                *field.split('.').fold(&mut body, |object, key| &mut object[key]) = json.clone();
+                match (steps(field).fold(&mut body, |object, key| &mut object[key]), json.clone()) {
+                    (Json::Object(siblings), Json::Object(members)) => siblings.extend(members),
+                    (place, json) => *place = json,
+                }
             }
         }
     }
     Ok(body)
+}
+
+fn steps(field: &str) -> impl Iterator<Item = &str> {
+    field.split('.').filter(|key| !key.is_empty())
 }
 
 fn encode_value(kind: &Type, value: &Value, place: &Place, path: &Path) -> Result<Json, ApiFormError> {
@@ -84,15 +101,14 @@ fn decode_object(table: &[Property], reply: &Json, place: &Place, path: &Path) -
     let mut outputs = Value::Object(Default::default());
     for property in table.iter().filter(|row| row.is_readable()) {
         let path = path.key(&property.name);
-        let mut found = property.fields.iter().map(|field| field.split('.').fold(reply, |object, key| &object[key]));
+        let mut found = property.fields.iter().map(|field| steps(field).fold(reply, |object, key| &object[key]));
         let json = match found.find(|json| !json.is_null()) {
             Some(json) => property.form.to_program(json).ok_or_else(|| ApiFormError::Mistyped(path.clone()))?,
             None if property.always_output && matches!(property.kind, Type::Object(_)) => json!({}),
             None => Json::Null,
         };
         let value = decode_value(&property.kind, &json, place, &path)?.unless_empty();
-        let zero = if property.always_output { property.kind.zero() } else { Value::Null };
-        outputs.set(&property.name, value.or(&property.default).or(&zero).clone());
+        outputs.set(&property.name, value.or(&property.default).or(&property.least_output()).clone());
     }
     Ok(outputs)
 }
@@ -139,6 +155,13 @@ impl Form {
             (Self::Wrapped(field), Json::Array(items)) => {
                 items.into_iter().map(|item| json!({ field: item })).collect()
             }
+            (Self::Items, Json::Object(entries)) => {
+                entries.into_iter().map(|(key, value)| json!({ "key": key, "value": value })).collect()
+            }
+            (Self::Documents, Json::Object(entries)) => {
+                entries.into_iter().map(|(key, text)| (key, text.as_str().and_then(document).unwrap_or(text))).collect()
+            }
+            (Self::Numeral, Json::String(digits)) => digits.parse::<i64>().map_or(digits.into(), Json::from),
             (_, json) => json,
         }
     }
@@ -160,6 +183,17 @@ impl Form {
                 json.as_object()?.iter().map(|(name, entry)| json!({ key: name, value: entry })).collect()
             }
             Self::Wrapped(field) => json.as_array()?.iter().map(|item| item[field].clone()).collect(),
+            Self::Items => {
+                let entry = |item| Some((Json::as_str(Json::get(item, "key")?)?, item["value"].as_str().unwrap_or("")));
+                json.as_array()?.iter().map(entry).collect::<Option<Json>>()?
+            }
+            Self::Documents => json.as_object()?.iter().map(|(key, entry)| (key, entry.to_string())).collect(),
+            Self::Numeral => json.as_i64()?.to_string().into(),
         })
     }
+}
+
+/// The JSON object that `text` spells.
+pub(super) fn document(text: &str) -> Option<Json> {
+    serde_json::from_str(text).ok().filter(Json::is_object)
 }

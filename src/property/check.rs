@@ -1,5 +1,6 @@
 //! Checks a tree against its table, and brings it into one clean form.
 
+use super::api::document;
 use super::compare::{alike, key_of};
 use super::table::{Order, Role, row};
 use super::{Findings, Form, Place, Property, Type};
@@ -74,7 +75,19 @@ impl Cleaner<'_> {
         if self.is_check {
             self.check_fits_form(property, &clean, path);
         }
-        clean
+        if property.form == Form::Documents { self.documents(clean, path) } else { clean }
+    }
+
+    /// Gives each JSON text the one spelling that a reply's gets.
+    fn documents(&mut self, mut map: Value, path: &Path) -> Value {
+        for (key, text) in map.members().clone() {
+            match text.as_str().map(document) {
+                Some(Some(object)) => map.set(&key, object.to_string()),
+                Some(None) => self.findings.refuse(path.key(&key), "must be a JSON object, written as text"),
+                None => {}
+            }
+        }
+        map
     }
 
     fn value(&mut self, kind: &Type, given: &Value, path: &Path) -> Value {

@@ -33,6 +33,16 @@ pub trait Format: Sync {
         text.to_owned()
     }
 
+    /// Whether the text alone leaves open which object it means.
+    fn is_short(&self, _text: &str) -> bool {
+        false
+    }
+
+    /// The paths that a short text may stand for. The first of them that exists is sent.
+    fn candidates(&self, _text: &str, _place: &Place) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whether `seen` is what `wanted` asks for. `applied` settles what a reply cannot show.
     fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, place: &Place) -> bool {
         wanted == seen || self.canonical(wanted, place).is_some_and(|own| Some(own) == self.canonical(seen, place))

@@ -5,15 +5,16 @@ use super::{Form, Property, Table, Type};
 use crate::value::Value;
 
 /// The schema promises all but the `optional` top-level properties.
-pub fn lookup_table(table: &[Property], optional: fn(&str) -> bool) -> Table {
+pub fn lookup_table(table: &[Property], optional: &dyn Fn(&str) -> bool) -> Table {
     let result_row = |row: &Property| {
         let kind = match &row.kind {
             kind if is_lone_element(row) => Type::list(kind.clone()),
             kind if kind.members().is_empty() => kind.clone(),
-            kind => Type::list_of(lookup_table(kind.members(), |_| false)),
+            kind => Type::list_of(lookup_table(kind.members(), &|_| false)),
         };
         let plain = Property::new("", kind, row.description).output();
-        Property { name: result_name(row), always_output: !optional(&row.name), secret: row.secret, ..plain }
+        let secret = row.secret && row.is_input();
+        Property { name: result_name(row), always_output: !optional(&row.name), secret, ..plain }
     };
     table.iter().map(result_row).collect()
 }
@@ -41,9 +42,9 @@ fn is_lone_element(row: &Property) -> bool {
 }
 
 fn result_name(row: &Property) -> String {
-    match row.name.strip_suffix("cy") {
+    match row.name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
         _ if !matches!(row.kind, Type::Object(_)) || row.name.ends_with('s') => row.name.clone(),
-        Some(stem) => format!("{stem}cies"),
+        Some(stem) => format!("{stem}ies"),
         None => format!("{}s", row.name),
     }
 }

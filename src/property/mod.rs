@@ -12,6 +12,7 @@ mod outputs;
 mod patch;
 mod schema;
 mod secrecy;
+mod short;
 mod table;
 
 pub use api::{ApiFormError, Form, decode, encode};
@@ -25,4 +26,5 @@ pub use outputs::{predicted, with_known};
 pub use patch::merge_patch;
 pub use schema::SchemaTypes;
 pub use secrecy::{secret_keys, secret_paths};
+pub use short::short_references;
 pub use table::{Property, Table, Type};

@@ -12,7 +12,7 @@ pub fn with_known(table: &[Property], live: &Value, applied: &Value, previous: &
         let value = if row.is_readable() {
             known_value(&row.kind, live.get(&row.name), applied.get(&row.name), previous.get(&row.name), place)
         } else {
-            row.value_in(applied).clone()
+            row.value_in(applied).or(&row.least_output()).clone()
         };
         (row.name.as_str(), value)
     }))
@@ -33,7 +33,7 @@ fn known_value(kind: &Type, live: &Value, applied: &Value, previous: &Value, pla
             elements.into_iter().map(complete).collect()
         }
         (Type::Formatted(format), Value::String(now), Value::String(before))
-            if format.same(before, now, Some(now), place) =>
+            if !format.is_short(before) && format.same(before, now, Some(now), place) =>
         {
             previous.clone()
         }
@@ -47,6 +47,7 @@ pub fn predicted(table: &[Property], inputs: &Value, pending: &Value, place: Opt
     Value::object(table.iter().map(|row| {
         let chosen_by_google = !row.is_input() || row.absence == Absence::KeepsLive;
         let value = match row.value_in(inputs) {
+            _ if row.computed && inputs.get(&row.name).is_null() => pending.clone(),
             Value::Null if chosen_by_google => pending.clone(),
             value => predicted_value(&row.kind, value, pending, place),
         };
@@ -61,6 +62,7 @@ fn predicted_value(kind: &Type, value: &Value, pending: &Value, place: Option<&P
             items.iter().map(|item| predicted_value(element, item, pending, place)).collect()
         }
         (Type::Formatted(format), Value::String(text)) => match place {
+            _ if format.is_short(text) => pending.or(value).clone(),
             Some(place) => format.stored(text, place).into(),
             None if format.stored(text, &Place::anywhere()) == *text => value.clone(),
             None => pending.clone(),

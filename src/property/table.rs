@@ -104,6 +104,14 @@ pub(super) enum Traffic {
     None,
 }
 
+/// Whether a request holds a value that equals the default.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum DefaultSent {
+    IfGiven,
+    Always,
+    Never,
+}
+
 #[derive(Clone)]
 pub struct Property {
     pub name: String,
@@ -111,7 +119,8 @@ pub struct Property {
     pub description: &'static str,
     pub(super) role: Role,
     pub(super) default: Value,
-    pub(super) default_is_sent: bool,
+    pub(super) default_sent: DefaultSent,
+    pub(super) computed: bool,
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
     pub(super) remembered: bool,
@@ -135,7 +144,8 @@ impl Property {
             description,
             role: Role::Optional,
             default: Value::Null,
-            default_is_sent: false,
+            default_sent: DefaultSent::IfGiven,
+            computed: false,
             absence: Absence::ClearsOurs,
             replacement: Replacement::Never,
             remembered: false,
@@ -148,6 +158,14 @@ impl Property {
             fields: vec![name],
             form: Form::Plain,
         }
+    }
+
+    pub fn of_type(self, kind: Type) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub fn described(self, description: &'static str) -> Self {
+        Self { description, ..self }
     }
 
     pub fn required(self) -> Self {
@@ -176,7 +194,17 @@ impl Property {
 
     /// A default of our own, which must therefore be sent.
     pub fn sent_default(self, value: impl Into<Value>) -> Self {
-        Self { default_is_sent: true, ..self.default(value) }
+        Self { default_sent: DefaultSent::Always, ..self.default(value) }
+    }
+
+    /// Zero is how pulumi-gcp spells "not set", and Google might refuse it.
+    pub fn zero_means_unset(self) -> Self {
+        Self { default_sent: DefaultSent::Never, ..self.default(0) }
+    }
+
+    /// If a program leaves it out, its value is known only once the object exists.
+    pub fn computed(self) -> Self {
+        Self { computed: true, ..self }
     }
 
     /// Dropping it from a program leaves the live value.
@@ -221,6 +249,16 @@ impl Property {
         Self { traffic: Traffic::None, fields: Vec::new(), ..self }
     }
 
+    /// It has no field of its own: the resource folds it into others, and reads it back out of them.
+    pub fn derived(self) -> Self {
+        Self { fields: Vec::new(), ..self }
+    }
+
+    /// A block whose members the API holds beside the block's siblings.
+    pub fn inline(self) -> Self {
+        self.at("")
+    }
+
     /// Cannot be set together with these siblings; setting it clears them.
     pub fn excludes(self, siblings: &[&'static str]) -> Self {
         Self { excludes: siblings.to_vec(), ..self }
@@ -259,6 +297,11 @@ impl Property {
 
     pub(super) fn is_readable(&self) -> bool {
         self.traffic == Traffic::Both
+    }
+
+    /// What outputs hold if there is no value.
+    pub(super) fn least_output(&self) -> Value {
+        if self.always_output { self.kind.zero() } else { Value::Null }
     }
 
     /// Whether either row declares the two as alternatives.

@@ -111,7 +111,7 @@ pub fn table() -> Table {
             &BaseUrl,
             "The base URL at which `externalCredentials` are exchanged, ending in `/v1/`.",
         ),
-        without_effect("defaultLabels", Type::Map),
+        Property::new("defaultLabels", Type::Map, "Labels for the VMs of every template, below the template's own."),
         without_effect("addPulumiAttributionLabel", Type::Bool),
         without_effect("skipRegionValidation", Type::Bool),
         without_effect("disableGlobalProjectWarning", Type::Bool),
@@ -149,7 +149,13 @@ impl<'a> Configuration<'a> {
     pub fn defaults(&self) -> Value {
         let location = |key| (key, self.text(key).map_or(Value::Null, |link| last_segment(link).into()));
         let plain = |key| (key, self.values.get(key).clone());
-        Value::object([plain("project"), plain("deletionPolicy"), location("region"), location("zone")])
+        Value::object([
+            plain("project"),
+            plain("deletionPolicy"),
+            plain("defaultLabels"),
+            location("region"),
+            location("zone"),
+        ])
     }
 
     pub fn settings(&self) -> Result<Settings, crate::google::EndpointError> {

@@ -2,13 +2,17 @@
 
 mod autoscaler;
 pub mod configuration;
+mod disk;
 mod group;
 mod health_check;
+mod image;
 pub mod listing;
 mod resource_policy;
 mod rollout_plan;
 mod schema;
 mod target_pool;
+mod template;
+mod zones;
 
 use std::sync::LazyLock;
 
@@ -23,6 +27,8 @@ pub fn resources() -> Vec<&'static dyn Resource> {
         &*group::ZONAL,
         &*group::REGIONAL,
         &*rollout_plan::ROLLOUT_PLAN,
+        &*template::GLOBAL,
+        &*template::REGIONAL,
         &*health_check::GLOBAL,
         &*health_check::REGIONAL,
         &*autoscaler::ZONAL,
@@ -46,6 +52,10 @@ pub fn functions() -> &'static [Box<dyn Function>] {
                 &*group::REGIONAL,
             )),
             Box::new(group::ManagedInstances::new()),
+            Box::new(template::global_lookup()),
+            Box::new(template::regional_lookup()),
+            Box::new(image::GetImage::new()),
+            Box::new(zones::GetZones::new()),
         ]
     });
     &FUNCTIONS

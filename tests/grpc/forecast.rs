@@ -24,7 +24,7 @@ fn gentle(more: Json) -> Json {
 async fn start_with_templates() -> (Cloud, Plugin) {
     let (cloud, plugin) = start().await;
     let disk = |device| json!({ "deviceName": device, "initializeParams": { "diskSizeGb": "10" } });
-    let boot = json!({ "boot": true, "initializeParams": { "sourceImage": "projects/debian-cloud/global/images/debian-13-v2" } });
+    let boot = json!({ "boot": true, "initializeParams": { "sourceImage": "projects/debian-cloud/global/images/family/debian-13" } });
     cloud.add_template("new-image", json!({ "disks": [boot, disk("data"), disk("logs")] })).await;
     cloud.add_template("bigger", json!({ "machineType": "e2-medium" })).await;
     (cloud, plugin)

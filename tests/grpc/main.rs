@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod catalogue;
 mod credentials;
 mod diffs;
 mod failures;
@@ -20,6 +21,7 @@ mod rollouts;
 mod schema;
 mod secrets;
 mod takeover;
+mod templates;
 mod typed_input;
 mod updates;
 mod validation;

@@ -56,7 +56,10 @@ async fn a_marker_at_every_string_property() {
             open.clone().destroy().await.unwrap();
             // The id shows the name and the project, and Check warns of that.
             let is_text = |place: &&String| program.pointer(place).unwrap().is_string();
-            for place in places.iter().filter(is_text).filter(|place| !["/name", "/project"].contains(&place.as_str()))
+            for place in places
+                .iter()
+                .filter(is_text)
+                .filter(|place| !["/name", "/namePrefix", "/project"].contains(&place.as_str()))
             {
                 let marked = replaced(&program, place, secret(MARKER));
                 let fresh = plugin.resource(subject.token, "web");

@@ -26,6 +26,8 @@ pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
 pub const ZONAL: &str = "mig:compute/instanceGroupManager:InstanceGroupManager";
 pub const REGIONAL: &str = "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager";
 pub const PLAN: &str = "mig:compute/rolloutPlan:RolloutPlan";
+pub const TEMPLATE: &str = "mig:compute/instanceTemplate:InstanceTemplate";
+pub const REGION_TEMPLATE: &str = "mig:compute/regionInstanceTemplate:RegionInstanceTemplate";
 pub const HEALTH_CHECK: &str = "mig:compute/healthCheck:HealthCheck";
 pub const REGION_HEALTH_CHECK: &str = "mig:compute/regionHealthCheck:RegionHealthCheck";
 pub const AUTOSCALER: &str = "mig:compute/autoscaler:Autoscaler";
@@ -37,6 +39,12 @@ pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
 /// The least that a group needs, with `more` laid over it.
 pub fn group(more: Json) -> Json {
     with(&json!({ "baseInstanceName": "web", "versions": [{ "instanceTemplate": template("web-v1") }] }), more)
+}
+
+/// The least that a template needs, with `more` laid over it.
+pub fn machine(more: Json) -> Json {
+    let disks = json!([{ "sourceImage": "projects/debian-cloud/global/images/family/debian-12" }]);
+    with(&json!({ "machineType": "e2-small", "disks": disks, "networkInterfaces": [{ "network": "default" }] }), more)
 }
 
 /// `base` with the top-level members of `more`; a null removes one.

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use serde_json::{Value, json};
 
-use super::collections::{Object, autoscalers};
+use super::collections::{Object, autoscalers, images};
 use super::error::{ApiError, Result};
 use super::groups::{Change, Definition, Group};
 use super::json::digest;
@@ -95,7 +95,7 @@ impl Identity {
 
 impl Cloud {
     pub fn new(clock: Clock) -> Self {
-        let (objects, groups, past) = Default::default();
+        let (objects, (groups, past)) = (images::public(), Default::default());
         Self { clock, now: Time::ZERO, objects, groups, operations: Operations::default(), past, serial: 0 }
     }
 

@@ -77,7 +77,8 @@ async fn what_a_group_refers_to_must_be_in_its_region_and_cannot_be_deleted() {
     let (pool, policy) = ("regions/us-central1/targetPools/pool", "regions/us-central1/resourcePolicies/dense");
     sim.post("regions/us-central1/targetPools", json!({"name": "pool"})).await.ok();
     sim.post("regions/us-central1/resourcePolicies", json!({"name": "dense"})).await.ok();
-    sim.post("regions/us-east1/instanceTemplates", json!({"name": "far", "properties": {}})).await.ok();
+    let properties = json!({"machineType": "e2-small", "disks": [{"source": "shared"}]});
+    sim.post("regions/us-east1/instanceTemplates", json!({"name": "far", "properties": properties})).await.ok();
     let far = json!({"versions": [{"instanceTemplate": "regions/us-east1/instanceTemplates/far"}]});
     sim.post(ZONAL, group(far)).await.refused(400, "invalid");
 

@@ -83,7 +83,11 @@ async fn vms_that_cannot_be_created_say_why_in_both_places() {
     for (name, code, words) in [
         ("quota", "QUOTA_EXCEEDED", "Quota 'CPUS' exceeded."),
         ("stockout", "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", "does not have enough resources"),
-        ("bad-image", "RESOURCE_NOT_FOUND", "The resource 'global/images/os' was not found"),
+        (
+            "bad-image",
+            "RESOURCE_NOT_FOUND",
+            "The resource 'projects/cos-cloud/global/images/family/cos-stable' was not found",
+        ),
     ] {
         sim.template(name, behavior(name)).await;
         let operation =

@@ -9,3 +9,4 @@ mod instances;
 mod operations;
 mod rules;
 mod support;
+mod templates;

@@ -100,7 +100,7 @@ impl Sim {
     pub async fn template(&self, name: &str, extra: Value) -> Value {
         let properties = json!({
             "machineType": "e2-small",
-            "disks": [{"boot": true, "initializeParams": {"sourceImage": "global/images/os"}}, {"deviceName": "data"}],
+            "disks": [{"boot": true, "initializeParams": {"sourceImage": "projects/cos-cloud/global/images/family/cos-stable"}}, {"deviceName": "data"}],
             "networkInterfaces": [{"network": "global/networks/default"}],
         });
         self.post("global/instanceTemplates", json!({"name": name, "properties": with(properties, extra)})).await.ok()

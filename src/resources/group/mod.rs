@@ -20,7 +20,7 @@ use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
 use crate::google::{Address, Api, Condition, Reach, last_segment};
-use crate::lifecycle::{Call, Definition, Error, Resource, Run, Steered, Update};
+use crate::lifecycle::{Call, Definition, Error, Replacement, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
 use crate::rollout::{Settings, replacement_notice};
 use crate::value::Value;
@@ -93,8 +93,8 @@ impl Resource for Group {
         Ok(calls::calls(run.address(), patch, desired))
     }
 
-    fn replacement_notice(&self, outputs: &Value, causes: &[&str], deletes_first: bool) -> Option<String> {
-        Some(replacement_notice(Settings(outputs), causes, deletes_first))
+    fn replacement_notice(&self, replacement: &Replacement) -> Option<String> {
+        Some(replacement_notice(Settings(replacement.outputs), &replacement.properties(), replacement.keeps_id))
     }
 
     fn forecast<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {

@@ -3,6 +3,7 @@
 mod dice;
 mod groups;
 mod plans;
+mod templates;
 
 use std::collections::BTreeSet;
 
@@ -17,7 +18,7 @@ pub const MARKER: &str = "hush-7f3a9c";
 const MOST_SEEDS: u64 = 5000;
 
 pub fn subjects() -> Vec<Subject> {
-    vec![groups::zonal(), groups::regional(), plans::rollout_plan()]
+    vec![groups::zonal(), groups::regional(), plans::rollout_plan(), templates::global(), templates::regional()]
 }
 
 pub struct Subject {
@@ -133,5 +134,6 @@ fn declared(schema: &Json, properties: &Json) -> BTreeSet<String> {
     }
     // Pulumi gives a block one type for input and output, so the schema cannot show that Google sets this.
     found.remove("/waves/number");
+    found.retain(|place| !templates::NESTED_OUTPUTS.contains(&place.as_str()));
     found
 }

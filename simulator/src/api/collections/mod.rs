@@ -2,6 +2,7 @@
 
 pub mod autoscalers;
 mod health_checks;
+pub mod images;
 mod resource_policies;
 mod rollout_plans;
 mod target_pools;
@@ -18,9 +19,10 @@ use super::listing::{Page, requested_size, sort_key};
 use super::request::{Call, Request};
 use super::shape::{Reader, Shape};
 
-const ALL: [&Collection; 6] = [
+const ALL: [&Collection; 7] = [
     &autoscalers::COLLECTION,
     &health_checks::COLLECTION,
+    &images::COLLECTION,
     &resource_policies::COLLECTION,
     &rollout_plans::COLLECTION,
     &target_pools::COLLECTION,
@@ -77,9 +79,12 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         _ => None,
     });
     let list_kind = list_kind.ok_or_else(|| request.unserved())?;
-    let render = |(link, object)| collection.render(cloud, link, object, request.version);
+    let render = |(link, object)| templates::in_view(collection.render(cloud, link, object, request.version), request);
     Ok(match (call.route(), &collection.patching) {
         (("GET", Some(name), None), _) => Answer::Reply(render(cloud.object(&call.link(name))?)),
+        (("GET", Some("family"), Some(family)), _) if collection.name == images::COLLECTION.name => {
+            Answer::Reply(render(images::newest(cloud, &call.place, family)?))
+        }
         (("GET", None, None), _) => {
             let entries = within(&cloud.objects, &call.place, call.collection)
                 .map(|(link, object)| (sort_key(request, &link.name, object.identity.created), (link, object)));

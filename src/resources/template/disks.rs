@@ -1,0 +1,89 @@
+//! A template's disks.
+
+use super::formats::LastName;
+use super::items_mut;
+use crate::google::Reference;
+use crate::property::{Form, Property, Table, Type};
+use crate::resources::disk;
+use crate::value::Value;
+
+/// Google does not always return these.
+const FORGOTTEN: [&str; 3] = ["sourceImageEncryptionKey", "sourceSnapshot", "sourceSnapshotEncryptionKey"];
+
+pub fn table() -> Table {
+    let pool = Property::new("storagePool", Type::Formatted(&Reference), "The storage pool to make the new disk in.");
+    disk::table().into_iter().map(in_template).chain([pool.at("initializeParams.storagePool")]).collect()
+}
+
+/// How a template's row differs from an instance selection's.
+fn in_template(row: Property) -> Property {
+    match row.name.as_str() {
+        "boot" => {
+            row.described("Whether the VM starts from it, as it does from the first unless told otherwise.").computed()
+        }
+        "deviceName" => row.computed(),
+        "architecture" => row.at("architecture"),
+        "guestOsFeatures" => row.at("guestOsFeatures"),
+        "diskSizeGb" | "provisionedIops" | "provisionedThroughput" => row.zero_means_unset(),
+        "diskType" => {
+            let description =
+                "The new disk's type. Without one it is `pd-standard`, or `local-ssd` for a scratch disk.";
+            row.of_type(Type::Formatted(&LastName)).described(description).computed()
+        }
+        "resourcePolicies" => row.of_type(Type::Formatted(&LastName)),
+        "labels" | "resourceManagerTags" => row.of_type(Type::Map).form(Form::Plain),
+        "diskEncryptionKey" => {
+            let in_kms = row.kind.members().iter().filter(|member| member.name.starts_with("kms")).cloned().collect();
+            row.of_type(Type::Object(in_kms))
+        }
+        name if FORGOTTEN.contains(&name) => row.remembered(),
+        _ => row,
+    }
+}
+
+/// Brings a reply's disks into the program's order, which Google need not keep, and adds what it left out.
+pub fn unfold(decoded: &mut Value, applied: &Value) {
+    let (disks, applied) = (items_mut(decoded, "disks"), applied.get("disks").items());
+    if disks.len() != applied.len() {
+        return;
+    }
+    for (index, given) in applied.iter().enumerate() {
+        // A disk that says less would fit the one that a later disk asks for by name.
+        let is_claimed = |disk: &Value| applied[index + 1..].iter().any(|later| has_name_of(disk, later));
+        let fits = |disk: &Value| has_name_of(disk, given) || (!is_claimed(disk) && is_of_kind(disk, given));
+        if let Some(offset) = disks[index..].iter().position(fits) {
+            disks[index..=index + offset].rotate_right(1);
+        }
+        let disk = &mut disks[index];
+        FORGOTTEN.iter().for_each(|key| disk.set(key, disk.get(key).or(given.get(key)).clone()));
+    }
+}
+
+fn has_name_of(disk: &Value, given: &Value) -> bool {
+    given.get("deviceName").is_set() && given.get("deviceName") == disk.get("deviceName")
+}
+
+fn is_of_kind(disk: &Value, given: &Value) -> bool {
+    let agrees = |key: &&str| given.get(key).is_null() || given.get(key) == disk.get(key);
+    given.get("type").is("SCRATCH") == disk.get("type").is("SCRATCH")
+        && ["deviceName", "diskName", "diskSizeGb", "interface"].iter().all(agrees)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn disks_that_google_reordered_return_to_the_programs_order() {
+        let (boot, data) = (json!({ "boot": true }), json!({ "deviceName": "data", "type": "PERSISTENT" }));
+        let scratch = json!({ "deviceName": "local-ssd-0", "type": "SCRATCH" });
+        let applied =
+            json!({ "disks": [{}, { "deviceName": "data", "sourceSnapshot": "seed" }, { "type": "SCRATCH" }] });
+        let mut decoded = json!({ "disks": [boot, scratch, data] }).into();
+        unfold(&mut decoded, &applied.into());
+        let data = json!({ "deviceName": "data", "type": "PERSISTENT", "sourceSnapshot": "seed" });
+        assert_eq!(decoded, json!({ "disks": [boot, data, scratch] }).into());
+    }
+}
