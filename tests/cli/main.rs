@@ -6,4 +6,5 @@ mod support;
 mod engine;
 mod examples;
 mod interruptions;
+mod rollouts;
 mod secrets;

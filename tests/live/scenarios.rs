@@ -71,6 +71,38 @@ async fn regional_group() {
     .await;
 }
 
+/// Two VMs, of which the first stage moves one. Without a health check, the gate asks only that they run.
+#[tokio::test]
+async fn staged_rollout() {
+    live(async |project| {
+        let (first, second) = (project.add_template("one").await, project.add_template("two").await);
+        let program = |template: &str, restart: &str| {
+            json!({
+                "name": project.name("staged"), "baseInstanceName": project.name("vm"), "targetSize": 2,
+                "versions": [{ "instanceTemplate": template }], "waitForInstances": true, "restartTrigger": restart,
+                "updatePolicy": { "type": "PROACTIVE", "minimalAction": "REPLACE", "maxSurgeFixed": 1, "maxUnavailableFixed": 1 },
+                "rollout": { "stages": [{ "instances": 1, "bakeSec": 1 }] },
+            })
+        };
+        let (stack, mut releases) = (project.stack(), Vec::new());
+        stack.declare(ZONAL, &program(&first, "1"), json!({}));
+        stack.up();
+        // A new template goes through a second version, and a restart names its VMs.
+        for restart in ["1", "2"] {
+            let id = deploy(&stack, ZONAL, &program(&second, restart));
+            let list = project.call(Method::POST, &format!("{id}/listManagedInstances"), json!({})).await.unwrap();
+            let version = &project.get(&id).await["versions"][0];
+            assert_eq!(path_of(version["instanceTemplate"].as_str().unwrap()), second);
+            let names: Vec<_> = list["managedInstances"].as_array().unwrap().iter().map(|vm| &vm["version"]["name"]).collect();
+            assert_eq!(names, [&version["name"]; 2]);
+            releases.push(version["name"].clone());
+        }
+        assert_ne!(releases[0], releases[1]);
+        stack.run(&["destroy", "--skip-preview"]);
+    })
+    .await;
+}
+
 #[tokio::test]
 async fn rollout_plan() {
     live(async |project| {

@@ -19,7 +19,7 @@ pub fn rows() -> Table {
     let trigger = |name, description| Property::new(name, Type::Text, description).client_side();
     let description = "Moves the VMs to each new release in stages, watching their health, and rolls back if it fails.";
     vec![
-        Property::new("rollout", Type::Object(rollout()), description).client_side(),
+        Property::new("rollout", Type::Object(rollout()), description).client_side().counts_when_empty(),
         trigger("restartTrigger", "Any text. A new value restarts the VMs; adding or removing it does nothing."),
         trigger("recreateTrigger", "Any text. A new value replaces the VMs; adding or removing it does nothing."),
         Property::new("rolloutStatus", Type::Object(status()), "How the latest release stands.")
