@@ -290,11 +290,14 @@ fn without_mark(name: &str) -> &str {
     release_of(name).map_or(name, |id| name[..name.len() - MARK.len() - id.len()].trim_end_matches('-'))
 }
 
-/// A release that `live` has and `known` has not: a run began it and was killed before it could say so.
+/// A release that a run began, and was killed before it could say so. Its id is empty if only its VMs are left, as in
+/// the middle of a rollback.
 pub fn unrecorded_release<'a>(known: Settings, live: Settings<'a>) -> Option<&'a str> {
-    let known = known.versions(0);
-    let is_new = |name: &&Value| !known.is_empty() && known.iter().all(|version| version.name != *name);
-    live.versions(0).into_iter().map(|version| version.name).filter(is_new).find_map(|name| release_of(name.as_str()?))
+    let (before, now) = (known.versions(0), live.versions(0));
+    let is_new = |name: &&Value| !before.is_empty() && before.iter().all(|version| version.name != *name);
+    let has_strays = known.0.get("rollout").is_set() && before == now && known.is_rolled_out() && !live.is_rolled_out();
+    let named = now.iter().map(|version| version.name).filter(is_new).find_map(|name| release_of(name.as_str()?));
+    named.or(has_strays.then_some(""))
 }
 
 /// What is laid over a template.

@@ -267,6 +267,21 @@ async fn an_interrupted_rollout_never_goes_green_and_repeats_its_bake() {
 }
 
 #[tokio::test]
+async fn a_refresh_finds_the_vms_that_a_killed_rollback_left_behind() {
+    let way = json!({ "updatePolicy": policy("OPPORTUNISTIC", 0, 3) });
+    let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", way.clone())).await;
+    cloud.inject(json!({ "path": "applyUpdatesToInstances", "skip": 1, "fault": { "kind": "hang" } })).await;
+    let has_fired = async || cloud.control(reqwest::Method::GET, "faults", Json::Null).await["faults"][0]["fired"] == 1;
+    let rolling_back = eventually("the rollback names its VM", has_fired);
+    assert!(interrupt(&mut web, &mut plugin, &fleet("unhealthy", way.clone()), Interruption::Kill, rolling_back).await);
+
+    let _next = next_run(&cloud, &mut web, "").await;
+    web.refresh().await.unwrap();
+    web.up(&fleet("web-v1", way)).await.unwrap();
+    assert_eq!(templates(&cloud, web.id()).await, json!({ "web-v1": 12 }));
+}
+
+#[tokio::test]
 async fn a_release_holds_if_the_last_good_template_is_gone() {
     let way = json!({ "updatePolicy": policy("OPPORTUNISTIC", 0, 3) });
     let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", way.clone())).await;

@@ -51,10 +51,8 @@ pub async fn staged(update: &mut Update, vms: &[Vm]) -> Result<Option<Staged>, E
     let on_failure = if outlook.roads().rolls_back(&release) { "rolls back" } else { "holds" };
     let mut lines = vec![format!("{itinerary}; a failure {on_failure}")];
     if record.status.phase != Phase::Complete && release.id.as_ref() != Some(&record.status.release) {
-        lines.push(format!(
-            "this follows release {} as a new one: every VM rolls, even if the template is the last good one made again",
-            record.status.release
-        ));
+        lines
+            .push("this is a new release: every VM rolls, even if the template is the last good one made again".into());
     }
     let warnings = desired.0.get("autoHealingPolicies").is_null().then(|| format!("the release {NO_HEALTH_CHECK}"));
     Ok(Some(Staged {
