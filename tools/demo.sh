@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Takes the real `pulumi` through a group's life against the simulator.
+# Takes the real `pulumi` through a deploy, a good release and a bad one against the simulator.
 # Usage: demo.sh FOLDER_WITH_THE_BUILT_PROGRAMS
 set -euo pipefail
 
@@ -21,57 +21,70 @@ pulumi() {
 
 say() { printf '\n=== %s\n\n' "$*"; }
 
-make_template() {
-  curl --silent --show-error --fail --noproxy '*' --output /dev/null --header 'Authorization: Bearer any-token' \
-    --header 'Content-Type: application/json' "$url/compute/v1/projects/demo/global/instanceTemplates" --data @- <<JSON
-{ "name": "$1", "properties": { "machineType": "e2-small", "metadata": { "items": [{ "key": "release", "value": "$1" }] },
-  "disks": [{ "boot": true, "initializeParams": { "sourceImage": "projects/debian-cloud/global/images/family/debian-12" } }],
-  "networkInterfaces": [{ "network": "global/networks/default" }] } }
-JSON
-}
-
 start_project() {
   mkdir "$scratch/$1"
   cd "$scratch/$1"
   printf 'name: %s\nruntime: yaml\n' "$1" >Pulumi.yaml
   echo 'resources: {}' >Main.yaml
-  pulumi stack init dev >/dev/null
+  pulumi stack init dev >/dev/null 2>&1
 }
 
-write_program() { # TEMPLATE
+write_program() { # RELEASE IMAGE [METADATA]
   cat >Main.yaml <<YAML
 resources:
+  alive:
+    type: mig:compute:HealthCheck
+    properties:
+      httpHealthCheck: { port: 8080, requestPath: /healthz }
+  template:
+    type: mig:compute:InstanceTemplate
+    properties:
+      namePrefix: $1-
+      machineType: e2-small
+      disks: [{ sourceImage: $2 }]
+      networkInterfaces: [{ network: default }]
+      metadata: { ${3:-} }
   web:
     type: mig:compute:InstanceGroupManager
     properties:
       name: web
       zone: us-central1-a
       baseInstanceName: web
-      targetSize: 6
+      targetSize: 8
       versions:
-        - instanceTemplate: $1
-      updatePolicy: { type: PROACTIVE, minimalAction: REPLACE, maxSurgeFixed: 2, maxUnavailableFixed: 0 }
+        - instanceTemplate: \${template.selfLinkUnique}
+      autoHealingPolicies: { healthCheck: "\${alive.id}", initialDelaySec: 5 }
+      updatePolicy: { type: PROACTIVE, minimalAction: REPLACE, maxSurgeFixed: 3, maxUnavailableFixed: 0 }
       waitForInstances: true
+      rollout:
+        stages:
+          - { instances: 1, bakeSec: 3 }
+          - { percent: 50, bakeSec: 3 }
 YAML
 }
 
 version=$("$built/pulumi-resource-mig" --version)
-pulumi plugin install resource mig "${version##* }" --file "$built/pulumi-resource-mig" >/dev/null
-make_template web-v1
-make_template web-v2
+pulumi plugin install resource mig "${version##* }" --file "$built/pulumi-resource-mig" >/dev/null 2>&1
 start_project shop
 
-say "A program with one group, and its preview"
-write_program web-v1
+say "A fleet of eight VMs, and its preview"
+write_program v1 debian-cloud/debian-11
 cat Main.yaml
 pulumi preview
 
-say "Deploy it, and wait for its six VMs"
+say "Deploy it, and wait until the VMs are healthy"
 pulumi up --yes --skip-preview
 
-say "Move it to the next template"
-write_program web-v2
-pulumi up --yes --diff
+say "Release a good version: one VM, then half of them, then all"
+write_program v2 debian-cloud/debian-12
+pulumi up --yes
+
+say "Release a bad version: it fails on its first VM, and is rolled back"
+write_program v3 debian-cloud/debian-12 "sim-behavior: unhealthy"
+if pulumi up --yes --skip-preview; then
+  echo "The bad release should have failed." >&2
+  exit 1
+fi
 
 say "Import the running group into another project, whose preview then has nothing to do"
 start_project adopted
@@ -80,6 +93,6 @@ pulumi import --yes --skip-preview --protect=false --out generated \
 tee Main.yaml <generated
 pulumi preview --expect-no-changes
 
-say "Destroy it"
+say "Destroy it all"
 cd "$scratch/shop"
 pulumi destroy --yes --skip-preview

@@ -78,7 +78,8 @@ impl Gate {
         let reason = if vm.is_failing_check() && (watched.has_served || is_overdue || (has_run && vm.is_idle())) {
             format!("{} on health check {}", vm.health()?, self.check.as_ref().map_or("", |(name, _)| name))
         } else if has_run && (vm.current_action == "RECREATING" || *id != vm.id || starts_over) {
-            "failed, and the group is recreating it".into()
+            let fault = if watched.has_failed_check { "never became healthy" } else { "went down" };
+            format!("{fault}, and the group is recreating it")
         } else {
             return None;
         };

@@ -89,12 +89,13 @@ impl<'a> Census<'a> {
 }
 
 pub fn health_advice(check: &str, vm: &Vm) -> String {
-    let hint = match vm.health() {
-        Some("TIMEOUT") => "They do not answer health check CHECK: see that a firewall rule lets its probes in.",
-        _ => "They have not passed health check CHECK.",
-    };
-    let (hint, name, zone) = (hint.replace("CHECK", check), vm.name(), vm.zone());
-    format!("{hint} To see how one started: gcloud compute instances get-serial-port-output {name} --zone {zone}")
+    let console = format!("gcloud compute instances get-serial-port-output {} --zone {}", vm.name(), vm.zone());
+    match vm.health() {
+        Some("TIMEOUT") => {
+            format!("See that a firewall rule lets in the probes of health check {check}, and run: {console}")
+        }
+        _ => format!("To see why health check {check} does not pass: {console}"),
+    }
 }
 
 /// Notices when a score has stopped reaching new heights. VMs that are made again and again do not count as progress.
