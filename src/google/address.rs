@@ -4,6 +4,8 @@ use std::fmt;
 
 use crate::property::Place;
 
+const GROUPS: &str = "instanceGroupManagers";
+
 /// Where a kind of object can live.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
@@ -23,6 +25,7 @@ pub enum Scope {
 pub struct Address {
     pub project: String,
     pub scope: Scope,
+    /// For what belongs to a group, a path that starts with the group's own: `instanceGroupManagers/web/resizeRequests`.
     pub collection: String,
     pub name: String,
 }
@@ -79,13 +82,39 @@ impl Address {
             ["projects", project, rest @ ..] => (*project, rest),
             rest => (project?, rest),
         };
-        let (scope, collection, name) = match *rest {
-            ["global", collection, name] => (Scope::Global, collection, name),
-            ["regions", region, collection, name] => (Reach::Regional.at(region), collection, name),
-            ["zones", zone, collection, name] => (Reach::Zonal.at(zone), collection, name),
+        let (scope, path) = match rest {
+            ["global", path @ ..] => (Scope::Global, path),
+            ["regions", region, path @ ..] => (Reach::Regional.at(region), path),
+            ["zones", zone, path @ ..] => (Reach::Zonal.at(zone), path),
             _ => return None,
         };
-        Some(Self { project: project.into(), scope, collection: collection.into(), name: name.into() })
+        let (name, collection) = path.split_last()?;
+        let is_collection = matches!(*collection, [_] | [GROUPS, _] | [GROUPS, _, _]);
+        let collection = is_collection.then(|| collection.join("/"))?;
+        Some(Self { project: project.into(), scope, collection, name: (*name).into() })
+    }
+
+    /// The name of the group that it belongs to.
+    pub fn group(&self) -> Option<&str> {
+        self.collection.split('/').nth(1)
+    }
+
+    /// The group that it belongs to, or else the object itself.
+    pub fn owner(&self) -> Self {
+        self.group().map_or_else(|| self.clone(), |group| self.sibling(GROUPS, group))
+    }
+
+    /// Whether it is only an entry in its group, with no URL of its own.
+    pub(super) fn is_entry(&self) -> bool {
+        self.collection.split('/').count() == 2
+    }
+
+    /// The Pulumi id, which is pulumi-gcp's.
+    pub fn id(&self) -> String {
+        match self.scope.location().zip(self.group()) {
+            Some((location, group)) if self.is_entry() => format!("{}/{location}/{group}/{}", self.project, self.name),
+            _ => self.to_string(),
+        }
     }
 
     /// Another object in the same project and location.
@@ -103,7 +132,7 @@ impl Address {
     }
 }
 
-/// The path from `projects/`, which is also the Pulumi id.
+/// The path from `projects/`.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "projects/{}/{}/{}/{}", self.project, self.scope.segments().join("/"), self.collection, self.name)

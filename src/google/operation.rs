@@ -23,7 +23,8 @@ impl RequestId {
 pub struct Operation {
     pub name: String,
     status: String,
-    pub target_id: Option<String>,
+    target_id: Option<String>,
+    target_link: Option<String>,
     pub insert_time: Option<Timestamp>,
     client_operation_id: Option<String>,
     http_error_status_code: Option<u16>,
@@ -46,6 +47,13 @@ struct Remark {
 }
 
 impl Operation {
+    /// The id of the object that it made. One below a group may report the group's, which serves only for an entry.
+    pub fn id_of(&self, made: &Address) -> Option<String> {
+        let target = self.target_link.as_deref().and_then(|link| Address::parse(link, None));
+        let is_owners = made.group().is_some() && target.is_some_and(|target| target.group().is_none());
+        self.target_id.clone().filter(|_| !is_owners || made.is_entry())
+    }
+
     fn refusal(&self) -> Option<Refusal> {
         let errors = &self.error.as_ref()?.errors;
         Some(Refusal {
@@ -72,6 +80,14 @@ impl Api {
         let operation = self.start(target, request, &RequestId::random()).await.map_err(|unstarted| unstarted.error)?;
         let taken = operation.insert_time;
         self.finish(target, operation).await.map(|()| taken)
+    }
+
+    /// Sends a mutation in whichever way its method allows. `Ok(false)` is as for `mutate_unrepeated`.
+    pub async fn carry_out(&self, target: &Address, request: &Request) -> Result<bool, Error> {
+        match request.takes_id {
+            true => self.mutate(target, request).await.map(|_| true),
+            false => self.mutate_unrepeated(target, request).await,
+        }
     }
 
     /// For a mutation that takes no request id. It is sent again only when it is known to have done nothing, so after

@@ -84,8 +84,13 @@ impl Refusal {
         }
     }
 
-    /// Whether this very object does not exist. A missing project, or a proxy's 404, says nothing of that.
+    /// Whether this very object, or the group that it belongs to, does not exist. A missing project, or a proxy's 404,
+    /// says nothing of that.
     pub fn means_gone(&self, address: &Address) -> bool {
+        self.misses(address) || self.misses(&address.owner())
+    }
+
+    fn misses(&self, address: &Address) -> bool {
         let path = format!("/{}/{}", address.collection, address.name);
         let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
         self.condition() == Condition::NotFound && self.message.split(&path).skip(1).any(ends_name)

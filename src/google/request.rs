@@ -19,13 +19,14 @@ pub struct Request {
     pub body: Option<Json>,
     /// The server holds the reply back, for up to two minutes, until it has news.
     pub(super) long_poll: bool,
+    pub(super) takes_id: bool,
 }
 
 impl Request {
     fn new(method: Method, address: &Address, rest: &[&str]) -> Self {
-        let path = [&[address.collection.as_str()], rest].concat().into_iter().map(str::to_owned).collect();
+        let path = address.collection.split('/').chain(rest.iter().copied()).map(str::to_owned).collect();
         let Address { project, scope, .. } = address.clone();
-        Self { method, project, scope, path, query: Vec::new(), body: None, long_poll: false }
+        Self { method, project, scope, path, query: Vec::new(), body: None, long_poll: false, takes_id: true }
     }
 
     pub fn get(address: &Address) -> Self {
@@ -85,6 +86,11 @@ impl Request {
 
     pub fn with_body(self, body: Json) -> Self {
         Self { body: Some(body), ..self }
+    }
+
+    /// For a mutation whose method has no `requestId`.
+    pub fn without_id(self) -> Self {
+        Self { takes_id: false, ..self }
     }
 
     pub fn with_query(mut self, name: &'static str, value: impl ToString) -> Self {

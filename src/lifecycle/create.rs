@@ -1,7 +1,6 @@
 //! Create: it never adopts an object, and never loses one that it may have made.
 
 use super::delete::deletion_policy;
-use super::identity::stamp;
 use super::state::{State, reveal};
 use super::{Context, Error, Failure, Resource, Run, Saved};
 use crate::google::{self, Condition, RequestId};
@@ -80,7 +79,7 @@ impl Run {
         if object.as_ref().and_then(|object| self.is_ours(object)) != Some(true)
             && let Some(operation) = api.find_operation(&address, request).await?
         {
-            let target = operation.target_id.clone();
+            let target = operation.id_of(&address);
             match api.finish(&address, operation).await {
                 Err(error) if error.is(Condition::AlreadyExists) => return Ok(Inserted::Unproven),
                 Err(error) if !error.ended_operation() => return Err(error.into()),
@@ -119,8 +118,14 @@ impl Run {
         }
         Error::NameTaken {
             import: self.definition().import_command(&self.context.logical_name, self.address()),
-            source,
+            source: Some(source),
         }
+    }
+
+    /// For a resource that finds by itself what Google would not refuse.
+    pub fn name_in_use(&self) -> Error {
+        let import = self.definition().import_command(&self.context.logical_name, self.address());
+        Error::NameTaken { import, source: None }
     }
 }
 
@@ -144,7 +149,7 @@ impl Repeat for Insert<'_> {
         let request = run.resource.insertion(run, run.body().await?).await?;
         run.state.applied = run.wanted.clone();
         run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
-        stamp(&mut run.state.outputs, &address);
+        run.definition().stamp(&mut run.state.outputs, &address);
 
         let id = RequestId::random();
         run.unfinished().insert = Some(id.clone());
@@ -160,7 +165,7 @@ impl Repeat for Insert<'_> {
             }
         };
         run.first_change = operation.insert_time;
-        run.state.outputs.set("uniqueId", operation.target_id.clone().map_or(Value::Null, Value::from));
+        run.state.outputs.set("uniqueId", operation.id_of(&address).map_or(Value::Null, Value::from));
         match api.finish(&address, operation).await {
             Err(error) if error.is(Condition::AlreadyExists) => return Err(run.name_taken(error)),
             outcome => outcome?,

@@ -11,7 +11,7 @@ pub struct Difference {
     pub changes: Vec<Change>,
     /// An earlier run failed, so an update is due even if no property differs.
     pub unfinished: bool,
-    /// The replacement would have the old object's id.
+    /// The replacement cannot exist beside the old object.
     pub delete_first: bool,
     /// A warning that goes with a replacement.
     pub notice: Option<String>,
@@ -87,7 +87,9 @@ pub fn diff(
             name_is_fixed && definition.address(&wanted, &state.outputs).is_ok_and(|address| address == state.address);
         let replacement = Replacement { outputs: &state.outputs, before: seen, after: &desired, causes, keeps_id };
         difference.notice = resource.replacement_notice(&replacement);
-        difference.delete_first = keeps_id && !resource.outlasts_its_replacement();
+        let changed: Vec<_> = difference.changes.iter().map(|change| change.path.root()).collect();
+        difference.delete_first =
+            (keeps_id && !resource.outlasts_its_replacement()) || resource.blocks_successor(&changed);
     }
     Ok(difference)
 }

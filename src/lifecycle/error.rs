@@ -36,7 +36,7 @@ pub enum Error {
     #[error("it does not exist. Check its name, project and location")]
     NotFound,
     #[error("the name is taken")]
-    NameTaken { import: String, source: google::Error },
+    NameTaken { import: String, source: Option<google::Error> },
     /// Perhaps by the very object that this one is to replace, so an import would be no way out.
     #[error("the name is taken")]
     NameInUse(#[source] google::Error),

@@ -13,7 +13,8 @@ pub static PROJECT: Shaped = Shaped::new("[a-z0-9][-a-z0-9.:]*", "a project's id
 pub static ZONE: Location = Location::zone();
 pub static REGION: Location = Location::region();
 
-pub(super) const IDENTITY: [&str; 5] = ["name", "namePrefix", "project", "region", "zone"];
+pub(super) const IDENTITY: [&str; 7] =
+    ["name", "namePrefix", "project", "region", "zone", "instanceGroupManager", "regionInstanceGroupManager"];
 
 /// The rows that say which object a resource is.
 pub fn identity_rows(reach: Reach) -> Table {
@@ -29,6 +30,12 @@ pub fn identity_rows(reach: Reach) -> Table {
     let unique_id = "The number by which Google tells it from earlier objects of the same name, as exact text.";
     rows.push(Property::new("uniqueId", Type::Text, unique_id).at("id").output().always());
     rows
+}
+
+/// The row that a definition's `collection` refers to.
+pub fn group_row(name: &'static str) -> Property {
+    let description = "The name of the group that it belongs to, which is in the same project and location.";
+    Property::new(name, Type::Formatted(&NAME), description).required().replaces().not_in_body()
 }
 
 pub(super) fn location_row(reach: Reach) -> Option<Property> {
@@ -51,60 +58,68 @@ impl Definition {
         ["project"].into_iter().chain(self.reach.property())
     }
 
+    /// The input that names the group to which the object belongs.
+    fn group_property(&self) -> Option<&'static str> {
+        self.collection.split(['{', '}']).nth(1)
+    }
+
+    fn collection_in(&self, group: &str) -> String {
+        self.collection.replace(&format!("{{{}}}", self.group_property().unwrap_or_default()), group)
+    }
+
     /// The address that the identity properties of `given` spell out, completed from `defaults`.
     pub(super) fn address(&self, given: &Value, defaults: &Value) -> Result<Address, Error> {
         let part = |key| given.get(key).or(defaults.get(key)).as_str().map(last_segment).ok_or(Error::Unplaced(key));
         let scope = self.reach.at(self.reach.property().map(part).transpose()?.unwrap_or_default());
         let name = given.get("name").as_str().ok_or_else(|| self.bad_id())?.to_owned();
-        Ok(Address { project: part("project")?.to_owned(), scope, collection: self.collection.into(), name })
+        let collection = self.collection_in(self.group_property().map(part).transpose()?.unwrap_or_default());
+        Ok(Address { project: part("project")?.to_owned(), scope, collection, name })
     }
 
     /// Reads an id from state, or one that a user typed to import the object.
     pub fn parse_id(&self, id: &str, defaults: &Value) -> Result<Address, Error> {
         let id = id.trim();
         if let Some(address) = Address::parse(id, defaults.get("project").as_str()) {
-            let fits = address.collection == self.collection && address.scope.reach() == self.reach;
+            let collection = self.collection_in(address.group().unwrap_or_default());
+            let fits = address.collection == collection && address.scope.reach() == self.reach;
             return if fits { Ok(address) } else { Err(self.bad_id()) };
         }
         let parts: Vec<_> = id.split('/').collect();
-        let keys = self.short_forms().iter().find(|keys| keys.len() == parts.len());
+        let keys = self.short_forms().into_iter().find(|keys| keys.len() == parts.len());
         let keys = keys.filter(|_| parts.iter().all(|part| is_safe_segment(part))).ok_or_else(|| self.bad_id())?;
         self.address(&Value::object(keys.iter().zip(parts).map(|(key, part)| (*key, part.into()))), defaults)
     }
 
     /// pulumi-gcp's, in which two parts start with the location, except for a zonal group.
-    fn short_forms(&self) -> &'static [&'static [&'static str]] {
-        match self.reach {
-            Reach::Global => &[&["project", "name"], &["name"]],
-            Reach::Regional => &[&["project", "region", "name"], &["region", "name"], &["name"]],
-            Reach::Zonal if self.collection == "instanceGroupManagers" => {
-                &[&["project", "zone", "name"], &["project", "name"], &["name"]]
-            }
-            Reach::Zonal => &[&["project", "zone", "name"], &["zone", "name"], &["name"]],
+    fn short_forms(&self) -> Vec<Vec<&'static str>> {
+        let own: Vec<_> = self.group_property().into_iter().chain(["name"]).collect();
+        let whole: Vec<_> = self.placing().chain(own.iter().copied()).collect();
+        let mut forms: Vec<_> = (0..=whole.len() - own.len()).map(|skipped| whole[skipped..].to_vec()).collect();
+        if (self.collection, self.reach) == ("instanceGroupManagers", Reach::Zonal) {
+            forms[1] = vec!["project", "name"];
         }
+        forms
     }
 
     /// Every form of an import id but the self link.
     pub fn id_forms(&self) -> Vec<String> {
         let scope = self.reach.at(&self.reach.property().unwrap_or_default().to_uppercase());
         let full =
-            Address { project: "PROJECT".into(), scope, collection: self.collection.into(), name: "NAME".into() };
-        [full.to_string()]
-            .into_iter()
-            .chain(self.short_forms().iter().map(|keys| keys.join("/").to_uppercase()))
-            .collect()
+            Address { project: "PROJECT".into(), scope, collection: self.collection_in("GROUP"), name: "NAME".into() };
+        let shown = |key| if Some(key) == self.group_property() { "GROUP".into() } else { key.to_uppercase() };
+        let short = self.short_forms().into_iter().map(|keys| Vec::from_iter(keys.into_iter().map(shown)).join("/"));
+        [full.to_string()].into_iter().chain(short).collect()
     }
 
     fn bad_id(&self) -> Error {
         Error::BadId { forms: self.id_forms().join(", ") }
     }
-}
 
-/// Makes the identity properties of `outputs` say what the id says.
-pub(super) fn stamp(outputs: &mut Value, address: &Address) {
-    outputs.set("name", address.name.as_str());
-    outputs.set("project", address.project.as_str());
-    if let Some((key, location)) = address.scope.reach().property().zip(address.scope.location()) {
-        outputs.set(key, location);
+    /// Makes the identity properties of `outputs` say what the id says.
+    pub(super) fn stamp(&self, outputs: &mut Value, address: &Address) {
+        outputs.set("name", address.name.as_str());
+        outputs.set("project", address.project.as_str());
+        let places = [self.reach.property().zip(address.scope.location()), self.group_property().zip(address.group())];
+        places.into_iter().flatten().for_each(|(key, name)| outputs.set(key, name));
     }
 }

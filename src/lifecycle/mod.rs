@@ -26,7 +26,7 @@ pub use create::{create, preview_create};
 pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
 pub use diff::{Difference, Replacement, Views, diff};
 pub use error::{Error, Failure};
-pub use identity::{NAME, PROJECT, REGION, ZONE, identity_rows};
+pub use identity::{NAME, PROJECT, REGION, ZONE, group_row, identity_rows};
 pub use lookup::{Lookup, search, search_rows};
 pub use naming::{Naming, name_prefix_row};
 pub use read::{Found, read};

@@ -50,8 +50,8 @@ impl Run {
                 format!("{} was deleted and made again elsewhere; state now holds the new one", self.address());
             self.context.reporter().warn(&warning);
         }
-        self.state.record.steered = self.resource.steered(self.api(), self.address(), &object).await?;
         self.accept(object)?;
+        self.state.record.steered = self.resource.steered(self).await?;
         Ok(true)
     }
 

@@ -17,6 +17,7 @@ pub struct Definition {
     /// What messages call it.
     pub noun: &'static str,
     pub description: &'static str,
+    /// The path to its objects within a location. `{property}` stands for the input that names their group.
     pub collection: &'static str,
     pub reach: Reach,
     /// For each of create, update and delete, unless the program sets `customTimeouts`.
@@ -89,12 +90,8 @@ pub trait Resource: Send + Sync {
     /// Removes from an import's inputs the defaults that a table cannot state.
     fn trim_import(&self, _inputs: &mut Value) {}
 
-    fn steered<'a>(
-        &'a self,
-        _api: &'a Api,
-        _at: &'a Address,
-        _object: &'a Json,
-    ) -> BoxFuture<'a, Result<Steered, Error>> {
+    /// Judged by how the run last saw the object.
+    fn steered<'a>(&'a self, _run: &'a Run) -> BoxFuture<'a, Result<Steered, Error>> {
         ready(Ok(Steered::new())).boxed()
     }
 
@@ -129,6 +126,11 @@ pub trait Resource: Send + Sync {
         _settings: &'a Value,
     ) -> BoxFuture<'a, Result<Step, Error>> {
         ready(Ok(object.map_or(Step::Done, |_| Step::Last(Request::delete(run.address()))))).boxed()
+    }
+
+    /// Whether Google would refuse a replacement under another name while the old object exists.
+    fn blocks_successor(&self, _changed: &[&str]) -> bool {
+        false
     }
 
     /// What the user should know of a replacement. It must work offline.

@@ -3,7 +3,6 @@
 use serde_json::Value as Json;
 
 use super::delete::deletion_policy;
-use super::identity::stamp;
 use super::state::{State, Unfinished};
 use super::{Context, Definition, Error, Failure, Resource, Saved};
 use crate::google::{Address, Api};
@@ -39,6 +38,11 @@ impl Run {
 
     pub(super) fn definition(&self) -> &'static Definition {
         self.resource.definition()
+    }
+
+    /// What the program asks for a property, or on a read what it last asked.
+    pub fn asked(&self, property: &str) -> &Value {
+        self.wanted.or(&self.state.applied).get(property)
     }
 
     /// The object as Google last returned it.
@@ -88,7 +92,7 @@ impl Run {
         let mut decoded = decoded.clone();
         self.resource.unfold(&mut decoded, applied, previous);
         let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
-        stamp(&mut outputs, address);
+        self.definition().stamp(&mut outputs, address);
         outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
         outputs
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::identity::{IDENTITY, stamp};
+use super::identity::IDENTITY;
 use super::{Context, Definition, Error, Steered};
 use crate::google::{Address, RequestId};
 use crate::property::{Comparison, Place, normalize, secret_keys, secret_paths};
@@ -129,7 +129,7 @@ impl State {
         };
         state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
         outputs.set(RECORD, Value::Null);
-        stamp(&mut outputs, &state.address);
+        definition.stamp(&mut outputs, &state.address);
         state.outputs = outputs;
         Ok(state)
     }
@@ -162,7 +162,7 @@ impl State {
         outputs.set("rolloutStatus", self.record.rollout.as_ref().map_or(Value::Null, RolloutRecord::public));
         outputs = marks.mark(outputs);
         outputs.set(RECORD, record);
-        Saved { id: self.address.to_string(), outputs }
+        Saved { id: self.address.id(), outputs }
     }
 }
 

@@ -67,18 +67,18 @@ impl<G: Goal> Repeat for Steps<'_, G> {
             (Step::Wait(status), _) => Ok(Progress::Pending(status)),
             (Step::Prepare(request, _), Some((refused, error))) if request == refused => Err(error.into()),
             (Step::Prepare(request, purpose), _) => {
-                match api.mutate(address, &request).await {
+                match api.carry_out(address, &request).await {
                     Err(error) if error.refusal().is_some() && error.calls_for_new_plan() == Retry::No => {
                         self.refused = Some((request, error));
                     }
-                    outcome => drop(outcome?),
+                    outcome => _ = outcome?,
                 }
                 Ok(Progress::Pending(purpose.into()))
             }
-            (Step::Last(request), _) => {
-                let outcome = api.mutate(address, &request).await.map(drop);
-                self.goal.conclude(self.run, outcome).await.map(Progress::Done)
-            }
+            (Step::Last(request), _) => match api.carry_out(address, &request).await {
+                Ok(false) => Ok(Progress::Pending("looking whether the last request took effect".into())),
+                outcome => self.goal.conclude(self.run, outcome.map(drop)).await.map(Progress::Done),
+            },
         }
     }
 }

@@ -130,7 +130,7 @@ impl Update {
 
     async fn take_stock(&mut self) -> Result<(), Error> {
         let run = &self.run;
-        self.steered = run.resource.steered(run.api(), run.address(), run.object()).await?;
+        self.steered = run.resource.steered(run).await?;
         let live = run.live();
         for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
             self.seen.set(property, live.get(property).clone());

@@ -63,6 +63,22 @@ impl Resource for Autoscaler {
         }
     }
 
+    /// Google gives this signal to a policy that has none.
+    fn trim_import(&self, inputs: &mut Value) {
+        let others = ["loadBalancingUtilization", "metrics", "scalingSchedules"];
+        if let Some(policy) = inputs.get_mut("autoscalingPolicy")
+            && others.iter().all(|signal| policy.get(signal).is_null())
+            && *policy.get("cpuUtilization") == Value::object([("target", Value::Number(0.6))])
+        {
+            policy.set("cpuUtilization", Value::Null);
+        }
+    }
+
+    /// A group takes one autoscaler.
+    fn blocks_successor(&self, changed: &[&str]) -> bool {
+        !["target", "project", "region", "zone"].iter().any(|property| changed.contains(property))
+    }
+
     fn calls(&self, run: &Run, patch: JsonMap<String, Json>, _desired: &Value) -> Result<Vec<Call>, Error> {
         let request = |mut body: Json| {
             body["name"] = run.address().name.as_str().into();

@@ -7,6 +7,8 @@ mod group;
 mod health_check;
 mod image;
 pub mod listing;
+mod per_instance_config;
+mod resize_request;
 mod resource_policy;
 mod rollout_plan;
 mod schema;
@@ -35,6 +37,10 @@ pub fn resources() -> Vec<&'static dyn Resource> {
         &*autoscaler::REGIONAL,
         &*target_pool::TARGET_POOL,
         &*resource_policy::RESOURCE_POLICY,
+        &*per_instance_config::ZONAL,
+        &*per_instance_config::REGIONAL,
+        &*resize_request::ZONAL,
+        &*resize_request::REGIONAL,
     ]
 }
 

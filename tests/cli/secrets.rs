@@ -9,7 +9,7 @@ const VERBOSE_UP: &[&str] = &["up", "--diff", "--debug", "--logtostderr", "--log
 async fn marked(subject: &Subject, plugin: &Plugin, program: &Json) -> Json {
     let (mut plain, mut hidden) = (program.clone(), program.clone());
     let is_text = |place: &String| program.pointer(place).unwrap().is_string();
-    for place in pointers(program).into_iter().filter(is_text).filter(|place| place != "/name" && place != "/project") {
+    for place in pointers(program).into_iter().filter(is_text).filter(|place| !IN_THE_ID.contains(&place.as_str())) {
         let (mut trial, candidate) = (plugin.resource(subject.token, "web"), replaced(&plain, &place, json!(MARKER)));
         if trial.up(&candidate).await.is_ok() {
             trial.destroy().await.unwrap();
@@ -26,7 +26,12 @@ async fn no_secret_input_is_stored_or_printed() {
     let mut resources = json!({});
     for (index, subject) in subjects().iter().enumerate() {
         for (number, (program, _)) in subject.every_input(&plugin).await.iter().enumerate() {
-            let properties = marked(subject, &plugin, &with(program, json!({ "name": null }))).await;
+            let mut properties = marked(subject, &plugin, &with(program, json!({ "name": null }))).await;
+            // A group takes only one autoscaler.
+            if let Some(target) = properties.get_mut("target") {
+                *target = format!("scaled-{number}").into();
+                cloud.add_empty_group(&subject.location(), target.as_str().unwrap()).await;
+            }
             resources[format!("r{index}-{number}")] = json!({ "type": subject.token, "properties": properties });
         }
     }

@@ -140,21 +140,25 @@ async fn a_secret_at_any_path_stays_secret_and_neither_makes_nor_hides_a_change(
 #[tokio::test]
 async fn a_change_made_elsewhere_shows_on_refresh_and_the_next_up_repairs_it() {
     for_each_subject(async |subject, cloud, plugin| {
+        let web = plugin.deploy(subject.token, &subject.before).await;
+        let is_immutable = web.plan(&subject.after).await.unwrap().replaces;
         let mut repaired = 0;
-        for pair in subject.programs(plugin, PROGRAMS / 5).await.windows(2) {
+        for (index, pair) in subject.programs(plugin, PROGRAMS).await.windows(2).enumerate() {
+            // A resource with few properties needs more programs for as many changes.
+            if index >= PROGRAMS / 5 - 1 && (is_immutable || repaired > PROGRAMS / 5) {
+                break;
+            }
             let program = &pair[0];
             for property in program.as_object().unwrap().keys().filter(|key| program[key] != pair[1][key]) {
                 let meddled = with(program, json!({ property: pair[1][property] }));
                 repaired += usize::from(drifts_and_is_repaired(subject, plugin, program, &meddled).await);
             }
         }
-        let web = plugin.deploy(subject.token, &subject.before).await;
-        let is_immutable = web.plan(&subject.after).await.unwrap().replaces;
         assert!(is_immutable || repaired > PROGRAMS / 5, "{}: only {repaired} changes were made", subject.token);
 
         // What can be done to any object is to delete it.
         let (mut web, settings) = (web.clone(), subject.settings(cloud, web.id()).await);
-        cloud.delete(web.id()).await;
+        subject.delete(cloud, web.id()).await;
         web.refresh().await.unwrap();
         assert!(web.saved.is_none());
         web.up(&subject.before).await.unwrap();

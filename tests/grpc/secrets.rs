@@ -54,13 +54,9 @@ async fn a_marker_at_every_string_property() {
             // Diff works offline, so the state of a deleted object can tell which changes are made in place.
             let open = plugin.deploy(subject.token, &program).await;
             open.clone().destroy().await.unwrap();
-            // The id shows the name and the project, and Check warns of that.
+            // Check warns of a secret that the id shows.
             let is_text = |place: &&String| program.pointer(place).unwrap().is_string();
-            for place in places
-                .iter()
-                .filter(is_text)
-                .filter(|place| !["/name", "/namePrefix", "/project"].contains(&place.as_str()))
-            {
+            for place in places.iter().filter(is_text).filter(|place| !IN_THE_ID.contains(&place.as_str())) {
                 let marked = replaced(&program, place, secret(MARKER));
                 let fresh = plugin.resource(subject.token, "web");
                 let mut seen = visible_life(&cloud, &plugin, fresh, &marked).await;

@@ -74,12 +74,17 @@ async fn a_link_in_any_form_makes_the_same_group_and_no_diff() {
 
 #[tokio::test]
 async fn null_and_empty_are_like_nothing_or_are_named_as_missing() {
-    let (_cloud, plugin) = start().await;
+    let cloud = Subject::cloud().await;
+    let plugin = Plugin::start(&cloud).await;
     let schema = mig::resources::schema();
     for subject in subjects() {
         let web = plugin.deploy(subject.token, &subject.before).await;
         let declared = &schema["resources"][subject.token];
         for (name, property) in declared["inputProperties"].as_object().unwrap() {
+            // An empty block chooses its protocol.
+            if name.ends_with("HealthCheck") {
+                continue;
+            }
             let empty = match property["type"].as_str() {
                 Some("array") => json!([]),
                 Some("object") | None => json!({}),

@@ -1,4 +1,4 @@
-//! The cases in `configurations.json`, each as a Pulumi resource and as a Terraform resource.
+//! The cases in the JSON files here, each as a Pulumi resource and as a Terraform resource.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,11 @@ use crate::support::*;
 pub const STEPS: [&str; 3] = ["create", "change", "remove"];
 
 /// Blocks that Terraform names in the singular.
-const SINGULARS: [(&str, &str); 6] = [
+const SINGULARS: [(&str, &str); 10] = [
+    ("disks", "disk"),
+    ("externalIps", "external_ip"),
+    ("internalIps", "internal_ip"),
+    ("metrics", "metric"),
     ("namedPorts", "named_port"),
     ("statefulDisks", "stateful_disk"),
     ("statefulExternalIps", "stateful_external_ip"),
@@ -17,8 +21,13 @@ const SINGULARS: [(&str, &str); 6] = [
     ("targetSizePolicies", "target_size_policy"),
     ("versions", "version"),
 ];
+/// Lists of one element at most, which Pulumi gives as that element.
+const LISTS_OF_ONE: [&str; 2] = ["healthChecks", "storageLocations"];
 /// Maps, whose keys are the user's.
 const MAPS: [&str; 2] = ["labels", "metadata"];
+
+/// In a kind's base, stands for a group that is made beforehand, and named as the configuration is.
+const OWN_GROUP: &str = "OWN_GROUP";
 
 pub struct Kind {
     /// How `configurations.json` refers to it.
@@ -29,7 +38,7 @@ pub struct Kind {
     base: fn() -> Json,
 }
 
-pub const KINDS: [Kind; 2] = [
+pub const KINDS: [Kind; 10] = [
     Kind {
         name: "zonal",
         token: ZONAL,
@@ -41,6 +50,54 @@ pub const KINDS: [Kind; 2] = [
         token: REGIONAL,
         terraform_type: "google_compute_region_instance_group_manager",
         base: || group(json!({ "project": PROJECT, "region": REGION })),
+    },
+    Kind {
+        name: "check",
+        token: HEALTH_CHECK,
+        terraform_type: "google_compute_health_check",
+        base: || json!({ "project": PROJECT }),
+    },
+    Kind {
+        name: "region-check",
+        token: REGION_HEALTH_CHECK,
+        terraform_type: "google_compute_region_health_check",
+        base: || json!({ "project": PROJECT, "region": REGION }),
+    },
+    Kind {
+        name: "scaler",
+        token: AUTOSCALER,
+        terraform_type: "google_compute_autoscaler",
+        base: || json!({ "project": PROJECT, "zone": ZONE, "target": link(&format!("projects/{PROJECT}/zones/{ZONE}/instanceGroupManagers/{OWN_GROUP}")) }),
+    },
+    Kind {
+        name: "region-scaler",
+        token: REGION_AUTOSCALER,
+        terraform_type: "google_compute_region_autoscaler",
+        base: || json!({ "project": PROJECT, "region": REGION, "target": link(&format!("projects/{PROJECT}/regions/{REGION}/instanceGroupManagers/{OWN_GROUP}")) }),
+    },
+    Kind {
+        name: "pool",
+        token: TARGET_POOL,
+        terraform_type: "google_compute_target_pool",
+        base: || json!({ "project": PROJECT, "region": REGION }),
+    },
+    Kind {
+        name: "policy",
+        token: RESOURCE_POLICY,
+        terraform_type: "google_compute_resource_policy",
+        base: || json!({ "project": PROJECT, "region": REGION }),
+    },
+    Kind {
+        name: "config",
+        token: CONFIG,
+        terraform_type: "google_compute_per_instance_config",
+        base: || json!({ "project": PROJECT, "zone": ZONE, "instanceGroupManager": OWN_GROUP }),
+    },
+    Kind {
+        name: "request",
+        token: RESIZE_REQUEST,
+        terraform_type: "google_compute_resize_request",
+        base: || json!({ "project": PROJECT, "zone": ZONE, "instanceGroupManager": OWN_GROUP }),
     },
 ];
 
@@ -59,6 +116,7 @@ struct Case {
 pub struct Configuration {
     pub name: String,
     pub kind: &'static Kind,
+    pub has_own_group: bool,
     /// For each of the steps.
     pub inputs: [Json; 3],
     /// By step and field, what Terraform and `mig` leave there, where they differ on purpose.
@@ -66,16 +124,20 @@ pub struct Configuration {
 }
 
 pub fn all() -> Vec<Configuration> {
-    let cases: BTreeMap<String, Case> = serde_json::from_str(include_str!("configurations.json")).unwrap();
+    let read = |text| serde_json::from_str::<BTreeMap<String, Case>>(text).unwrap();
+    let files = [include_str!("configurations.json"), include_str!("supporting.json")];
+    let cases: Vec<_> = files.into_iter().flat_map(read).collect();
     let configure = |title: &str, case: &Case, kind: &str| {
         let kind = KINDS.iter().find(|known| known.name == kind).unwrap();
         let name = format!("{title}-{}", kind.name);
-        let mut current = with(&(kind.base)(), json!({ "name": name }));
+        let base = (kind.base)().to_string();
+        let has_own_group = base.contains(OWN_GROUP);
+        let mut current = with(&base.replace(OWN_GROUP, &name).parse().unwrap(), json!({ "name": name }));
         let inputs = [&case.create, &case.change, &case.remove].map(|patch| {
             merge(&mut current, patch);
             current.clone()
         });
-        Configuration { name, kind, inputs, differs: case.differs.clone() }
+        Configuration { name, kind, has_own_group, inputs, differs: case.differs.clone() }
     };
     cases.iter().flat_map(|(title, case)| case.kinds.iter().map(|kind| configure(title, case, kind))).collect()
 }
@@ -91,7 +153,12 @@ fn merge(target: &mut Json, patch: &Json) {
 /// Pulumi inputs in Terraform's JSON syntax.
 pub fn for_terraform(inputs: &Json) -> Json {
     let member = |(name, value): (&String, &Json)| {
-        (terraform_name(name), if MAPS.contains(&name.as_str()) { value.clone() } else { for_terraform(value) })
+        let value = match name.as_str() {
+            name if MAPS.contains(&name) => value.clone(),
+            name if LISTS_OF_ONE.contains(&name) => json!([value]),
+            _ => for_terraform(value),
+        };
+        (terraform_name(name), value)
     };
     match inputs {
         Json::Object(members) => members.iter().map(member).collect(),

@@ -35,14 +35,34 @@ struct Project {
 }
 
 impl Project {
-    async fn start() -> Self {
-        Self { cloud: Cloud::start().await, objects: BTreeMap::new() }
+    async fn start(configurations: &[Configuration]) -> Self {
+        let cloud = Cloud::start().await;
+        for Configuration { name, kind, inputs, .. } in configurations.iter().filter(|one| one.has_own_group) {
+            let location = if inputs[0]["zone"].is_null() { ["regions", REGION] } else { ["zones", ZONE] }.join("/");
+            let on_failure = if kind.token == RESIZE_REQUEST { "DO_NOTHING" } else { "REPAIR" };
+            let group = json!({
+                "name": name, "instanceTemplate": template("web-v1"), "targetSize": 0,
+                "instanceLifecyclePolicy": { "defaultActionOnFailure": on_failure },
+            });
+            cloud.insert(&format!("{location}/instanceGroupManagers"), group).await;
+        }
+        Self { cloud, objects: BTreeMap::new() }
+    }
+
+    /// A per-instance config has no URL, so what its VM got from it stands in.
+    async fn get(&self, id: &str) -> Json {
+        let [PROJECT, zone, group, _] = id.split('/').collect::<Vec<_>>()[..] else { return self.cloud.get(id).await };
+        let group = format!("projects/{PROJECT}/zones/{zone}/instanceGroupManagers/{group}");
+        self.cloud.settle(&group).await;
+        let [vm] = self.cloud.vms(&group).await.try_into().unwrap();
+        vm
     }
 
     /// The object without its ids and times. `id` says instead whether this step made it.
     async fn observe(&mut self, name: &str, id: &str) -> Json {
-        eventually(&format!("{id} is at rest"), async || self.cloud.get(id).await["status"]["isStable"] != false).await;
-        let object = self.cloud.get(id).await;
+        let is_at_rest = |object: Json| object["status"]["isStable"] != false && object["state"] != "ACCEPTED";
+        eventually(&format!("{id} is at rest"), async || is_at_rest(self.get(id).await)).await;
+        let object = self.get(id).await;
         assert!(object.is_object(), "{id} is missing");
         let before = self.objects.insert(name.to_owned(), object.clone()).unwrap_or_default();
         let identity = if before["id"] == object["id"] { "kept" } else { "new" };
@@ -64,7 +84,8 @@ impl Project {
 #[tokio::test]
 async fn both_providers_leave_the_same_objects() {
     let configurations = configurations::all();
-    let (mut theirs, mut ours) = (Project::start().await, Project::start().await);
+    let (mut theirs, mut ours) = (Project::start(&configurations).await, Project::start(&configurations).await);
+    let supporting = ours.cloud.groups().await;
     let (tofu, stack) = (Client::tofu(&theirs.cloud), Stack::blank(&ours.cloud));
     let mut problems = Vec::new();
     for (step, title) in STEPS.into_iter().enumerate() {
@@ -90,7 +111,7 @@ async fn both_providers_leave_the_same_objects() {
 
     tofu.run("destroy -auto-approve -no-color -parallelism=64");
     stack.run(&["destroy", "--skip-preview"]);
-    assert_eq!((theirs.cloud.groups().await, ours.cloud.groups().await), (vec![], vec![]));
+    assert_eq!((theirs.cloud.groups().await, ours.cloud.groups().await), (supporting.clone(), supporting));
 }
 
 #[test]

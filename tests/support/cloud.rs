@@ -107,6 +107,12 @@ impl Cloud {
             .await;
     }
 
+    /// `location` is a path from `projects/`.
+    pub async fn add_empty_group(&self, location: &str, name: &str) {
+        let group = json!({ "name": name, "instanceTemplate": template("web-v1"), "targetSize": 0 });
+        self.mutate(Method::POST, &format!("{location}/instanceGroupManagers"), group).await;
+    }
+
     /// An autoscaler called `scaler` for the group with this id.
     pub async fn add_autoscaler(&self, group: &str, policy: Json) {
         let (location, _) = group.split_once("/instanceGroupManagers/").unwrap();

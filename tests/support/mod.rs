@@ -19,7 +19,7 @@ pub use reference::{differing_fields, entries, listed_differences, masked};
 pub use serde_json::{Value as Json, json};
 pub use stack::{Outcome, Stack};
 pub use stub::Stub;
-pub use subjects::{MARKER, Subject, subjects, without_indexes};
+pub use subjects::{IN_THE_ID, MARKER, Subject, subjects, without_indexes};
 pub use tree::{in_the_open, pointers, pruned, replaced, root_of};
 pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
 
@@ -34,6 +34,10 @@ pub const AUTOSCALER: &str = "mig:compute/autoscaler:Autoscaler";
 pub const REGION_AUTOSCALER: &str = "mig:compute/regionAutoscaler:RegionAutoscaler";
 pub const TARGET_POOL: &str = "mig:compute/targetPool:TargetPool";
 pub const RESOURCE_POLICY: &str = "mig:compute/resourcePolicy:ResourcePolicy";
+pub const CONFIG: &str = "mig:compute/perInstanceConfig:PerInstanceConfig";
+pub const REGION_CONFIG: &str = "mig:compute/regionPerInstanceConfig:RegionPerInstanceConfig";
+pub const RESIZE_REQUEST: &str = "mig:compute/resizeRequest:ResizeRequest";
+pub const REGION_RESIZE_REQUEST: &str = "mig:compute/regionResizeRequest:RegionResizeRequest";
 pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
 
 /// The least that a group needs, with `more` laid over it.

@@ -21,6 +21,7 @@ use serde_json::Value;
 
 pub use self::cloud::{Cloud, Mutation};
 pub use self::error::{ApiError, Result};
+use self::groups::resize_requests::{self, RESIZE_REQUESTS};
 pub use self::link::Link;
 use self::link::{Place, Scope};
 pub use self::operations::{Mishap, Notice};
@@ -58,6 +59,10 @@ pub fn answer(cloud: &Cloud, request: &Request) -> Result<Answer> {
     };
     locations::check(&scope)?;
     let place = Place { project: request.project.clone(), scope };
+    let (owner, rest) = match rest {
+        [groups::MANAGERS, group, below @ ..] if below.first() == Some(&RESIZE_REQUESTS) => (Some(*group), below),
+        _ => (None, rest),
+    };
     let call = match *rest {
         [collection] => Call { request, place, collection, name: None, verb: None },
         [collection, name] => Call { request, place, collection, name: Some(name), verb: None },
@@ -69,6 +74,9 @@ pub fn answer(cloud: &Cloud, request: &Request) -> Result<Answer> {
             operation: first.render(cloud, request.version),
             target: first.target.to_string(),
         });
+    }
+    if let Some(group) = owner {
+        return resize_requests::answer(cloud, group, &call);
     }
     match call.collection {
         "operations" => operations::answer(cloud, &call),

@@ -52,8 +52,15 @@ impl Request {
     /// The `requestId`, if the method takes one.
     pub fn request_id(&self) -> Result<Option<String>> {
         let verb = self.segments.last().map_or("", String::as_str);
-        let takes_one =
-            self.method != "GET" && !matches!(verb, "wait" | "listManagedInstances" | "applyUpdatesToInstances");
+        let takes_one = self.method != "GET"
+            && !matches!(
+                verb,
+                "wait"
+                    | "listManagedInstances"
+                    | "listPerInstanceConfigs"
+                    | "applyUpdatesToInstances"
+                    | "deletePerInstanceConfigs"
+            );
         let Some(id) = self.query.get("requestId").filter(|_| takes_one) else { return Ok(None) };
         let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
             && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');

@@ -50,6 +50,9 @@ impl Fleet {
         if action != Action::Refreshing {
             vm.health = Health::Unknown;
         }
+        if matches!(action, Action::Creating | Action::Recreating) {
+            vm.take_on_state();
+        }
         if action == Action::Recreating {
             (vm.power, vm.id) = (Power::Absent, self.namer.id());
         }

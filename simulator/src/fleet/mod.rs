@@ -106,10 +106,38 @@ impl Fleet {
         self.react();
     }
 
+    /// Deletes the members with these names, and lowers the sizes to match.
+    pub fn remove_named(&mut self, names: &[String]) {
+        for index in 0..self.vms.len() {
+            let vm = &self.vms[index];
+            if vm.is_member() && names.contains(&vm.name) {
+                let size = match vm.target {
+                    Target::Stopped => &mut self.spec.stopped,
+                    Target::Suspended => &mut self.spec.suspended,
+                    Target::Running | Target::Deleted => &mut self.spec.running,
+                };
+                *size = size.saturating_sub(1);
+                self.delete(index, Cause::Resize);
+            }
+        }
+        self.react();
+    }
+
+    /// Sets or deletes per-instance configs. A VM takes its own on when it is updated on request or recreated.
+    pub fn configure(&mut self, configs: Vec<(String, Option<Value>)>) {
+        for (name, preserved) in configs {
+            if let Some(vm) = self.vms.iter_mut().find(|vm| vm.name == name) {
+                vm.preserved = preserved;
+            }
+        }
+    }
+
     /// Updates the chosen VMs at once, whatever the budgets say.
     pub fn apply(&mut self, updates: Vec<Update>) {
         for update in updates {
+            let index = update.vm;
             self.perform(update);
+            self.vms[index].take_on_state();
         }
         self.react();
     }

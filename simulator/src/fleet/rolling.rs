@@ -14,7 +14,7 @@ pub(super) struct Move {
 
 /// A change to one VM, valid until the fleet next changes.
 pub struct Update {
-    vm: usize,
+    pub(super) vm: usize,
     to: Arc<Config>,
     pub disruption: Disruption,
 }
@@ -130,7 +130,8 @@ impl Fleet {
         let plan = |index: usize| {
             let vm = &self.vms[index];
             let to = Arc::clone(quotas.place(&self.spec, vm));
-            Update { vm: index, disruption: least.max(disruptions.between(&vm.config, &to)), to }
+            let needed = disruptions.between(&vm.config, &to).max(vm.state_disruption());
+            Update { vm: index, disruption: least.max(needed), to }
         };
         indices.into_iter().filter(|index| self.vms[*index].is_member()).map(plan).collect()
     }
@@ -186,7 +187,7 @@ impl Fleet {
     }
 
     fn substitutes(&self, vm: &Vm) -> bool {
-        self.spec.policy.substitutes && vm.preserved.is_none()
+        self.spec.policy.substitutes && vm.preserved.is_none() && vm.state.is_none()
     }
 
     /// After a rollback a superseded VM may be just what is wanted: it trades places with one that would have to move.

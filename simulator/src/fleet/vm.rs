@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Behavior, Cause, Config, Obstacle};
+use super::{Behavior, Cause, Config, Disruption, Obstacle};
 use crate::clock::Time;
 
 #[derive(Debug)]
@@ -18,6 +18,8 @@ pub struct Vm {
     pub config: Arc<Config>,
     /// The preserved state of its per-instance config, if it has one.
     pub preserved: Option<Value>,
+    /// The preserved state that has been applied to it, unless that is empty.
+    pub state: Option<Value>,
     pub target: Target,
     pub action: Action,
     pub power: Power,
@@ -107,6 +109,7 @@ impl Vm {
             zone,
             config,
             preserved: None,
+            state: None,
             target,
             action: Action::None,
             power: Power::Absent,
@@ -131,6 +134,35 @@ impl Vm {
     /// Whether it counts towards any of the group's sizes.
     pub fn is_member(&self) -> bool {
         self.target != Target::Deleted && !self.superseded
+    }
+
+    /// The state that its per-instance config asks for, unless that is empty.
+    pub fn wanted_state(&self) -> Option<&Value> {
+        self.preserved.as_ref().filter(|state| state.as_object().is_some_and(|items| !items.is_empty()))
+    }
+
+    pub fn has_its_state(&self) -> bool {
+        self.wanted_state() == self.state.as_ref()
+    }
+
+    pub(super) fn take_on_state(&mut self) {
+        self.state = self.wanted_state().cloned();
+    }
+
+    /// The mildest action that applies its per-instance config. Another boot disk or internal address takes a new VM.
+    pub(super) fn state_disruption(&self) -> Disruption {
+        let boot_device = self.config.template.boot_disk().and_then(|disk| disk["deviceName"].as_str());
+        let [wanted, held] = [self.wanted_state(), self.state.as_ref()].map(|state| {
+            let state = state.unwrap_or(&Value::Null);
+            let addresses = state["internalIPs"].as_object().into_iter().flatten();
+            let addresses: Vec<_> = addresses.map(|(interface, kept)| (interface, &kept["ipAddress"])).collect();
+            (addresses, &state["disks"][boot_device.unwrap_or_default()]["source"])
+        });
+        match self.has_its_state() {
+            true => Disruption::None,
+            false if wanted == held => Disruption::Refresh,
+            false => Disruption::Replace,
+        }
     }
 
     pub(super) fn is_gone(&self) -> bool {

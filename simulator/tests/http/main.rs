@@ -9,4 +9,5 @@ mod instances;
 mod operations;
 mod rules;
 mod support;
+mod supporting;
 mod templates;

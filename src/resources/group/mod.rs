@@ -7,6 +7,7 @@ mod managed_instances;
 mod preview;
 mod release;
 mod rules;
+mod steering;
 mod table;
 mod update_policy;
 mod versions;
@@ -19,7 +20,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
-use crate::google::{Address, Api, Condition, Reach, last_segment};
+use crate::google::Reach;
 use crate::lifecycle::{Call, Definition, Error, Replacement, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
 use crate::rollout::{Settings, replacement_notice};
@@ -81,8 +82,8 @@ impl Resource for Group {
         inputs.set("updatePolicy", update_policy::without_defaults(inputs.get("updatePolicy").clone(), zone_count));
     }
 
-    fn steered<'a>(&'a self, api: &'a Api, at: &'a Address, group: &'a Json) -> BoxFuture<'a, Result<Steered, Error>> {
-        autoscaled_size(api, at, group).boxed()
+    fn steered<'a>(&'a self, run: &'a Run) -> BoxFuture<'a, Result<Steered, Error>> {
+        steering::steered(run).boxed()
     }
 
     fn refine(&self, desired: &mut Value, sides: Sides, place: &Place) {
@@ -117,17 +118,4 @@ impl Resource for Group {
         release::conclude(run);
         waiting::wait_for_instances(run).boxed()
     }
-}
-
-async fn autoscaled_size(api: &Api, group: &Address, object: &Json) -> Result<Steered, Error> {
-    let Some(name) = object["status"]["autoscaler"].as_str().map(last_segment).filter(|name| !name.is_empty()) else {
-        return Ok(Steered::new());
-    };
-    let is_active = match api.get(&group.sibling("autoscalers", name)).await {
-        Ok(autoscaler) => autoscaler.is_some_and(|autoscaler| autoscaler["autoscalingPolicy"]["mode"] != "OFF"),
-        // Someone who may not read the autoscaler is safer not resizing against it.
-        Err(error) if error.is(Condition::Forbidden) => true,
-        Err(error) => return Err(error.into()),
-    };
-    Ok(is_active.then(|| ("targetSize".into(), format!("autoscaler {name}"))).into_iter().collect())
 }

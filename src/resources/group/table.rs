@@ -118,8 +118,12 @@ fn sizes() -> Table {
     ];
     let listing = "Whether the API lists the group's VMs in pages, which doubles the size that it may reach.";
     vec![
-        size("targetSize", "How many VMs run. While an autoscaler is active, it is only the initial size.")
-            .sent_default(0),
+        size(
+            "targetSize",
+            "How many VMs run. While an autoscaler is active, it is only the initial size. It never shrinks a group \
+             that has per-instance configs or resize requests.",
+        )
+        .sent_default(0),
         size("targetStoppedSize", "How many stopped VMs are kept on standby.").default(0),
         size("targetSuspendedSize", "How many suspended VMs are kept on standby.").default(0),
         Property::new("standbyPolicy", Type::Object(standby), "How stopped and suspended VMs are used.")

@@ -192,7 +192,7 @@ impl Bench {
     async fn effects(&self, subject: &Subject) -> usize {
         let sent = self.cloud.take_mutations().await;
         let ids: BTreeSet<_> = sent.iter().filter_map(|request| request["query"]["requestId"].as_str()).collect();
-        let (location, _) = subject.collection.rsplit_once('/').unwrap();
+        let location = subject.location();
         let newest = format!("{location}/operations?orderBy=creationTimestamp desc&maxResults={}", ids.len());
         let operations = self.cloud.get(&newest).await;
         let took_effect = |operation: &&Json| {

@@ -1,24 +1,52 @@
 //! What the suites for faults, diffs and secrets need to know of each resource. A new resource is one more entry.
 
+mod autoscalers;
 mod dice;
 mod groups;
+mod health_checks;
+mod members;
 mod plans;
+mod policies;
+mod pools;
 mod templates;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dice::Dice;
+use reqwest::Method;
 
 use super::*;
 
 /// Text that is valid nearly anywhere. `Subject::cloud` has an object of this name in each collection.
 pub const MARKER: &str = "hush-7f3a9c";
 
+pub const IN_THE_ID: [&str; 5] =
+    ["/name", "/namePrefix", "/project", "/instanceGroupManager", "/regionInstanceGroupManager"];
+
 /// A generator that has not produced what a test needs after so many seeds never will.
 const MOST_SEEDS: u64 = 5000;
 
+/// While working on one, set `MIG_SUBJECTS` to a pattern for its token. The test that counts them then fails.
 pub fn subjects() -> Vec<Subject> {
-    vec![groups::zonal(), groups::regional(), plans::rollout_plan(), templates::global(), templates::regional()]
+    let chosen = regex_lite::Regex::new(&std::env::var("MIG_SUBJECTS").unwrap_or_default()).unwrap();
+    let all = [
+        groups::zonal(),
+        groups::regional(),
+        plans::rollout_plan(),
+        templates::global(),
+        templates::regional(),
+        health_checks::global(),
+        health_checks::regional(),
+        autoscalers::zonal(),
+        autoscalers::regional(),
+        pools::target_pool(),
+        policies::resource_policy(),
+        members::zonal_config(),
+        members::regional_config(),
+        members::zonal_request(),
+        members::regional_request(),
+    ];
+    all.into_iter().filter(|subject| chosen.is_match(subject.token)).collect()
 }
 
 pub struct Subject {
@@ -56,6 +84,13 @@ impl Subject {
         cloud.insert(&format!("regions/{REGION}/targetPools"), json!({ "name": MARKER })).await;
         let policy = json!({ "name": MARKER, "workloadPolicy": { "type": "HIGH_THROUGHPUT" } });
         cloud.insert(&format!("regions/{REGION}/resourcePolicies"), policy).await;
+        cloud.add_faulty_template("scarce", "stockout").await;
+        for location in [format!("zones/{ZONE}"), format!("regions/{REGION}")] {
+            members::add_groups(&cloud, &location).await;
+            for name in ["scaled-a", "scaled-b", "scaled-c"] {
+                cloud.add_empty_group(&format!("projects/{PROJECT}/{location}"), name).await;
+            }
+        }
         cloud
     }
 
@@ -97,14 +132,49 @@ impl Subject {
 
     /// The ids of its objects at Google, other than the supporting ones in `present`.
     pub async fn objects(&self, cloud: &Cloud, present: &[String]) -> Vec<String> {
-        let list = cloud.get(&self.collection).await;
-        let names = list["items"].as_array().into_iter().flatten().map(|item| item["name"].as_str().unwrap());
-        names.map(|name| format!("{}/{name}", self.collection)).filter(|id| !present.contains(id)).collect()
+        self.list(cloud).await.into_keys().filter(|id| !present.contains(id)).collect()
+    }
+
+    /// The path from `projects/` to its zone, its region or `global`.
+    pub fn location(&self) -> String {
+        let length = if self.collection.contains("/global/") { 3 } else { 4 };
+        self.collection.split('/').take(length).collect::<Vec<_>>().join("/")
+    }
+
+    /// Such a subject's collection is its group.
+    fn is_config(&self) -> bool {
+        [CONFIG, REGION_CONFIG].contains(&self.token)
+    }
+
+    /// Its objects by id.
+    async fn list(&self, cloud: &Cloud) -> BTreeMap<String, Json> {
+        let (list, prefix) = if self.is_config() {
+            let path = format!("compute/beta/{}/listPerInstanceConfigs", self.collection);
+            let names: Vec<_> = self.collection.split('/').skip(1).step_by(2).collect();
+            (cloud.call(Method::POST, &path, Json::Null).await.1, names.join("/"))
+        } else {
+            (cloud.get(&self.collection).await, self.collection.clone())
+        };
+        let items = list["items"].as_array().into_iter().flatten();
+        items.map(|item| (format!("{prefix}/{}", item["name"].as_str().unwrap()), item.clone())).collect()
+    }
+
+    /// Deletes an object as another user would.
+    pub async fn delete(&self, cloud: &Cloud, id: &str) {
+        if self.is_config() {
+            let path = format!("{}/deletePerInstanceConfigs", self.collection);
+            return cloud.mutate(Method::POST, &path, json!({ "names": [id.rsplit('/').next()] })).await;
+        }
+        if cloud.get(id).await["state"] == "ACCEPTED" {
+            cloud.mutate(Method::POST, &format!("{id}/cancel"), Json::Null).await;
+        }
+        cloud.delete(id).await;
     }
 
     /// What Google holds for an object, less its identity and whatever is empty.
     pub async fn settings(&self, cloud: &Cloud, id: &str) -> Json {
-        let mut object = cloud.get(id).await;
+        let mut object =
+            if self.is_config() { self.list(cloud).await.remove(id).unwrap_or_default() } else { cloud.get(id).await };
         assert!(object.is_object(), "{id} does not exist");
         ["id", "name", "creationTimestamp", "selfLink", "selfLinkWithId"].iter().for_each(|key| _ = object[key].take());
         // A staged release adds its id to the name of its version.

@@ -78,6 +78,9 @@ fn complete(pool: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
         // It is output only, except to its own method.
         take(pool, "securityPolicy");
     }
+    if let Some(Value::Array(instances)) = pool.get_mut("instances") {
+        instances.sort_by_cached_key(Value::to_string);
+    }
     let checks = &pool["healthChecks"];
     ensure(items(checks).count() <= 1, "resource.healthChecks", checks, "Only one health check may be specified.")?;
 

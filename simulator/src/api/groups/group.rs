@@ -1,10 +1,12 @@
 //! A group that exists: its configuration and its VMs.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 
 use super::definition::{Definition, count};
+use super::resize_requests::ResizeRequest;
 use super::settings::Settings;
 use crate::api::cloud::Identity;
 use crate::api::error::{ApiError, Result};
@@ -20,6 +22,7 @@ pub struct Group {
     pub settings: Settings,
     pub fleet: Fleet,
     pub autoscaler: Option<Autoscaler>,
+    pub resize_requests: BTreeMap<String, ResizeRequest>,
     /// When the all-instances config last changed.
     pub revised: Option<Time>,
     /// When its last operation ends.
@@ -42,6 +45,12 @@ pub enum Change {
     UpdateVms(Vec<Update>),
     /// Names, each with the preserved state of its per-instance config.
     AddVms(Vec<(String, Option<Value>)>),
+    RemoveVms(Vec<String>),
+    /// Names, each with the preserved state of its new per-instance config, or with none to delete the config.
+    Configure(Vec<(String, Option<Value>)>),
+    RequestResize(String, ResizeRequest),
+    CancelResize(String),
+    ForgetResize(String),
     Delete,
 }
 
@@ -50,7 +59,18 @@ impl Group {
         let Definition { document, settings, spec } = definition;
         let fleet = Fleet::new(spec, identity.id, journal, identity.created);
         let revised = (!settings.all_instances_config.is_null()).then_some(identity.created);
-        Self { link, identity, document, settings, fleet, autoscaler: None, revised, busy_until, gone_at: None }
+        Self {
+            link,
+            identity,
+            document,
+            settings,
+            fleet,
+            autoscaler: None,
+            resize_requests: BTreeMap::new(),
+            revised,
+            busy_until,
+            gone_at: None,
+        }
     }
 
     pub fn fingerprint(&self) -> String {
@@ -62,8 +82,9 @@ impl Group {
         fingerprint(&self.document["namedPorts"])
     }
 
+    /// A config that only names its VM does not count.
     pub fn has_per_instance_configs(&self) -> bool {
-        self.fleet.vms().iter().any(|vm| vm.preserved.is_some() && vm.is_member())
+        self.fleet.vms().iter().any(|vm| vm.wanted_state().is_some() && vm.is_member())
     }
 
     /// The sizes that an active autoscaler allows.
@@ -74,6 +95,13 @@ impl Group {
     /// Refuses changes to a group that is being deleted.
     pub fn check_ready(&self) -> Result<()> {
         self.gone_at.map_or(Ok(()), |_| Err(ApiError::not_ready(&self.link)))
+    }
+
+    pub fn check_resizable(&self) -> Result<()> {
+        match self.resize_requests.values().any(|request| request.is_accepted(self)) {
+            true => Err(ApiError::bad_request("A group with an accepted resize request cannot be resized.")),
+            false => Ok(()),
+        }
     }
 
     /// Returns when the change's operation ends, which is no sooner than `ends`.
@@ -94,6 +122,22 @@ impl Group {
                 self.fleet.add_named(named);
                 self.record_size();
             }
+            Change::RemoveVms(names) => self.remove_vms(&names),
+            Change::Configure(configs) => self.fleet.configure(configs),
+            Change::RequestResize(name, mut request) => {
+                let known = self.fleet.vms().len();
+                self.resize(self.fleet.spec().running + count(request.document["resizeBy"].as_i64().unwrap_or(0)));
+                request.vms = self.fleet.vms().iter().skip(known).map(|vm| vm.name.clone()).collect();
+                self.resize_requests.insert(name, request);
+            }
+            Change::CancelResize(name) => {
+                if let Some(request) = self.resize_requests.get_mut(&name) {
+                    request.is_cancelled = true;
+                    let names = std::mem::take(&mut request.vms);
+                    self.remove_vms(&names);
+                }
+            }
+            Change::ForgetResize(name) => drop(self.resize_requests.remove(&name)),
             Change::Delete => {
                 ends = ends.max(self.fleet.dissolve());
                 self.gone_at = Some(ends);
@@ -126,6 +170,15 @@ impl Group {
             ))),
             None => Err(ApiError::bad_request(format!("The group '{}' has no active autoscaler.", self.link))),
         }
+    }
+
+    fn remove_vms(&mut self, names: &[String]) {
+        self.fleet.remove_named(names);
+        let Spec { stopped, suspended, .. } = *self.fleet.spec();
+        merge_patch(&mut self.document, json!({"targetStoppedSize": stopped, "targetSuspendedSize": suspended}));
+        [self.settings.target_stopped_size, self.settings.target_suspended_size] =
+            [stopped, suspended].map(|size| i64::try_from(size).unwrap_or(i64::MAX));
+        self.resize(self.fleet.spec().running);
     }
 
     fn resize(&mut self, running: usize) {

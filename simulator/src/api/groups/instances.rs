@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::group::Group;
+use super::shape::PRESERVED_STATE;
 use crate::api::cloud::Cloud;
 use crate::api::error::Result;
 use crate::api::link::{Link, Place, Version};
@@ -61,8 +62,7 @@ fn render(cloud: &Cloud, group: &Group, vm: &Vm, version: Version) -> Value {
         reply["instanceHealth"] =
             json!([{"healthCheck": version.url(&healing.check), "detailedHealthState": vm.health}]);
     }
-    if let Some(obstacle) = vm.obstacle {
-        let error = error(obstacle, &vm.name, &spec.zones[vm.zone], &vm.config);
+    if let Some(error) = last_error(group, vm) {
         reply["lastAttempt"] = json!({"errors": {"errors": [error]}});
     }
     if version == Version::Beta && !vm.config.all_instances.is_null() {
@@ -70,8 +70,8 @@ fn render(cloud: &Cloud, group: &Group, vm: &Vm, version: Version) -> Value {
         let revised = group.revised.filter(|_| is_current).unwrap_or(group.identity.created);
         reply["allInstancesConfig"] = json!({"revision": format!("{:.6}", cloud.clock.wall(revised))});
     }
-    if let Some(preserved) = &vm.preserved {
-        reply["preservedStateFromConfig"] = preserved.clone();
+    if let Some(state) = &vm.state {
+        reply["preservedStateFromConfig"] = PRESERVED_STATE.write(state, version);
     }
     if let Some(policy) = vm.config.stateful.get("preservedState") {
         reply["preservedStateFromPolicy"] = policy.clone();
@@ -82,6 +82,11 @@ fn render(cloud: &Cloud, group: &Group, vm: &Vm, version: Version) -> Value {
         reply["propertiesFromFlexibilityPolicy"] = json!({"machineType": machine});
     }
     reply
+}
+
+/// Why the latest attempt to create the VM failed.
+pub fn last_error(group: &Group, vm: &Vm) -> Option<Value> {
+    Some(error(vm.obstacle?, &vm.name, &group.fleet.spec().zones[vm.zone], &vm.config))
 }
 
 fn instance_status(vm: &Vm) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! The methods that change a group.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -63,6 +63,7 @@ pub fn resize(_: &Cloud, group: &Group, request: &Request) -> Result<Mutation> {
             manually adjust target size remove the autoscaler or set autoscaling policy mode to OFF.";
         return Err(ApiError::new(412, "conditionNotMet", message));
     }
+    group.check_resizable()?;
     rules::check_size(&group.link, &group.settings, "size", group.settings.target_size, size)?;
     Ok(mutation(group, qualified("resize"), Change::Resize(count(size))))
 }
@@ -95,16 +96,9 @@ pub fn apply_updates(_: &Cloud, group: &Group, request: &Request) -> Result<Muta
     ensure(body.all_instances == body.instances.is_empty(), FIELD, body.instances.join(", "), detail)?;
     check_instance_count(body.instances.len())?;
 
-    let vms = group.fleet.vms().iter().enumerate();
-    let members: HashMap<_, _> = vms.map(|(index, vm)| (instances::link(group, vm).to_string(), index)).collect();
-    let find = |path: &String| {
-        let stranger = || ApiError::invalid(FIELD, path, "The instance is not a member of the managed instance group.");
-        members.get(path).copied().ok_or_else(stranger)
-    };
-    let chosen: BTreeSet<_> = if body.all_instances {
-        members.values().copied().collect()
-    } else {
-        body.instances.iter().map(find).collect::<Result<_>>()?
+    let chosen = match body.all_instances {
+        true => (0..group.fleet.vms().len()).collect(),
+        false => find_members(group, body.instances.iter().map(String::as_str))?,
     };
     let least = body.minimal_action.unwrap_or(Disruption::None);
     let updates = group.fleet.plan_updates(chosen, least);
@@ -114,37 +108,22 @@ pub fn apply_updates(_: &Cloud, group: &Group, request: &Request) -> Result<Muta
     Ok(mutation(group, qualified("applyUpdatesToInstances"), Change::UpdateVms(updates)))
 }
 
-pub fn create_instances(_: &Cloud, group: &Group, request: &Request) -> Result<Mutation> {
-    let body = read_tidy(request, &shape::CREATE_INSTANCES)?;
-    let configs = body["instances"].as_array().ok_or_else(|| ApiError::required("resource.instances"))?;
-    check_instance_count(configs.len())?;
-    if group.autoscaler.is_some() {
-        return Err(ApiError::bad_request("Named instances cannot be created in an autoscaled group."));
-    }
-    let mut taken: HashSet<_> = group.fleet.vms().iter().map(|vm| vm.name.as_str()).collect();
-    let (mut named, mut size) = (Vec::new(), group.settings.target_size);
-    for (index, config) in configs.iter().enumerate() {
-        let name = config["name"].as_str().unwrap_or_default();
-        check_name(&format!("resource.instances[{index}].name"), name)?;
-        if !taken.insert(name) {
-            return Err(ApiError::already_exists(group.link.place.link("instances", name)));
-        }
-        let preserved = config.get("preservedState");
-        if let Some(preserved) = preserved {
-            rules::check_fit_for_state(&group.settings)?;
-            rules::check_no_shared_metadata(&group.settings, preserved)?;
-        }
-        named.push((name.to_owned(), preserved.cloned()));
-        size += 1;
-    }
-    rules::check_size(&group.link, &group.settings, "resource.instances", group.settings.target_size, size)?;
-    Ok(mutation(group, qualified("createInstances"), Change::AddVms(named)))
+/// The places among the group's VMs of those with these paths.
+pub fn find_members<'p>(group: &Group, paths: impl Iterator<Item = &'p str>) -> Result<BTreeSet<usize>> {
+    let vms = group.fleet.vms().iter().enumerate();
+    let members: HashMap<_, _> = vms.map(|(index, vm)| (instances::link(group, vm).to_string(), index)).collect();
+    let detail = "The instance is not a member of the managed instance group.";
+    let find = |path| members.get(path).copied().ok_or_else(|| ApiError::invalid("resource.instances", path, detail));
+    paths.map(find).collect()
 }
 
 fn redefine(cloud: &Cloud, group: &Group, operation_type: String, patch: Value) -> Result<Mutation> {
     let mut document = group.document.clone();
     merge_patch(&mut document, patch);
     let definition = Definition::new(cloud, &group.link, document, Some(group))?;
+    if definition.settings.target_size != group.settings.target_size {
+        group.check_resizable()?;
+    }
     let policy = definition.spec.policy;
     if policy.proactive {
         let needed = group.fleet.disruption_for(&definition.spec);
@@ -175,7 +154,7 @@ fn fold_template_into_versions(group: &Group, patch: &mut Value) -> Result<()> {
 }
 
 /// A request without a fingerprint skips the check.
-fn check_fingerprint(sent: &Value, current: &str) -> Result<()> {
+pub fn check_fingerprint(sent: &Value, current: &str) -> Result<()> {
     match sent.as_str() {
         Some(sent) if !sent.is_empty() && sent != current => Err(ApiError::stale_fingerprint()),
         _ => Ok(()),
@@ -187,22 +166,22 @@ fn check_allowed(field: &str, needed: Disruption, most: Disruption) -> Result<()
     ensure(needed <= most, field, most.name(), detail)
 }
 
-fn check_instance_count(count: usize) -> Result<()> {
+pub fn check_instance_count(count: usize) -> Result<()> {
     let detail = format!("A request can name at most {MAX_INSTANCES_PER_REQUEST} instances.");
     ensure(count <= MAX_INSTANCES_PER_REQUEST, "resource.instances", count, detail)
 }
 
-fn read_tidy(request: &Request, shape: &Shape) -> Result<Value> {
+pub fn read_tidy(request: &Request, shape: &Shape) -> Result<Value> {
     let mut body = request.read(shape)?;
     shape.tidy(&mut body);
     Ok(body)
 }
 
-fn qualified(method: &str) -> String {
+pub fn qualified(method: &str) -> String {
     format!("compute.instanceGroupManagers.{method}")
 }
 
-fn mutation(group: &Group, operation_type: String, change: Change) -> Mutation {
+pub fn mutation(group: &Group, operation_type: String, change: Change) -> Mutation {
     let effect = Effect::ChangeGroup(group.link.clone(), change);
     Mutation { operation_type, target: group.link.clone(), identity: group.identity, effect }
 }

@@ -1,10 +1,12 @@
 //! Managed instance groups, zonal and regional.
 
+mod configs;
 mod definition;
 mod group;
 mod instances;
 mod methods;
 mod render;
+pub mod resize_requests;
 mod rules;
 mod settings;
 mod shape;
@@ -37,12 +39,16 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         ("GET", None) => return Ok(Answer::Reply(render::manager(cloud, group, request.version))),
         ("GET", Some("listErrors")) => return instances::list_errors(cloud, group, request).map(Answer::Reply),
         ("POST", Some("listManagedInstances")) => return instances::list(cloud, group, request).map(Answer::Reply),
+        ("POST", Some("listPerInstanceConfigs")) => return configs::list(group, request).map(Answer::Reply),
         ("PATCH", None) => methods::patch,
         ("DELETE", None) => methods::delete,
         ("POST", Some("resize")) => methods::resize,
         ("POST", Some("setInstanceTemplate")) => methods::set_instance_template,
         ("POST", Some("applyUpdatesToInstances")) => methods::apply_updates,
-        ("POST", Some("createInstances")) => methods::create_instances,
+        ("POST", Some("createInstances")) => configs::create_instances,
+        ("POST", Some("deleteInstances")) => configs::delete_instances,
+        ("POST", Some("updatePerInstanceConfigs")) => configs::update,
+        ("POST", Some("deletePerInstanceConfigs")) => configs::delete,
         _ => return Err(request.unserved()),
     };
     group.check_ready()?;

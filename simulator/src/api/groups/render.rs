@@ -8,7 +8,7 @@ use super::shape::MANAGER;
 use crate::api::cloud::{Cloud, Identity, numeric_id};
 use crate::api::json::children_mut;
 use crate::api::link::Version;
-use crate::fleet::{Action, Power};
+use crate::fleet::{Action, Power, Vm};
 
 pub fn manager(cloud: &Cloud, group: &Group, version: Version) -> Value {
     let spec = group.fleet.spec();
@@ -78,11 +78,12 @@ fn current_actions(group: &Group) -> Value {
 fn status(cloud: &Cloud, group: &Group, version: Version) -> Value {
     let progress = group.fleet.progress();
     let is_stateful = group.settings.has_stateful_policy() || group.has_per_instance_configs();
+    let all_effective = group.fleet.vms().iter().all(Vm::has_its_state);
     let mut status = json!({
         "isStable": progress.stable && cloud.now >= group.busy_until,
         "versionTarget": {"isReached": progress.versions_reached},
         "allInstancesConfig": {"effective": progress.all_instances_effective},
-        "stateful": {"hasStatefulConfig": is_stateful, "perInstanceConfigs": {"allEffective": true}},
+        "stateful": {"hasStatefulConfig": is_stateful, "perInstanceConfigs": {"allEffective": all_effective}},
     });
     if version == Version::Beta {
         status["stateful"]["isStateful"] = json!(is_stateful);

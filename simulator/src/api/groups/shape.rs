@@ -2,7 +2,7 @@
 
 use crate::api::disk::DISK;
 use crate::api::shape::Shape::{
-    self, Beta, Bool, Enum, InputOnly, Int32, LinkTo, List, MapOf, Object, Open, OutputOnly, Text, ZoneLink,
+    self, Beta, Bool, Enum, InputOnly, Int32, Int64, LinkTo, List, MapOf, Object, OutputOnly, Text, ZoneLink,
 };
 use crate::api::shape::{TEXT_MAP, TEXTS};
 
@@ -11,7 +11,8 @@ const DISRUPTION: Shape = Enum(&["NONE", "REFRESH", "RESTART", "REPLACE"]);
 const YES_OR_NO: Shape = Enum(&["NO", "YES"]);
 const FIXED_OR_PERCENT: Shape = Object(&[("fixed", Int32), ("percent", Int32), ("calculated", OutputOnly)]);
 const NAMED_PORTS: Shape = List(&Object(&[("name", Text), ("port", Int32)]));
-const PRESERVED: Shape = MapOf(&Object(&[("autoDelete", Enum(&["NEVER", "ON_PERMANENT_INSTANCE_DELETION"]))]));
+const AUTO_DELETE: (&str, Shape) = ("autoDelete", Enum(&["NEVER", "ON_PERMANENT_INSTANCE_DELETION"]));
+const PRESERVED: Shape = MapOf(&Object(&[AUTO_DELETE]));
 
 pub const MANAGER: Shape = Object(&[
     ("allInstancesConfig", Object(&[("properties", Object(&[("labels", TEXT_MAP), ("metadata", TEXT_MAP)]))])),
@@ -94,19 +95,41 @@ pub const APPLY_UPDATES: Shape = Object(&[
     ("mostDisruptiveAllowedAction", DISRUPTION),
 ]);
 
-pub const CREATE_INSTANCES: Shape = Object(&[(
-    "instances",
-    List(&Object(&[
-        ("fingerprint", OutputOnly),
-        ("name", Text),
-        ("preservedState", PRESERVED_STATE),
-        ("status", OutputOnly),
-    ])),
-)]);
+pub const CREATE_INSTANCES: Shape = Object(&[("instances", CONFIGS)]);
 
-const PRESERVED_STATE: Shape = Object(&[
-    ("disks", MapOf(&Open(&[]))),
-    ("externalIPs", MapOf(&Open(&[]))),
-    ("internalIPs", MapOf(&Open(&[]))),
+pub const DELETE_INSTANCES: Shape = Object(&[("instances", List(&LinkTo("instances")))]);
+
+pub const UPDATE_CONFIGS: Shape = Object(&[("perInstanceConfigs", CONFIGS)]);
+
+pub const DELETE_CONFIGS: Shape = Object(&[("names", TEXTS)]);
+
+const CONFIGS: Shape = List(&Object(&[
+    ("fingerprint", Text),
+    ("name", Text),
+    ("preservedState", PRESERVED_STATE),
+    ("status", OutputOnly),
+]));
+
+pub const PRESERVED_STATE: Shape = Object(&[
+    (
+        "disks",
+        MapOf(&Object(&[AUTO_DELETE, ("mode", Enum(&["READ_ONLY", "READ_WRITE"])), ("source", LinkTo("disks"))])),
+    ),
+    ("externalIPs", PRESERVED_ADDRESSES),
+    ("internalIPs", PRESERVED_ADDRESSES),
     ("metadata", TEXT_MAP),
+]);
+
+const PRESERVED_ADDRESSES: Shape =
+    MapOf(&Object(&[AUTO_DELETE, ("ipAddress", Object(&[("address", LinkTo("addresses")), ("literal", Text)]))]));
+
+pub const RESIZE_REQUEST: Shape = Object(&[
+    ("description", Text),
+    ("name", Text),
+    ("requestedRunDuration", Object(&[("nanos", Int32), ("seconds", Int64)])),
+    ("resizeBy", Int32),
+    ("region", OutputOnly),
+    ("state", OutputOnly),
+    ("status", OutputOnly),
+    ("zone", OutputOnly),
 ]);
