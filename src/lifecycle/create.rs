@@ -35,7 +35,11 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
         });
     }
     let finish = async {
-        run.follow_up().await?;
+        if let Err(cause) = run.follow_up().await {
+            // Its request may have set what the last look did not show.
+            run.unfinished().in_doubt = run.wanted.members().keys().cloned().collect();
+            return Err(cause);
+        }
         resource.settle(&mut run).await
     };
     match finish.await {

@@ -193,7 +193,7 @@ impl Bench {
         let sent = self.cloud.take_mutations().await;
         let ids: BTreeSet<_> = sent.iter().filter_map(|request| request["query"]["requestId"].as_str()).collect();
         let location = subject.location();
-        let newest = format!("{location}/operations?orderBy=creationTimestamp desc&maxResults={}", ids.len());
+        let newest = format!("{location}/operations?orderBy=creationTimestamp desc&maxResults={}", sent.len());
         let operations = self.cloud.get(&newest).await;
         let took_effect = |operation: &&Json| {
             operation["error"].is_null() && operation["clientOperationId"].as_str().is_some_and(|id| ids.contains(id))
@@ -212,7 +212,11 @@ async fn assert_claims_nothing_unapplied(subject: &Subject, web: &Deployment, ea
         assert!(!web.replaced.is_empty() || refreshed.plan(&subject.after).await.unwrap().changes, "{label}");
     }
     if saved.outputs["__mig"]["unfinished"]["insert"].is_null() {
-        for property in subject.after.as_object().unwrap().keys() {
+        // Before a create there was nothing, so a property that is marked as in doubt may still be missing.
+        let in_doubt = saved.outputs["__mig"]["unfinished"]["inDoubt"].as_array().cloned().unwrap_or_default();
+        let is_unclaimed =
+            |key: &&String| earlier.is_none() && saved.outputs[key].is_null() && in_doubt.contains(&json!(key));
+        for property in subject.after.as_object().unwrap().keys().filter(|key| !is_unclaimed(key)) {
             let truths = earlier.into_iter().chain(&refreshed.saved).map(|truth| &truth.outputs[property]);
             assert!(truths.collect::<Vec<_>>().contains(&&saved.outputs[property]), "{property} after {label}");
         }
