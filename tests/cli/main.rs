@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod discovery;
 mod engine;
 mod examples;
 mod interruptions;
+mod migration;
 mod rollouts;
 mod secrets;

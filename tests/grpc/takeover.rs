@@ -1,5 +1,7 @@
-//! A group whose create pulumi-gcp was interrupted in. The state is derived: no such run was recorded.
+//! What pulumi-gcp leaves behind: its configuration, and a create that it was interrupted in. The state is derived, since
+//! no such run was recorded.
 
+use mig::plugin::proto::{DiffRequest, ProviderHandshakeRequest};
 use reqwest::Method;
 
 use crate::support::*;
@@ -57,4 +59,26 @@ async fn a_create_that_found_its_name_taken_gives_no_claim_on_that_group() {
     web.saved = saved;
     web.destroy().await.unwrap();
     assert_eq!(cloud.groups().await, [format!("{GROUPS}/web")]);
+}
+
+#[tokio::test]
+async fn only_another_providers_identity_is_warned_of_and_only_once() {
+    let cloud = Cloud::empty(100.0).await;
+    let plugin = Plugin::launch(&cloud, &[], |_| Vec::new()).await;
+    plugin
+        .client()
+        .handshake(ProviderHandshakeRequest { engine_address: plugin.engine_address.clone() })
+        .await
+        .unwrap();
+    let warnings = async || {
+        let old_inputs = bag(&json!({ "credentials": "hush.json", "version": "10.2.0" }));
+        let request = DiffRequest { old_inputs, news: bag(&json!({})), ..DiffRequest::default() };
+        assert!(plugin.client().diff_config(request).await.unwrap().into_inner().replaces.is_empty());
+        plugin.take_diagnostics()
+    };
+    assert_eq!(warnings().await, "", "before Configure, the old configuration is the provider's own");
+    plugin.configure(&cloud, json!({})).await.unwrap();
+    let said = warnings().await;
+    assert!(said.contains("Set mig:credentials") && !said.contains("hush"), "{said}");
+    assert_eq!(warnings().await, "");
 }

@@ -1,0 +1,167 @@
+//! Taking a stack over from pulumi-gcp by changing the package in its program.
+
+mod fleet;
+
+use std::collections::BTreeSet;
+
+use fleet::{DEPLOYED, Fleet, PLACE, REFRESHED, entries_mut};
+
+use crate::support::*;
+
+/// For each type that can be updated: a resource, an edit to the program, and the field at Google that then changes.
+const EDITS: [(&str, &str, &str, &str); 9] = [
+    ("alive", "unhealthyThreshold: 10", "unhealthyThreshold: 7", "/unhealthyThreshold"),
+    ("ready", "port: 5432", "port: 7", "/tcpHealthCheck/port"),
+    ("web", "maxSurgeFixed: 2", "maxSurgeFixed: 7", "/updatePolicy/maxSurge/fixed"),
+    ("late", "targetSize: 1\n", "targetSize: 7\n", "/targetSize"),
+    ("db", "maxUnavailableFixed: 2", "maxUnavailableFixed: 7", "/updatePolicy/maxUnavailable/fixed"),
+    ("apiScaler", "maxReplicas: 9", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
+    ("workersScaler", "maxReplicas: 4", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
+    ("dense", "packs the VMs", "'7'", "/description"),
+    (
+        "pool",
+        "compute:TargetPool\n",
+        "compute:TargetPool\n    properties: { instances: [us-central1-a/vm-7] }\n",
+        "/instances/0",
+    ),
+];
+
+impl Fleet {
+    /// The first `up`, and what it printed.
+    async fn take_over(&self) -> String {
+        let printed = self.stack.run(&["up", "--skip-preview", "--diff"]);
+        assert!(!printed.contains(" updated") && !printed.contains(" replaced"), "{printed}");
+        assert_eq!(self.cloud.take_requests().await, [] as [Json; 0]);
+        let identity = |entry: &Json| format!("{} {}", entry["type"], entry["id"]).replace("gcp:", "mig:");
+        let now: BTreeSet<_> = self.stack.resources().iter().map(identity).collect();
+        assert_eq!(now, self.inherited().map(identity).collect());
+        printed
+    }
+
+    /// Whatever consumes a link of pulumi-gcp's must go on seeing the same text.
+    async fn refresh(&self) {
+        self.stack.run(&["up", "--skip-preview", "--refresh", "--diff", "--expect-no-changes"]);
+        assert_eq!(self.cloud.take_mutations().await, [] as [Json; 0]);
+        for entry in self.stack.resources() {
+            let text = entry.to_string();
+            assert!(!["__meta", "__defaults", "__pulumi_raw"].iter().any(|key| text.contains(key)), "{text}");
+            let before =
+                self.inherited().find(|old| old["id"] == entry["id"]).map_or(&Json::Null, |old| &old["outputs"]);
+            for link in ["selfLink", "selfLinkUnique", "instanceGroup"].iter().filter(|link| before[link].is_string()) {
+                assert_eq!(entry["outputs"][link], before[link]);
+            }
+        }
+        let labels = &self.cloud.get(self.id_of("stable")).await["properties"]["labels"];
+        assert_eq!(*labels, json!({ "goog-pulumi-provisioned": "true", "team": "shop" }));
+    }
+
+    /// Changes in place whatever can be, and replaces a template, which needs a project of our own.
+    async fn update(&self) {
+        let others = [("role: primary", "role: seventh"), ("shard: one", "shard: seventh"), ("e2-medium", "e2-micro")];
+        let edits = EDITS.iter().map(|(_, old, new, _)| (*old, *new)).chain(others);
+        let program = edits.fold(self.program.clone(), |program, (old, new)| {
+            assert_eq!(program.matches(old).count(), 1, "{old}");
+            program.replace(old, new)
+        });
+        self.stack.write("Pulumi.yaml", &program);
+        self.configure("mig");
+        assert_mentions(&self.stack.up(), &["12 updated", "1 replaced"]);
+
+        for (name, _, _, field) in EDITS {
+            let object = self.cloud.get(self.id_of(name)).await;
+            assert!(object.pointer(field).unwrap().to_string().trim_matches('"').ends_with('7'), "{object}");
+        }
+        for group in ["db", "cache"] {
+            let list = format!("compute/beta/{}/listPerInstanceConfigs", self.id_of(group));
+            assert_mentions(
+                &self.cloud.call(reqwest::Method::POST, &list, Json::Null).await.1.to_string(),
+                &["seventh"],
+            );
+        }
+        assert_eq!(self.cloud.get(self.id_of("worker")).await, Json::Null);
+        // pulumi-gcp sent this 0 for a value that the program omits.
+        assert_eq!(self.cloud.get(self.id_of("web")).await["updatePolicy"]["maxUnavailable"]["fixed"], 0);
+        self.cloud.take_requests().await;
+    }
+
+    async fn destroy(&self) {
+        self.stack.run(&["destroy", "--skip-preview"]);
+        // A per-instance config has no URL, and goes with its group.
+        for id in self.inherited().map(|entry| entry["id"].as_str().unwrap()).filter(|id| id.starts_with("projects/")) {
+            assert_eq!(self.cloud.get(id).await, Json::Null, "{id}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn every_resource_is_taken_over_untouched_and_then_updated_refreshed_and_destroyed() {
+    let fleet = Fleet::new(DEPLOYED).await;
+    let covered: BTreeSet<_> = fleet.inherited().map(|entry| entry["type"].to_string()).collect();
+    let schema = mig::resources::schema();
+    let aliases = schema["resources"].as_object().unwrap().values().map(|one| one["aliases"][0]["type"].to_string());
+    assert_eq!(covered, aliases.collect(), "each resource needs an entry in tests/fixtures/pulumi-gcp/derived");
+
+    fleet.load_state();
+    fleet.stack.assert_no_changes();
+    let printed = fleet.take_over().await;
+    assert!(!printed.contains("mig does not read"), "{printed}");
+    fleet.update().await;
+    fleet.refresh().await;
+    fleet.destroy().await;
+}
+
+#[tokio::test]
+async fn refreshed_state_moves_between_explicit_providers_with_one_warning_of_a_lost_identity() {
+    let mut fleet = Fleet::new(REFRESHED).await;
+    let provider = entries_mut(&mut fleet.state).iter_mut().find(|entry| entry["type"] == "pulumi:providers:gcp");
+    let provider = provider.unwrap();
+    for side in ["inputs", "outputs"] {
+        provider[side]["impersonateServiceAccount"] = "deploy@example-project.iam.gserviceaccount.com".into();
+        provider[side]["billingProject"] = "payer".into();
+    }
+    fleet.state = serde_json::from_str(&fleet.state.to_string().replace(":gcp::default", ":gcp::deployer")).unwrap();
+    fleet.program = fleet.program.replace("type: mig:", "options: { provider: \"${deployer}\" }\n    type: mig:");
+    let explicit = json!({ "type": "pulumi:providers:mig", "properties": Json::from_iter(PLACE) });
+    fleet.program += &format!("  deployer: {explicit}\n");
+    fleet.stack.write("Pulumi.yaml", &fleet.program);
+
+    fleet.load_state();
+    let printed = fleet.take_over().await;
+    assert_eq!(printed.matches("Set mig:impersonateServiceAccount, mig:billingProject").count(), 1, "{printed}");
+    fleet.refresh().await;
+    fleet.update().await;
+    fleet.destroy().await;
+}
+
+#[tokio::test]
+async fn every_resource_inside_a_component_is_taken_over_and_destroyed() {
+    let mut fleet = Fleet::new(DEPLOYED).await;
+    let (_, resources) = fleet.program.split_once("resources:\n").unwrap();
+    let resources: String = resources.lines().map(|line| format!("    {line}\n")).collect();
+    std::fs::create_dir(fleet.stack.folder().join("parts")).unwrap();
+    let component = format!("name: parts\nruntime: yaml\ncomponents:\n  Fleet:\n    resources:\n{resources}");
+    fleet.stack.write("parts/PulumiPlugin.yaml", &component);
+    let program = json!({
+        "name": "fleet", "runtime": "yaml", "plugins": { "providers": [{ "name": "parts", "path": "parts" }] },
+        "resources": { "shop": { "type": "parts:index:Fleet" } },
+    });
+    fleet.stack.write("Pulumi.yaml", &program.to_string());
+
+    let urn = "urn:pulumi:dev::fleet::parts:index:Fleet";
+    let mut text = fleet.state.to_string();
+    for entry in fleet.inherited() {
+        let (old, kind) = (entry["urn"].as_str().unwrap(), entry["type"].as_str().unwrap());
+        let name = old.rsplit("::").next().unwrap();
+        text = text.replace(&format!("\"{old}\""), &format!("\"{urn}${kind}::shop-{name}\""));
+    }
+    fleet.state = serde_json::from_str(&text).unwrap();
+    let entries = entries_mut(&mut fleet.state);
+    let parent = json!({ "urn": format!("{urn}::shop"), "type": "parts:index:Fleet", "parent": entries[0]["urn"] });
+    entries.iter_mut().skip(2).for_each(|child| child["parent"] = parent["urn"].clone());
+    entries.insert(2, parent);
+
+    fleet.load_state();
+    fleet.take_over().await;
+    assert!(fleet.stack.resources().iter().all(|child| child["parent"] == format!("{urn}::shop")));
+    fleet.destroy().await;
+}
