@@ -2,11 +2,27 @@ name: canary
 runtime: yaml
 description: Five VMs, one of which tries the next template.
 
-config:
-  template: { type: string }
-  nextTemplate: { type: string }
-
 resources:
+  current:
+    type: mig:compute:InstanceTemplate
+    properties:
+      namePrefix: shop-
+      machineType: e2-small
+      disks:
+        - sourceImage: debian-cloud/debian-12
+      networkInterfaces:
+        - network: default
+
+  next:
+    type: mig:compute:InstanceTemplate
+    properties:
+      namePrefix: shop-
+      machineType: e2-small
+      disks:
+        - sourceImage: debian-cloud/debian-13
+      networkInterfaces:
+        - network: default
+
   shop:
     type: mig:compute:InstanceGroupManager
     properties:
@@ -15,7 +31,7 @@ resources:
       targetSize: 5
       versions:
         - name: current
-          instanceTemplate: ${template}
+          instanceTemplate: ${current.selfLinkUnique}
         - name: next
-          instanceTemplate: ${nextTemplate}
+          instanceTemplate: ${next.selfLinkUnique}
           targetSize: { fixed: 1 }

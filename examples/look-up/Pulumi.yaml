@@ -2,10 +2,18 @@ name: look-up
 runtime: yaml
 description: Reads a regional group back, by name and by self link.
 
-config:
-  template: { type: string }
-
 resources:
+  machine:
+    type: mig:compute:RegionInstanceTemplate
+    properties:
+      namePrefix: api-
+      region: us-central1
+      machineType: e2-small
+      disks:
+        - sourceImage: debian-cloud/debian-12
+      networkInterfaces:
+        - network: default
+
   api:
     type: mig:compute:RegionInstanceGroupManager
     properties:
@@ -13,7 +21,7 @@ resources:
       baseInstanceName: api
       targetSize: 3
       versions:
-        - instanceTemplate: ${template}
+        - instanceTemplate: ${machine.selfLink}
       allInstancesConfig:
         labels: { tier: api }
 

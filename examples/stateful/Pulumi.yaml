@@ -2,10 +2,19 @@ name: stateful
 runtime: yaml
 description: A regional group whose VMs keep a data disk and their addresses.
 
-config:
-  template: { type: string } # with a disk whose device name is "data"
-
 resources:
+  machine:
+    type: mig:compute:InstanceTemplate
+    properties:
+      namePrefix: db-
+      machineType: e2-small
+      disks:
+        - sourceImage: debian-cloud/debian-12
+        - { deviceName: data, diskSizeGb: 100, diskType: pd-ssd }
+      networkInterfaces:
+        - network: default
+          accessConfigs: [{}] # an external address
+
   database:
     type: mig:compute:RegionInstanceGroupManager
     properties:
@@ -13,7 +22,7 @@ resources:
       baseInstanceName: db
       targetSize: 3
       versions:
-        - instanceTemplate: ${template}
+        - instanceTemplate: ${machine.selfLinkUnique}
       statefulDisks:
         - { deviceName: data, deleteRule: NEVER }
       statefulInternalIps:

@@ -2,11 +2,36 @@ name: workload-policy
 runtime: yaml
 description: An empty group whose VMs will be placed close together for throughput.
 
-config:
-  template: { type: string }
-  workloadPolicy: { type: string }
+variables:
+  debian:
+    fn::invoke:
+      function: mig:compute:getImage
+      arguments: { family: debian-11, project: debian-cloud }
 
 resources:
+  close:
+    type: mig:compute:ResourcePolicy
+    properties:
+      region: us-central1
+      workloadPolicy: { type: HIGH_THROUGHPUT }
+
+  machine:
+    type: mig:compute:InstanceTemplate
+    properties:
+      namePrefix: training-
+      machineType: a4-highgpu-8g
+      canIpForward: false
+      tags: [training, gpu]
+      disks:
+        - boot: true
+          autoDelete: true
+          diskType: hyperdisk-balanced
+          sourceImage: ${debian.selfLink}
+      networkInterfaces:
+        - network: default
+      serviceAccount:
+        scopes: [userinfo-email, compute-ro, storage-ro]
+
   training:
     type: mig:compute:InstanceGroupManager
     properties:
@@ -15,6 +40,6 @@ resources:
       baseInstanceName: training
       targetSize: 0
       versions:
-        - instanceTemplate: ${template}
+        - instanceTemplate: ${machine.selfLinkUnique}
       resourcePolicies:
-        workloadPolicy: ${workloadPolicy}
+        workloadPolicy: ${close.selfLink}

@@ -108,7 +108,10 @@ fn decode_object(table: &[Property], reply: &Json, place: &Place, path: &Path) -
             None => Json::Null,
         };
         let value = decode_value(&property.kind, &json, place, &path)?.unless_empty();
-        outputs.set(&property.name, value.or(&property.default).or(&property.least_output()).clone());
+        outputs.set(
+            &property.name,
+            value.or(&property.unreported).or(&property.default).or(&property.least_output()).clone(),
+        );
     }
     Ok(outputs)
 }

@@ -120,6 +120,8 @@ pub struct Property {
     pub(super) role: Role,
     pub(super) default: Value,
     pub(super) default_sent: DefaultSent,
+    /// What a reply that lacks it means, where that is not the default.
+    pub(super) unreported: Value,
     pub(super) computed: bool,
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
@@ -145,6 +147,7 @@ impl Property {
             role: Role::Optional,
             default: Value::Null,
             default_sent: DefaultSent::IfGiven,
+            unreported: Value::Null,
             computed: false,
             absence: Absence::ClearsOurs,
             replacement: Replacement::Never,
@@ -195,6 +198,11 @@ impl Property {
     /// A default of our own, which must therefore be sent.
     pub fn sent_default(self, value: impl Into<Value>) -> Self {
         Self { default_sent: DefaultSent::Always, ..self.default(value) }
+    }
+
+    /// What Google assumes of an object that another client made without it, unlike our own default.
+    pub fn unreported_means(self, value: impl Into<Value>) -> Self {
+        Self { unreported: value.into(), ..self }
     }
 
     /// Zero is how pulumi-gcp spells "not set", and Google might refuse it.

@@ -19,7 +19,9 @@ pub fn table() -> Table {
     vec![
         Property::new("deviceName", Type::Text, "The name under which the guest sees the disk."),
         Property::new("boot", Type::Bool, "Whether the VM starts from it.").default(false),
-        Property::new("autoDelete", Type::Bool, "Whether it is deleted with its VM.").sent_default(true),
+        Property::new("autoDelete", Type::Bool, "Whether it is deleted with its VM.")
+            .sent_default(true)
+            .unreported_means(false),
         Property::new("interface", Type::Choice(&["SCSI", "NVME"]), "How it is attached."),
         Property::new("mode", Type::Choice(&["READ_WRITE", "READ_ONLY"]), "What the VM may do with it.")
             .default("READ_WRITE"),

@@ -19,25 +19,36 @@ fn folder() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/examples"))
 }
 
-/// Returns the stack's outputs as they were after the first `up`.
-async fn live_whole_life(cloud: &Cloud, example: &str, config: &[(&str, &str)], change: Change) -> Json {
+/// What an example's first `up` made.
+struct Deployed {
+    outputs: Json,
+    /// Google's objects, by their names in the program.
+    objects: Json,
+}
+
+/// Starts from an empty project. The `change` is to the example's group, or else to its only resource.
+async fn live_whole_life(example: &str, change: Change) -> Deployed {
+    let cloud = &Cloud::empty(100.0).await;
     let program = std::fs::read_to_string(folder().join(example).join("Pulumi.yaml")).unwrap();
     let stack = Stack::new(cloud, &program);
-    config.iter().for_each(|(key, value)| drop(stack.run(&["config", "set", key, value])));
-    let only_resource = || {
-        let [resource] = stack.resources().try_into().unwrap();
-        (resource["type"].as_str().unwrap().to_owned(), resource["id"].as_str().unwrap().to_owned())
+    let text = |resource: &Json, key: &str| resource[key].as_str().unwrap().to_owned();
+    let changing = |resources: &[Json]| {
+        let group = resources.iter().find(|resource| text(resource, "type").ends_with("InstanceGroupManager"));
+        ["type", "id"].map(|key| text(group.unwrap_or(&resources[0]), key))
     };
 
     stack.run(&["up"]);
-    let outputs = stack.outputs();
-    assert_eq!(cloud.get(&only_resource().1).await.pointer(change.field), Some(&change.before));
+    let (first, mut deployed) = (stack.resources(), Deployed { outputs: stack.outputs(), objects: json!({}) });
+    for resource in &first {
+        deployed.objects[text(resource, "urn").rsplit("::").next().unwrap()] = cloud.get(&text(resource, "id")).await;
+    }
+    assert_eq!(cloud.get(&changing(&first)[1]).await.pointer(change.field), Some(&change.before));
     stack.assert_no_changes();
 
     assert!(program.contains(change.edit.0));
     stack.write("Pulumi.yaml", &program.replace(change.edit.0, change.edit.1));
     stack.run(&["up"]);
-    let (token, id) = only_resource();
+    let [token, id] = changing(&stack.resources());
     assert_eq!(cloud.get(&id).await.pointer(change.field), Some(&change.after));
 
     cloud.take_requests().await;
@@ -68,9 +79,11 @@ async fn live_whole_life(cloud: &Cloud, example: &str, config: &[(&str, &str)], 
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
 
     stack.run(&["destroy", "--skip-preview"]);
-    assert!(cloud.get(&id).await.is_null() && cloud.groups().await.is_empty());
+    for id in first.iter().map(|resource| text(resource, "id")).chain([id]) {
+        assert!(cloud.get(&id).await.is_null(), "{id} is left");
+    }
     assert!(stack.resources().is_empty());
-    outputs
+    deployed
 }
 
 #[test]
@@ -83,46 +96,49 @@ fn no_example_goes_untested() {
 
 #[tokio::test]
 async fn auto_healing() {
-    let cloud = Cloud::start().await;
-    let id = cloud.get(&template("web-v1")).await["id"].as_str().unwrap().to_owned();
-    let unique_link = format!("{}?uniqueId={id}", link(&template("web-v1")));
-    let config = [
-        ("template", unique_link.as_str()),
-        ("healthCheck", "projects/shop/global/healthChecks/alive"),
-        ("targetPool", "projects/shop/regions/us-central1/targetPools/pool-a"),
-    ];
     let change =
         Change { edit: ("8888", "9999"), field: "/namedPorts/0/port", before: json!(8888), after: json!(9999) };
-    let outputs = live_whole_life(&cloud, "auto-healing", &config, change).await;
+    let Deployed { outputs, objects } = live_whole_life("auto-healing", change).await;
     let instance_groups = link("projects/shop/zones/us-central1-a/instanceGroups/shop-");
     assert!(outputs["instanceGroup"].as_str().unwrap().starts_with(&instance_groups), "{outputs}");
+
+    let (group, check) = (&objects["shop"], &objects["alive"]);
+    assert_eq!(group["instanceTemplate"], objects["machine"]["selfLink"]);
+    assert_eq!(group["targetPools"], json!([objects["pool"]["selfLink"]]));
+    assert_eq!(group["autoHealingPolicies"], json!([{ "healthCheck": check["selfLink"], "initialDelaySec": 300 }]));
+    assert_eq!((&check["unhealthyThreshold"], &check["httpHealthCheck"]["port"]), (&json!(10), &json!(8080)));
 }
 
 #[tokio::test]
 async fn canary() {
     let edit = ("fixed: 1", "fixed: 3");
     let change = Change { edit, field: "/versions/0/targetSize/calculated", before: json!(4), after: json!(2) };
-    live_whole_life(&Cloud::start().await, "canary", &[("template", "web-v1"), ("nextTemplate", "web-v2")], change)
-        .await;
+    live_whole_life("canary", change).await;
 }
 
 #[tokio::test]
 async fn standby() {
     let edit = ("targetSuspendedSize: 2", "targetSuspendedSize: 0");
     let change = Change { edit, field: "/targetSuspendedSize", before: json!(2), after: json!(0) };
-    live_whole_life(&Cloud::start().await, "standby", &[("template", &link(&template("web-v1")))], change).await;
+    live_whole_life("standby", change).await;
 }
 
 #[tokio::test]
 async fn workload_policy() {
-    let cloud = Cloud::start().await;
-    let boot = json!({ "diskType": "hyperdisk-balanced", "sourceImage": "projects/debian-cloud/global/images/family/debian-11" });
-    let disks = json!([{ "boot": true, "autoDelete": true, "initializeParams": boot }]);
-    cloud.add_template("gpu", json!({ "machineType": "a4-highgpu-8g", "canIpForward": false, "disks": disks })).await;
-    let policy = link("projects/shop/regions/us-central1/resourcePolicies/fast");
     let (before, after) = (json!("GPU machines for training runs"), json!("GPU machines for tuning runs"));
     let change = Change { edit: ("for training", "for tuning"), field: "/description", before, after };
-    live_whole_life(&cloud, "workload-policy", &[("template", "gpu"), ("workloadPolicy", &policy)], change).await;
+    let objects = live_whole_life("workload-policy", change).await.objects;
+    assert_eq!(objects["training"]["resourcePolicies"]["workloadPolicy"], objects["close"]["selfLink"]);
+
+    let machine = &objects["machine"]["properties"];
+    let image = "projects/debian-cloud/global/images/debian-11-bullseye-v20260101";
+    assert_eq!(
+        machine["disks"][0]["initializeParams"],
+        json!({ "diskType": "hyperdisk-balanced", "sourceImage": image })
+    );
+    let scopes = ["compute.readonly", "devstorage.read_only", "userinfo.email"];
+    let scopes = scopes.map(|scope| format!("https://www.googleapis.com/auth/{scope}"));
+    assert_eq!(machine["serviceAccounts"][0]["scopes"], json!(scopes));
 }
 
 #[tokio::test]
@@ -133,27 +149,25 @@ async fn stateful() {
         before: json!("NEVER"),
         after: json!("ON_PERMANENT_INSTANCE_DELETION"),
     };
-    live_whole_life(&Cloud::start().await, "stateful", &[("template", "web-v1")], change).await;
+    live_whole_life("stateful", change).await;
 }
 
 #[tokio::test]
 async fn look_up() {
     let change =
         Change { edit: ("targetSize: 3", "targetSize: 6"), field: "/targetSize", before: json!(3), after: json!(6) };
-    let outputs = live_whole_life(&Cloud::start().await, "look-up", &[("template", "web-v1")], change).await;
+    let outputs = live_whole_life("look-up", change).await.outputs;
     let read = json!({ "updateType": "OPPORTUNISTIC", "standbyMode": "MANUAL", "labels": { "tier": "api" }, "isStateful": false });
     assert_eq!(outputs, read);
 }
 
 #[tokio::test]
 async fn rollout_plan() {
-    let cloud = Cloud::start().await;
     let change = Change {
         edit: ("us-central1-a", "us-central1-b"),
         field: "/waves/0/selectors/0/locationSelector/includedLocations/0",
         before: json!("us-central1-a"),
         after: json!("us-central1-b"),
     };
-    live_whole_life(&cloud, "rollout-plan", &[], change).await;
-    assert!(cloud.get("projects/shop/global/rolloutPlans").await["items"].is_null(), "the replaced plan is gone too");
+    live_whole_life("rollout-plan", change).await;
 }

@@ -10,3 +10,4 @@ mod interruptions;
 mod migration;
 mod rollouts;
 mod secrets;
+mod templates;

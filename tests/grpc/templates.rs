@@ -252,7 +252,7 @@ async fn a_template_made_elsewhere_imports_without_a_diff() {
         "shieldedInstanceConfig": { "enableSecureBoot": false, "enableVtpm": true, "enableIntegrityMonitoring": true },
         "labels": { "goog-pulumi-provisioned": "true", "team": "web" },
         "metadata": { "items": [{ "key": "startup-script", "value": "echo" }] },
-        "disks": [{ "boot": true, "autoDelete": true, "interface": "SCSI", "initializeParams": { "sourceImage": DEBIAN_12 } }],
+        "disks": [{ "boot": true, "interface": "SCSI", "initializeParams": { "sourceImage": DEBIAN_12 } }],
         "networkInterfaces": [{ "network": "global/networks/own", "subnetwork": subnetwork, "accessConfigs": [{}] }],
         "serviceAccounts": [{ "email": "default", "scopes": ["https://www.googleapis.com/auth/cloud-platform"] }],
     });
@@ -269,7 +269,7 @@ async fn a_template_made_elsewhere_imports_without_a_diff() {
         "machineType": "e2-small",
         "labels": { "team": "web" },
         "metadataStartupScript": "echo",
-        "disks": [{ "sourceImage": "debian-cloud/debian-12", "diskType": "pd-standard" }],
+        "disks": [{ "sourceImage": "debian-cloud/debian-12", "diskType": "pd-standard", "autoDelete": false }],
         "networkInterfaces": [{ "subnetwork": "front", "accessConfigs": [{}] }],
         "serviceAccount": { "scopes": ["cloud-platform"] },
     });

@@ -6,4 +6,5 @@ mod support;
 mod client;
 mod configurations;
 mod gcloud;
+mod templates;
 mod terraform;

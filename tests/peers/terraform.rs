@@ -138,7 +138,7 @@ fn every_configuration_changes_something_and_then_removes_something() {
 }
 
 /// The path of each value in a configuration, without list indices.
-fn paths(path: &str, node: &Json) -> Vec<String> {
+pub fn paths(path: &str, node: &Json) -> Vec<String> {
     let within: Vec<_> = match node {
         Json::Array(items) => items.iter().flat_map(|item| paths(path, item)).collect(),
         _ => entries(node).flat_map(|(name, member)| paths(&format!("{path}.{name}"), member)).collect(),
@@ -147,7 +147,7 @@ fn paths(path: &str, node: &Json) -> Vec<String> {
 }
 
 /// The path of each argument in a block of Terraform's schema.
-fn arguments(path: &str, block: &Json) -> Vec<String> {
+pub fn arguments(path: &str, block: &Json) -> Vec<String> {
     let is_property = |(name, _): &(&String, &Json)| !path.is_empty() || !NOT_PROPERTIES.contains(&name.as_str());
     let attributes = entries(&block["attributes"]).filter(is_property);
     let settable = attributes.filter(|(_, attribute)| attribute["optional"] == true || attribute["required"] == true);
