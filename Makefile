@@ -26,6 +26,7 @@ test: build tools python
 	cargo test --locked --test cli
 	cargo test --locked --test live cleanup::
 	tools/rehearse-live.sh $(TARGET_DIR)/debug
+	tools/reference.py --check
 	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
 		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored)
 	$(if $(MIG_RECORDINGS),,@echo "WARNING: THE CHECKS AGAINST RECORDED TRAFFIC DID NOT RUN. Set MIG_RECORDINGS to their folder." >&2)
@@ -59,6 +60,7 @@ include fuzz/fuzz.mk
 
 schema: build
 	$(TARGET_DIR)/debug/pulumi-resource-mig --schema > schema.json
+	tools/reference.py
 
 install: tools
 	cargo build --locked --release --bin pulumi-resource-mig
