@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
 use mig::inventory::{Discovery, DiscoveryError, discover};
-use mig::plugin::{ServeError, serve};
+use mig::plugin::{Package, ServeError, serve};
 use mig::runtime::{Reporter, explain};
 
 /// The Pulumi provider for Compute Engine managed instance groups. Pulumi starts it; run by hand without a command, it
@@ -78,14 +78,15 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Result<(), Error> {
+    let package = Package::of_this_process();
     if arguments.schema {
-        return Ok(writeln!(io::stdout(), "{:#}", mig::resources::schema())?);
+        return Ok(writeln!(io::stdout(), "{:#}", package.schema())?);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServeError::from)?;
     let outcome = runtime.block_on(async {
         match &arguments.command {
             Some(Command::Discover(options)) => write_import_file(options).await,
-            None => Ok(serve(engine_address(&arguments.from_engine)?).await?),
+            None => Ok(serve(package, engine_address(&arguments.from_engine)?).await?),
         }
     });
     // A thread may be blocked on standard input, and nothing else is left to finish.

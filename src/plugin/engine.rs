@@ -9,6 +9,7 @@ use tracing::field::{Field, Visit};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
+use super::Package;
 use super::proto::engine_client::EngineClient;
 use super::proto::{LogRequest, LogSeverity};
 use crate::runtime::{Level, Reporter};
@@ -32,13 +33,18 @@ impl Engine {
     }
 
     /// Runs `work` with a reporter for `urn`, and returns once the engine has what was reported.
-    pub async fn reporting<T, Work: Future<Output = T>>(self, urn: &str, work: impl FnOnce(Reporter) -> Work) -> T {
+    pub async fn reporting<T, Work: Future<Output = T>>(
+        self,
+        package: Package,
+        urn: &str,
+        work: impl FnOnce(Reporter) -> Work,
+    ) -> T {
         let (sender, receiver) = mpsc::unbounded_channel();
         let forwarder = tokio::spawn(self.forward(urn.to_owned(), receiver));
         let messages = sender.downgrade();
         let reporter = Reporter::new(move |level, text| {
             if let Some(messages) = messages.upgrade() {
-                messages.send((level, text)).ok();
+                messages.send((level, package.reword(&text))).ok();
             }
         });
         let outcome = REPORTER.scope(reporter.clone(), work(reporter)).await;

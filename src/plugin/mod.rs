@@ -3,12 +3,14 @@
 mod configure;
 mod engine;
 mod list;
+mod package;
 mod replies;
 mod server;
 mod service;
 mod takeover;
 pub mod wire;
 
+pub use package::Package;
 pub use server::{ServeError, serve};
 
 #[allow(clippy::all, clippy::unwrap_used, reason = "generated")]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use prost::Message;
 use tonic::{Code, Status};
 
+use super::Package;
 use super::proto::diff_response::DiffChanges;
 use super::proto::property_diff::Kind;
 use super::proto::{CheckFailure, CheckResponse, DiffResponse, ErrorResourceInitFailed, PropertyDiff};
@@ -14,20 +15,20 @@ use crate::property::{Change, ChangeKind, Finding};
 use crate::runtime::Reporter;
 use crate::value::{Secrets, Value};
 
-pub fn checked(checked: &Checked, reporter: &Reporter) -> CheckResponse {
+pub fn checked(package: Package, checked: &Checked, reporter: &Reporter) -> CheckResponse {
     CheckResponse {
         inputs: Some(to_struct(&checked.inputs)),
-        failures: failures(&checked.errors, &checked.inputs, reporter),
+        failures: failures(package, &checked.errors, &checked.inputs, reporter),
     }
 }
 
 /// The CLI prints the whole value of the property that a failure names, so one that holds a secret goes unnamed.
-pub fn failures(errors: &[Finding], inputs: &Value, reporter: &Reporter) -> Vec<CheckFailure> {
+pub fn failures(package: Package, errors: &[Finding], inputs: &Value, reporter: &Reporter) -> Vec<CheckFailure> {
     let (_, secrets) = Secrets::split(inputs.clone());
     let failure = |error: &Finding| {
         let is_printable = secrets.paths().all(|secret| secret.root() != error.path.root());
         let property = if is_printable { reporter.safe(error.path.root()) } else { String::new() };
-        CheckFailure { property, reason: reporter.safe(&error.to_string()) }
+        CheckFailure { property, reason: package.reword(&reporter.safe(&error.to_string())) }
     };
     errors.iter().map(failure).collect()
 }
@@ -71,8 +72,8 @@ pub fn invalid(problem: &str) -> Status {
 }
 
 /// With state to save, this is Pulumi's partial-state error, of which the user sees only the reasons.
-pub fn status(failure: &Failure, reporter: &Reporter) -> Status {
-    let message = reporter.safe(&failure.message());
+pub fn status(package: Package, failure: &Failure, reporter: &Reporter) -> Status {
+    let message = package.reword(&reporter.safe(&failure.message()));
     let Some(saved) = &failure.saved else { return Status::unknown(message) };
     let partial = ErrorResourceInitFailed {
         id: saved.id.clone(),

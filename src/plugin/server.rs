@@ -7,6 +7,7 @@ use tokio::net::TcpListener;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
+use super::Package;
 use super::engine::{self, Engine};
 use super::proto::resource_provider_server::ResourceProviderServer;
 use super::service::Provider;
@@ -23,13 +24,13 @@ pub enum ServeError {
 }
 
 /// Serves until a signal or, if an engine started us, until that engine is gone. Without one it waits for Attach.
-pub async fn serve(engine_address: Option<&str>) -> Result<(), ServeError> {
+pub async fn serve(package: Package, engine_address: Option<&str>) -> Result<(), ServeError> {
     engine::forward_traces();
     let stopped = stop_signal()?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     writeln!(io::stdout(), "{}", listener.local_addr()?.port())?;
 
-    let provider = Provider::new(engine_address.map(Engine::at).unwrap_or_default());
+    let provider = Provider::new(package, engine_address.map(Engine::at).unwrap_or_default());
     let service = ResourceProviderServer::new(provider).max_decoding_message_size(LARGEST_MESSAGE);
     let server = Server::builder().serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true)));
     tokio::select! {

@@ -9,6 +9,7 @@ use prost_types::Struct;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
+use super::Package;
 use super::configure::{self, Configured};
 use super::engine::Engine;
 use super::proto::check_request::autonaming_options::Mode;
@@ -19,7 +20,6 @@ use super::{list, replies, takeover};
 use crate::google::Api;
 use crate::lifecycle::{self, Context, Existing, Failure, Naming, Resource};
 use crate::property::{self, Findings};
-use crate::resources;
 use crate::runtime::{Reporter, Task, lock};
 use crate::value::{Pattern, Secrets, Value};
 
@@ -28,6 +28,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Provider {
+    package: Package,
     session: Mutex<Session>,
     /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
@@ -44,12 +45,18 @@ struct Session {
 }
 
 impl Provider {
-    pub fn new(engine: Engine) -> Self {
+    pub fn new(package: Package, engine: Engine) -> Self {
         Self {
+            package,
             session: Mutex::new(Session { engine, ..Session::default() }),
             quiet: Mutex::default(),
             said: Mutex::default(),
         }
+    }
+
+    /// A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
+    fn resource_of(&self, urn: &str) -> Result<&'static dyn Resource, Status> {
+        self.package.resource(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
     }
 
     /// Serves one call for `urn` within `limit`.
@@ -61,9 +68,11 @@ impl Provider {
         let Configured { client, defaults } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
-        let served = engine.reporting(urn, async move |reporter: Reporter| {
+        let served = engine.reporting(self.package, urn, async move |reporter: Reporter| {
             let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
-            work(Context { api, defaults, logical_name }).await.map_err(|failure| replies::status(&failure, &reporter))
+            work(Context { api, defaults, logical_name })
+                .await
+                .map_err(|failure| replies::status(self.package, &failure, &reporter))
         });
         served.await.map(Response::new)
     }
@@ -71,10 +80,16 @@ impl Provider {
     /// The engine compares our own old configuration before Configure. After it, `olds` are those of another provider,
     /// and it asks once for each resource that comes from there.
     async fn warn_of_takeover(&self, olds: &Value, news: &Value) {
-        let Session { engine, configured: Some(_), .. } = lock(&self.session).clone() else { return };
+        let Session { engine, configured, .. } = lock(&self.session).clone();
+        // As `gcp`, we read the very configuration that pulumi-gcp did.
+        if configured.is_none() || self.package == Package::Gcp {
+            return;
+        }
         let mut warnings = takeover::warnings(olds.clone(), news.clone(), &|name| std::env::var(name).ok());
         warnings.retain(|warning| lock(&self.said).insert(warning.clone()));
-        engine.reporting("", async |reporter| warnings.iter().for_each(|warning| reporter.warn(warning))).await;
+        engine
+            .reporting(self.package, "", async |reporter| warnings.iter().for_each(|warning| reporter.warn(warning)))
+            .await;
     }
 }
 
@@ -95,11 +110,11 @@ impl ResourceProvider for Provider {
     }
 
     async fn get_plugin_info(&self, _: Request<()>) -> Reply<PluginInfo> {
-        Ok(Response::new(PluginInfo { version: crate::VERSION.into() }))
+        Ok(Response::new(PluginInfo { version: self.package.version().into() }))
     }
 
     async fn get_schema(&self, _: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
-        Ok(Response::new(GetSchemaResponse { schema: resources::schema().to_string() }))
+        Ok(Response::new(GetSchemaResponse { schema: self.package.schema().to_string() }))
     }
 
     async fn cancel(&self, _: Request<()>) -> Reply<()> {
@@ -109,7 +124,7 @@ impl ResourceProvider for Provider {
 
     async fn check_config(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
         let checked = configure::check_config(from_struct(request.into_inner().news));
-        Ok(Response::new(replies::checked(&checked, &Reporter::new(|_, _| {}))))
+        Ok(Response::new(replies::checked(self.package, &checked, &Reporter::new(|_, _| {}))))
     }
 
     async fn diff_config(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
@@ -136,7 +151,7 @@ impl ResourceProvider for Provider {
 
     async fn check(&self, request: Request<CheckRequest>) -> Reply<CheckResponse> {
         let CheckRequest { urn, olds, news, random_seed, autonaming } = request.into_inner();
-        let resource = resource_of(&urn)?;
+        let resource = self.resource_of(&urn)?;
         if olds.as_ref().is_some_and(|olds| !olds.fields.is_empty()) {
             lock(&self.quiet).remove(&urn);
         }
@@ -148,14 +163,14 @@ impl ResourceProvider for Provider {
         };
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let checked = lifecycle::check(&context, resource, from_struct(olds), from_struct(news), &naming);
-            Ok(replies::checked(&checked, context.reporter()))
+            Ok(replies::checked(self.package, &checked, context.reporter()))
         })
         .await
     }
 
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
         let DiffRequest { id, urn, olds, news, ignore_changes, old_inputs } = request.into_inner();
-        let (resource, ignored) = (resource_of(&urn)?, patterns(&ignore_changes)?);
+        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes)?);
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let difference =
                 lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)?;
@@ -169,7 +184,7 @@ impl ResourceProvider for Provider {
 
     async fn create(&self, request: Request<CreateRequest>) -> Reply<CreateResponse> {
         let CreateRequest { urn, properties, timeout, preview } = request.into_inner();
-        let (resource, inputs) = (resource_of(&urn)?, from_struct(properties));
+        let (resource, inputs) = (self.resource_of(&urn)?, from_struct(properties));
         self.serve(&urn, limit(timeout, resource.timeout(&inputs)), async |context| {
             if preview {
                 let outputs = lifecycle::preview_create(&context, resource, inputs);
@@ -183,7 +198,7 @@ impl ResourceProvider for Provider {
 
     async fn read(&self, request: Request<ReadRequest>) -> Reply<ReadResponse> {
         let ReadRequest { id, urn, properties, inputs, timeout } = request.into_inner();
-        let resource = resource_of(&urn)?;
+        let resource = self.resource_of(&urn)?;
         lock(&self.quiet).insert(urn.clone());
         self.serve(&urn, limit(timeout, READ_TIMEOUT), async |context| {
             let found = lifecycle::read(&context, resource, existing(id, properties, inputs)).await?;
@@ -198,7 +213,7 @@ impl ResourceProvider for Provider {
 
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
         let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
-        let (resource, ignored) = (resource_of(&urn)?, patterns(&ignore_changes)?);
+        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes)?);
         let (existing, news) = (existing(id, olds, old_inputs), from_struct(news));
         self.serve(&urn, limit(timeout, resource.timeout(&news)), async |context| {
             let outputs = match preview {
@@ -212,7 +227,7 @@ impl ResourceProvider for Provider {
 
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<()> {
         let DeleteRequest { id, urn, properties, timeout, old_inputs } = request.into_inner();
-        let resource = resource_of(&urn)?;
+        let resource = self.resource_of(&urn)?;
         self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
             lifecycle::delete(&context, resource, existing(id, properties, old_inputs)).await
         })
@@ -222,7 +237,7 @@ impl ResourceProvider for Provider {
     type ListStream = BoxStream<'static, Result<ListResponse, Status>>;
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<Self::ListStream> {
-        let definition = resource_with(&request.get_ref().token)?.definition();
+        let definition = self.package.resource(&request.get_ref().token)?.definition();
         self.serve("", READ_TIMEOUT, async |context| {
             let replies = list::list(&context, definition, request.into_inner()).await?;
             Ok(stream::iter(replies).map(Ok).boxed())
@@ -232,8 +247,7 @@ impl ResourceProvider for Provider {
 
     async fn invoke(&self, request: Request<InvokeRequest>) -> Reply<InvokeResponse> {
         let InvokeRequest { tok, args } = request.into_inner();
-        let function = resources::functions().iter().find(|function| function.signature().token == tok);
-        let function = function.ok_or_else(|| replies::invalid(&format!("mig has no function {tok:?}")))?;
+        let function = self.package.function(&tok)?;
         self.serve("", READ_TIMEOUT, async |context| {
             let given = from_struct(args);
             let (plain, secrets) = Secrets::split(given.clone());
@@ -241,7 +255,7 @@ impl ResourceProvider for Provider {
             let mut findings = Findings::default();
             let arguments = property::check(&function.signature().arguments, &plain, &mut findings);
             if !findings.errors.is_empty() || arguments.has_unknown() {
-                let failures = replies::failures(&findings.errors, &given, context.reporter());
+                let failures = replies::failures(self.package, &findings.errors, &given, context.reporter());
                 return Ok(InvokeResponse { r#return: Some(Struct::default()), failures });
             }
             let result = secrets.widened().mark(function.call(&context, &arguments).await?);
@@ -249,16 +263,6 @@ impl ResourceProvider for Provider {
         })
         .await
     }
-}
-
-/// A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
-fn resource_of(urn: &str) -> Result<&'static dyn Resource, Status> {
-    resource_with(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
-}
-
-fn resource_with(token: &str) -> Result<&'static dyn Resource, Status> {
-    let resource = resources::resources().into_iter().find(|resource| resource.definition().token == token);
-    resource.ok_or_else(|| replies::invalid(&format!("mig has no resource type {token:?}")))
 }
 
 fn existing(id: String, outputs: Option<Struct>, inputs: Option<Struct>) -> Existing {
