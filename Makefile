@@ -1,10 +1,17 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools python demo test peers live live-clean live-project lint schema install
+.PHONY: build tools python node go actionlint demo test test-all test-slow peers live live-clean live-project lint schema install dist sdks
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TRAFFIC := $(abspath $(TARGET_DIR))/traffic
 SCRIPTS := tests/references/python
+PYTHON_SOURCES := $(SCRIPTS) examples/python tests/packages
+RUFF_OPTIONS := --no-cache --config $(SCRIPTS)/ruff.toml
+
+# For `make dist` and `make sdks`: see docs/packaging.md.
+PROFILE := release
+DIST := dist
+LANGUAGES := nodejs python go
 
 build:
 	cargo build --locked
@@ -12,24 +19,34 @@ build:
 tools:
 	tools/install-pulumi.sh
 
-python:
-	tools/install-python.sh
+python node go actionlint:
+	tools/install-$@.sh
 
 demo: build tools
 	tools/demo.sh $(TARGET_DIR)/debug
 
 # Every simulator leaves its log in TRAFFIC, which the references then check.
 test: export MIG_SIM_LOG_DIR := $(TRAFFIC)
-test: build tools python
+test: build tools python node go
 	rm -rf "$(TRAFFIC)"
 	cargo test --locked
 	cargo test --locked --test cli
+	cargo test --locked --test packages
 	cargo test --locked --test live cleanup::
 	tools/rehearse-live.sh $(TARGET_DIR)/debug
 	tools/reference.py --check
 	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
 		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored)
 	$(if $(MIG_RECORDINGS),,@echo "WARNING: THE CHECKS AGAINST RECORDED TRAFFIC DID NOT RUN. Set MIG_RECORDINGS to their folder." >&2)
+
+test-all: test test-slow
+
+# Cargo installs what is committed, and runs outside the checkout as it would for a user.
+test-slow: build tools node go
+	cd / && cargo install --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" --locked --debug --force \
+		--target-dir "$(abspath $(TARGET_DIR))" --root "$(abspath $(TARGET_DIR))/tmp/installed" pulumi-resource-mig mig-sim
+	cargo test --locked --test packages -- --ignored
+	CGO_ENABLED=0 go -C tools/pulumi-cli vet ./sdkgen
 
 peers: tools python
 	tools/install-peers.sh
@@ -47,20 +64,29 @@ live-clean: live-project
 live-project:
 	$(if $(filter command,$(origin MIG_LIVE_PROJECT)),,$(error Name the project: make $(MAKECMDGOALS) MIG_LIVE_PROJECT=ID))
 
-lint: python
+lint: python actionlint
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	cargo clippy --locked --test '*' -- -D warnings
 	shellcheck .ci/run tools/*.sh
-	.tools/python/bin/ruff format --no-cache --check $(SCRIPTS)
-	.tools/python/bin/ruff check --no-cache $(SCRIPTS)
+	.tools/python/bin/ruff format $(RUFF_OPTIONS) --check $(PYTHON_SOURCES)
+	.tools/python/bin/ruff check $(RUFF_OPTIONS) $(PYTHON_SOURCES)
 	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS)
+	gofmt -d examples/go tests/packages tools/pulumi-cli
+	.tools/lint/bin/actionlint
 
 include fuzz/fuzz.mk
 
 schema: build
 	$(TARGET_DIR)/debug/pulumi-resource-mig --schema > schema.json
 	tools/reference.py
+
+dist:
+	cargo build --locked --profile $(PROFILE)
+	tools/dist.sh $(TARGET_DIR)/$(PROFILE:dev=debug) $(DIST)
+
+sdks: build go $(LANGUAGES:nodejs=node)
+	tools/build-sdks.sh $(TARGET_DIR)/debug/pulumi-resource-mig $(DIST)/sdks $(LANGUAGES)
 
 install: tools
 	cargo build --locked --release --bin pulumi-resource-mig

@@ -23,3 +23,16 @@ provide() { # NAME PINS INSTALLER
   mkdir -p "$links"
   ln -sfn "$folder" "$links/$1"
 }
+
+install_from_conda_forge() { # FOLDER PINS
+  command -v micromamba >/dev/null || fail "Install micromamba, which fetches $(basename "$2") from conda-forge."
+  micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge --file "$2"
+}
+
+# Tests run programs with a bare PATH, on which only what is linked into .tools/bin is sure to be found.
+link_program() { # NAME ADVICE_IF_MISSING
+  local program
+  program=$(command -v "$1") || fail "$2"
+  mkdir -p "$links/bin"
+  [ "$program" -ef "$links/bin/$1" ] || ln -sf "$program" "$links/bin/$1"
+}

@@ -6,7 +6,7 @@ set -euo pipefail
 . "$(dirname "$0")/cache.sh"
 
 pinned_version() { # MODULE_FOLDER MODULE_PATH
-  awk -v module="$2" '$1 == module { print $2 }' "$tools/$1/go.mod"
+  awk -v module="$2" '{ sub(/^require /, "") } $1 == module { print $2 }' "$tools/$1/go.mod"
 }
 
 build() { # MODULE_FOLDER PACKAGE OUTPUT [LDFLAGS]

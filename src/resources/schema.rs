@@ -18,7 +18,7 @@ pub fn schema() -> Json {
         "description": env!("CARGO_PKG_DESCRIPTION"),
         "keywords": ["pulumi", "gcp", "compute-engine", "category/cloud", "kind/native"],
         "license": env!("CARGO_PKG_LICENSE"),
-        "meta": { "moduleFormat": "(.*)(?:/[^/]*)" },
+        "meta": { "moduleFormat": "(.*)(?:/[^/]*)", "supportPack": true },
         "config": { "variables": settings },
         "provider": {
             "type": "object",
@@ -32,7 +32,13 @@ pub fn schema() -> Json {
         "language": {
             "nodejs": { "packageName": "pulumi-mig", "respectSchemaVersion": true },
             "python": { "pyproject": { "enabled": true }, "inputTypes": "classes-and-dicts", "respectSchemaVersion": true },
-            "go": { "respectSchemaVersion": true },
+            "go": { "respectSchemaVersion": true, "generateResourceContainerTypes": true },
+            "csharp": {
+                "namespaces": { "mig": "Mig", "compute": "Compute" },
+                "packageReferences": { "Pulumi": "3.*" },
+                "respectSchemaVersion": true,
+            },
+            "java": { "basePackage": "com.pulumi", "buildFiles": "gradle", "dependencies": { "com.pulumi:pulumi": "1.36.1" } },
         },
     })
 }

@@ -7,6 +7,9 @@ use crate::support::*;
 const EXAMPLES: [&str; 7] =
     ["auto-healing", "canary", "look-up", "rollout-plan", "standby", "stateful", "workload-policy"];
 
+/// `tests/packages` runs these.
+const LANGUAGE_EXAMPLES: [&str; 4] = ["go", "python", "typescript", "yaml"];
+
 /// An edit to the program, and what Google's object holds at a JSON pointer before and after it.
 struct Change {
     edit: (&'static str, &'static str),
@@ -91,6 +94,7 @@ fn no_example_goes_untested() {
     let folders = folder().read_dir().unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
     let mut found: Vec<_> = folders.map(|entry| entry.file_name()).collect();
     found.sort();
+    found.retain(|name| !LANGUAGE_EXAMPLES.iter().any(|language| name == language));
     assert_eq!(found, EXAMPLES);
 }
 

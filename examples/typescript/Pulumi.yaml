@@ -1,0 +1,3 @@
+name: web
+runtime: nodejs
+description: Three web servers from their own template, repaired when their health check fails.

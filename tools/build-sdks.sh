@@ -1,0 +1,50 @@
+#!/usr/bin/env bash
+# Generates SDKs from the plugin's schema, and builds each as its registry takes it, into OUTPUT_FOLDER/LANGUAGE.
+# Usage: [PLUGIN_DOWNLOAD_URL=URL] [NPM_PACKAGE=NAME] [GO_MODULE=PATH] \
+#          build-sdks.sh PLUGIN OUTPUT_FOLDER nodejs|python|go...
+set -euo pipefail
+# shellcheck source=tools/release.sh
+. "$(dirname "$0")/release.sh"
+
+PATH=$links/bin:$PATH
+schema=$scratch/schema.json
+
+# Each of these runs in an empty folder, and is given the one for its result.
+
+build_nodejs() {
+  sdkgen "$schema" nodejs .
+  ln -s "$links/node/node_modules" node_modules
+  node_modules/.bin/tsc
+  cp package.json "$tools/../LICENSE" bin
+  cd bin
+  [ -z "${NPM_PACKAGE:-}" ] || npm pkg set name="$NPM_PACKAGE"
+  npm pack --offline --no-update-notifier --loglevel=error --pack-destination "$1" >/dev/null
+}
+
+build_python() {
+  sdkgen "$schema" python .
+  cp "$tools/../LICENSE" .
+  echo "The Python SDK of mig, a Pulumi provider for Compute Engine managed instance groups." >README.md
+  "$links/python/bin/pip" wheel --quiet --disable-pip-version-check --no-cache-dir --no-index --no-deps \
+    --no-build-isolation --wheel-dir "$1" .
+}
+
+# A Go module is published as its source.
+build_go() {
+  sdkgen -go-module "${GO_MODULE:-}" "$schema" go "$1"
+  cp "$tools/../LICENSE" "$1"
+}
+
+stage_plugin "$1" "$scratch/plugin"
+"$scratch/plugin/pulumi-resource-mig" --schema >"$schema"
+mkdir -p "$2"
+output=$(cd "$2" && pwd)
+
+for language in "${@:3}"; do
+  declare -F "build_$language" >/dev/null || fail "There is no SDK for $language. Choose nodejs, python or go."
+  rm -rf "${output:?}/$language"
+  mkdir "$output/$language" "$scratch/$language"
+  cd "$scratch/$language"
+  "build_$language" "$output/$language"
+  echo "$output/$language"
+done
