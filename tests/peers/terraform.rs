@@ -163,12 +163,14 @@ async fn the_configurations_use_every_property_that_terraform_has() {
     write_module(&tofu, &configurations, 0);
     let printed: Json = tofu.run("providers schema -json").parse().unwrap();
     let (_, provider) = entries(&printed["provider_schemas"]).next().unwrap();
+    let mut missed = Vec::new();
     for kind in &KINDS {
         let programs = configurations.iter().filter(|one| one.kind.token == kind.token).flat_map(|one| &one.inputs);
         let used: BTreeSet<_> = programs.flat_map(|inputs| paths("", &for_terraform(inputs))).collect();
         let mut unused = arguments("", &provider["resource_schemas"][kind.terraform_type]["block"]);
         assert!(!unused.is_empty(), "Terraform has no {}", kind.terraform_type);
         unused.retain(|argument| !used.contains(argument));
-        assert_eq!(unused, [""; 0], "{}", kind.terraform_type);
+        missed.extend(unused.iter().map(|argument| format!("{}{argument}", kind.terraform_type)));
     }
+    assert_eq!(missed, [""; 0]);
 }
