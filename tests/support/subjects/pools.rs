@@ -14,7 +14,7 @@ pub fn target_pool() -> Subject {
     Subject {
         token: TARGET_POOL,
         collection: format!("projects/{PROJECT}/regions/{REGION}/targetPools"),
-        before: json!({ "healthChecks": "old", "backupPool": "pool-a", "failoverRatio": 0.5 }),
+        before: json!({ "instances": [], "healthChecks": "old", "backupPool": "pool-a", "failoverRatio": 0.5 }),
         after,
         generate,
         kept: &[("/instances", "/instances")],

@@ -39,12 +39,10 @@ const CHECKS: Shape = Object(&[("healthChecks", List(&Object(&[("healthCheck", C
 const INSTANCES: Shape = Object(&[("instances", List(&Object(&[("instance", INSTANCE)])))]);
 
 fn change(pool: &mut Value, method: &str, request: &Request) -> Result<&'static str> {
+    // The Terraform provider sends an empty list whenever it only adds or only removes.
     let mut edit = |shape: &Shape, field: &str, member: &str| {
         let body = request.read(shape)?;
         let named: Vec<_> = items(&body[field]).map(|reference| reference[member].clone()).collect();
-        if named.is_empty() {
-            return Err(ApiError::required(&format!("resource.{field}")));
-        }
         let kept: Vec<_> = items(&pool[field]).filter(|link| !named.contains(link)).cloned().collect();
         pool[field] = if method.starts_with("add") { [kept, named].concat() } else { kept }.into();
         Ok(())
