@@ -89,6 +89,9 @@ impl Resource for HealthCheck {
     }
 
     fn calls(&self, run: &Run, mut patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
+        // An empty `portName` or `host` might count as one, so what a probe loses is removed and not blanked.
+        let members = patch.values_mut().filter_map(Json::as_object_mut).flat_map(JsonMap::values_mut);
+        members.filter(|member| **member == "").for_each(|member| *member = Json::Null);
         if let Some(protocol) = type_of(desired).filter(|protocol| run.object()["type"] != *protocol) {
             patch.insert("type".into(), protocol.into());
         }
