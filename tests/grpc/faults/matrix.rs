@@ -212,10 +212,9 @@ async fn assert_claims_nothing_unapplied(subject: &Subject, web: &Deployment, ea
         assert!(!web.replaced.is_empty() || refreshed.plan(&subject.after).await.unwrap().changes, "{label}");
     }
     if saved.outputs["__mig"]["unfinished"]["insert"].is_null() {
-        // Before a create there was nothing, so a property that is marked as in doubt may still be missing.
+        // A value that takes two calls to set is missing between them. State may say so if it marks it as in doubt.
         let in_doubt = saved.outputs["__mig"]["unfinished"]["inDoubt"].as_array().cloned().unwrap_or_default();
-        let is_unclaimed =
-            |key: &&String| earlier.is_none() && saved.outputs[key].is_null() && in_doubt.contains(&json!(key));
+        let is_unclaimed = |key: &&String| saved.outputs[key].is_null() && in_doubt.contains(&json!(key));
         for property in subject.after.as_object().unwrap().keys().filter(|key| !is_unclaimed(key)) {
             let truths = earlier.into_iter().chain(&refreshed.saved).map(|truth| &truth.outputs[property]);
             assert!(truths.collect::<Vec<_>>().contains(&&saved.outputs[property]), "{property} after {label}");
