@@ -21,6 +21,7 @@ mod replacement;
 mod rollouts;
 mod schema;
 mod secrets;
+mod state_formats;
 mod supporting;
 mod takeover;
 mod templates;
