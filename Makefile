@@ -5,7 +5,7 @@ TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TRAFFIC := $(abspath $(TARGET_DIR))/traffic
 SCRIPTS := tests/references/python
-PYTHON_SOURCES := $(SCRIPTS) examples/python tests/packages
+PYTHON_SOURCES := $(SCRIPTS) examples/python tests/packages tools/reference.py
 RUFF_OPTIONS := --no-cache --config $(SCRIPTS)/ruff.toml
 
 # For `make dist` and `make sdks`: see docs/packaging.md.
@@ -71,7 +71,7 @@ lint: python actionlint
 	shellcheck .ci/run tools/*.sh
 	.tools/python/bin/ruff format $(RUFF_OPTIONS) --check $(PYTHON_SOURCES)
 	.tools/python/bin/ruff check $(RUFF_OPTIONS) $(PYTHON_SOURCES)
-	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS)
+	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS) tools/reference.py
 	gofmt -d examples/go tests/packages tools/pulumi-cli
 	.tools/lint/bin/actionlint
 
