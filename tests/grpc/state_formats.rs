@@ -12,7 +12,7 @@ fn as_sent(exported: &Json) -> Json {
     }
 }
 
-/// Diff of each resource against the inputs that state holds for it.
+/// Diff of each resource against the program that its inputs in state came from.
 async fn plans(export: &str) -> Vec<(Json, Plan)> {
     let (_cloud, plugin) = start().await;
     let export = as_sent(&serde_json::from_str(export).unwrap());
@@ -24,7 +24,8 @@ async fn plans(export: &str) -> Vec<(Json, Plan)> {
             let mut deployment = plugin.resource(token, "any");
             let outputs = resource["outputs"].clone();
             deployment.saved = Some(Saved { id, inputs: inputs.clone(), outputs, has_init_errors: false });
-            plans.push((resource["outputs"].clone(), deployment.plan(&inputs).await.unwrap()));
+            let program = if inputs["__autonamed"] == true { with(&inputs, json!({ "name": null })) } else { inputs };
+            plans.push((resource["outputs"].clone(), deployment.plan(&program).await.unwrap()));
         }
     }
     plans
