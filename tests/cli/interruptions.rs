@@ -13,7 +13,8 @@ const DESTROY: &[&str] = &["destroy", "--skip-preview"];
 /// A command that is stuck on a request which Google has carried out and not answered.
 struct Stuck {
     engine: Child,
-    provider: u32,
+    /// The engine may run a second one, only to load the schema.
+    providers: Vec<u32>,
     /// The language host, which outlives a killed engine.
     others: Vec<u32>,
 }
@@ -26,14 +27,15 @@ impl Stuck {
         eventually("the request hangs", has_fired).await;
         cloud.clear_faults().await;
 
-        let [provider] = children(engine.id(), &["-f", "pulumi-resource-mig"]).try_into().unwrap();
-        let others = children(engine.id(), &[]).into_iter().filter(|child| *child != provider).collect();
-        Self { engine, provider, others }
+        let providers = children(engine.id(), &["-f", "pulumi-resource-mig"]);
+        assert!(!providers.is_empty());
+        let others = children(engine.id(), &[]).into_iter().filter(|child| !providers.contains(child)).collect();
+        Self { engine, providers, others }
     }
 
     async fn end(&mut self) {
         eventually("the engine has exited", async || self.engine.try_wait().unwrap().is_some()).await;
-        eventually("the provider has exited", async || !is_running(self.provider)).await;
+        eventually("the provider has exited", async || !self.providers.iter().copied().any(is_running)).await;
     }
 }
 
@@ -166,7 +168,7 @@ async fn after_the_provider_is_killed() {
     let stack = Stack::blank(&cloud);
     let kill = async |request, arguments| {
         let mut stuck = Stuck::at(request, &cloud, &stack, arguments).await;
-        signal("KILL", stuck.provider);
+        stuck.providers.iter().for_each(|provider| signal("KILL", *provider));
         stuck.end().await;
     };
 
