@@ -24,7 +24,7 @@ pub enum Shape {
     MapOf(&'static Shape),
     /// Refuses fields that it does not list.
     Object(Fields),
-    /// An object whose mere presence is a setting, so that it stays even when empty.
+    /// An object that stays even when empty: its presence is a setting, or Google returns it as it was sent.
     Marker(Fields),
     /// Keeps fields that it does not list as they come.
     Open(Fields),

@@ -2,7 +2,7 @@
 
 use crate::api::disk::DISK;
 use crate::api::shape::Shape::{
-    self, Beta, Bool, Enum, InputOnly, Int32, Int64, LinkTo, List, MapOf, Object, Open, OutputOnly, Text,
+    self, Beta, Bool, Enum, InputOnly, Int32, Int64, LinkTo, List, MapOf, Marker, Object, Open, OutputOnly, Text,
 };
 use crate::api::shape::{TEXT_MAP, TEXTS};
 
@@ -32,7 +32,7 @@ pub const PROPERTIES: Shape = Object(&[
     ("serviceAccounts", List(&Object(&[("email", Text), ("scopes", TEXTS)]))),
     ("shieldedInstanceConfig", SHIELDING),
     ("shieldedVmConfig", Beta(&SHIELDING)),
-    ("tags", Object(&[("fingerprint", OutputOnly), ("items", TEXTS)])),
+    ("tags", Marker(&[("fingerprint", OutputOnly), ("items", TEXTS)])),
     ("workloadIdentityConfig", WORKLOAD_IDENTITY),
 ]);
 
