@@ -1,5 +1,7 @@
 //! The simulator answers recorded inserts and patches as Google did.
 
+use reqwest::Method;
+
 use super::files::{self, Exchange};
 use crate::support::*;
 
@@ -38,26 +40,43 @@ fn target(write: &Exchange) -> Option<String> {
     (!NOT_SIMULATED.contains(&collection)).then_some(target)
 }
 
+/// In a log a pool's backup has the pool's own name. This gives it another, and creates it.
+async fn separate_backup_pool(cloud: &Cloud, write: &Exchange, body: &mut Json, result: &mut Json) {
+    let Some(name) = body.get("backupPool").and(body["name"].as_str()) else { return };
+    let backup = json!({ "name": format!("{name}-backup") });
+    let (status, operation) = cloud.call(Method::POST, &format!("compute/beta/{}", write.path), backup).await;
+    assert_eq!(status, 200, "{operation}");
+    await_done(cloud, &operation).await;
+    for pool in [body, result] {
+        pool["backupPool"] = format!("{}-backup", pool["backupPool"].as_str().unwrap()).into();
+    }
+}
+
+async fn await_done(cloud: &Cloud, operation: &Json) {
+    let path = path_of(operation["selfLink"].as_str().unwrap());
+    eventually("the operation is done", async || cloud.get(path).await["status"] == "DONE").await;
+}
+
 /// How the simulator's operation and resulting object differ from the recorded ones.
 async fn replay(cloud: &Cloud, write: &Exchange, target: &str, result: &Json) -> Vec<String> {
     // A log gives all objects of one kind the same name.
     if write.method == "POST" && !cloud.get(target).await.is_null() {
         cloud.delete(target).await;
     }
-    let mut body = write.body.clone();
+    let (mut body, mut result) = (write.body.clone(), result.clone());
+    separate_backup_pool(cloud, write, &mut body, &mut result).await;
     if let Some(fingerprint) = body.get_mut("fingerprint") {
         *fingerprint = cloud.get(target).await["fingerprint"].take();
     }
     let (status, operation) =
         cloud.call(write.method.parse().unwrap(), &format!("compute/beta/{}", write.path), body).await;
     assert_eq!(status, 200, "{target}: {operation}");
-    let operation_path = path_of(operation["selfLink"].as_str().unwrap());
-    eventually("the operation is done", async || cloud.get(operation_path).await["status"] == "DONE").await;
+    await_done(cloud, &operation).await;
 
     let of_operations = ["/name", "/selfLink", "/insertTime", "/startTime"];
     let mut found =
         differing_fields(&comparable(&write.reply, &of_operations), &comparable(&operation, &of_operations));
-    found.extend(differing_fields(&comparable(result, &[]), &comparable(&cloud.get(target).await, &[])));
+    found.extend(differing_fields(&comparable(&result, &[]), &comparable(&cloud.get(target).await, &[])));
     let line = |(field, [google, ours]): (String, [Json; 2])| {
         format!("{} {target}: {field} is {google} at Google and {ours} in the simulator", write.method)
     };
