@@ -36,6 +36,13 @@ if make live >/dev/null 2>&1; then fail "make live ran without a project"; fi
 make live MIG_LIVE_PROJECT=rehearsal
 assert_nothing_is_left
 
-api global/instanceTemplates --output /dev/null --data '{"name": "mig-live-of-a-killed-run", "properties": {}}'
+api global/instanceTemplates --output /dev/null --data '{
+  "name": "mig-live-of-a-killed-run",
+  "properties": {
+    "machineType": "e2-micro",
+    "disks": [{"boot": true, "initializeParams": {"sourceImage": "projects/debian-cloud/global/images/family/debian-12"}}],
+    "networkInterfaces": [{}]
+  }
+}'
 make live-clean MIG_LIVE_PROJECT=rehearsal
 assert_nothing_is_left
