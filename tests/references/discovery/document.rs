@@ -1,5 +1,7 @@
 //! One of Google's discovery documents: which method a request calls, and whether a value fits a schema.
 
+use std::collections::HashMap;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE};
 
@@ -8,7 +10,8 @@ use crate::support::*;
 
 pub struct Document {
     root: Json,
-    methods: Vec<Json>,
+    /// By the last fixed segment of their path, since trying all of them on every exchange takes minutes.
+    methods: HashMap<String, Vec<Json>>,
 }
 
 /// In a PATCH, null removes a member. Google itself leaves out what is not set.
@@ -23,13 +26,19 @@ impl Document {
     pub fn load(name: &str) -> Self {
         let file = packages::folder("googleapiclient").join(format!("discovery_cache/documents/{name}.json"));
         let root = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-        Self { methods: methods_within(&root), root }
+        let mut methods = HashMap::<_, Vec<_>>::new();
+        for method in methods_within(&root) {
+            let fixed = template(&method).rsplit('/').find(|segment| !segment.contains('{')).unwrap().to_owned();
+            methods.entry(fixed).or_default().push(method);
+        }
+        Self { root, methods }
     }
 
     /// Of the methods that fit, the one with the fewest variables in its path.
     pub fn method(&self, verb: &str, path: &str) -> Option<&Json> {
         let path = path.strip_prefix('/')?.strip_prefix(self.root["servicePath"].as_str()?)?;
-        let fitting = self.methods.iter().filter(|method| method["httpMethod"] == verb && fits(template(method), path));
+        let candidates = path.split('/').filter_map(|segment| self.methods.get(segment)).flatten();
+        let fitting = candidates.filter(|method| method["httpMethod"] == verb && fits(template(method), path));
         fitting.min_by_key(|method| template(method).matches('{').count())
     }
 
