@@ -4,6 +4,26 @@ use crate::google::{Image, Reference};
 use crate::property::{Form, Property, Table, Type};
 use crate::value::MAX_EXACT_INTEGER;
 
+const OS_FEATURES: &[&str] = &[
+    "BARE_METAL_LINUX_COMPATIBLE",
+    "BMSAI_CAPABLE",
+    "CCA_CAPABLE",
+    "GVNIC",
+    "IDPF",
+    "MULTI_IP_SUBNET",
+    "SECURE_BOOT",
+    "SEV_CAPABLE",
+    "SEV_LIVE_MIGRATABLE",
+    "SEV_LIVE_MIGRATABLE_V2",
+    "SEV_SNP_CAPABLE",
+    "SNP_SVSM_CAPABLE",
+    "SUSPEND_SAFE_FPR",
+    "TDX_CAPABLE",
+    "UEFI_COMPATIBLE",
+    "VIRTIO_SCSI_MULTIQUEUE",
+    "WINDOWS",
+];
+
 pub fn table() -> Table {
     let reference = |name, description| Property::new(name, Type::Formatted(&Reference), description);
     let amount =
@@ -62,7 +82,7 @@ pub fn table() -> Table {
         entries("resourceManagerTags", "Resource Manager tags to bind to the new disk.")
             .at("initializeParams.resourceManagerTags")
             .write_only(),
-        Property::new("guestOsFeatures", Type::list(Type::Text), "Features that its system supports, such as `GVNIC`.")
+        Property::new("guestOsFeatures", Type::list(Type::Choice(OS_FEATURES)), "Features that its system supports.")
             .at("initializeParams.guestOsFeatures")
             .form(Form::Wrapped("type")),
         reference("resourcePolicies", "A snapshot schedule for the new disk.")

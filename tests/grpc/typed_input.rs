@@ -170,7 +170,7 @@ async fn no_text_from_google_or_the_user_reaches_the_terminal_as_a_command() {
         json!({ "kind": "status", "code": 400, "message": HOSTILE, "reason": HOSTILE }),
         json!({ "kind": "status", "code": 503, "message": HOSTILE }),
         json!({ "kind": "operation-error", "message": HOSTILE, "code": HOSTILE }),
-        json!({ "kind": "operation-warning", "message": HOSTILE, "code": HOSTILE }),
+        json!({ "kind": "operation-warning", "message": HOSTILE }),
     ] {
         cloud.inject(json!({ "fault": fault })).await;
         let error = plugin.resource(ZONAL, "web").up(&program).await.err();

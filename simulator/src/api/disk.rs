@@ -4,7 +4,26 @@ use super::shape::Shape::{self, Beta, Bool, Enum, InputOnly, Int64, List, Object
 use super::shape::{TEXT_MAP, TEXTS};
 
 const ARCHITECTURE: Shape = Enum(&["ARCHITECTURE_UNSPECIFIED", "ARM64", "X86_64"]);
-const GUEST_OS_FEATURES: Shape = List(&Object(&[("type", Text)]));
+const GUEST_OS_FEATURES: Shape = List(&Object(&[("type", Enum(OS_FEATURES))]));
+const OS_FEATURES: &[&str] = &[
+    "BARE_METAL_LINUX_COMPATIBLE",
+    "BMSAI_CAPABLE",
+    "CCA_CAPABLE",
+    "GVNIC",
+    "IDPF",
+    "MULTI_IP_SUBNET",
+    "SECURE_BOOT",
+    "SEV_CAPABLE",
+    "SEV_LIVE_MIGRATABLE",
+    "SEV_LIVE_MIGRATABLE_V2",
+    "SEV_SNP_CAPABLE",
+    "SNP_SVSM_CAPABLE",
+    "SUSPEND_SAFE_FPR",
+    "TDX_CAPABLE",
+    "UEFI_COMPATIBLE",
+    "VIRTIO_SCSI_MULTIQUEUE",
+    "WINDOWS",
+];
 
 const ENCRYPTION_KEY: Shape = Object(&[
     ("kmsKeyName", Text),
