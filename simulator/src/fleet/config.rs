@@ -43,10 +43,14 @@ pub enum Behavior {
     /// Fails its health check from this long after each boot.
     UnhealthyAfter(Duration),
     Uncreatable(Obstacle),
+    /// Takes this long to create.
+    Slow(Duration),
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, quota, stockout and bad-image.")]
+#[error(
+    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, slow:SECONDS, quota, stockout and bad-image."
+)]
 pub struct UnknownBehavior;
 
 impl Behavior {
@@ -57,15 +61,14 @@ impl FromStr for Behavior {
     type Err = UnknownBehavior;
 
     fn from_str(text: &str) -> Result<Self, UnknownBehavior> {
+        let seconds_after = |prefix| Duration::try_from_secs_f64(text.strip_prefix(prefix)?.parse().ok()?).ok();
         match text {
             "unhealthy" => Ok(Self::UnhealthyAfter(Duration::ZERO)),
             "quota" => Ok(Self::Uncreatable(Obstacle::Quota)),
             "stockout" => Ok(Self::Uncreatable(Obstacle::Stockout)),
             "bad-image" => Ok(Self::Uncreatable(Obstacle::BadImage)),
-            _ => text
-                .strip_prefix("unhealthy-after:")
-                .and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok())
-                .map(Self::UnhealthyAfter)
+            _ => (seconds_after("unhealthy-after:").map(Self::UnhealthyAfter))
+                .or(seconds_after("slow:").map(Self::Slow))
                 .ok_or(UnknownBehavior),
         }
     }

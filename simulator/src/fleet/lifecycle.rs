@@ -34,8 +34,8 @@ impl Fleet {
     /// Begins `action`, abandoning whatever the VM was doing.
     pub(super) fn begin(&mut self, index: usize, action: Action, cause: Cause) {
         let (kind, duration) = match action {
-            Action::Creating => (EventKind::Create, CREATION),
-            Action::Recreating => (EventKind::Recreate, CREATION),
+            Action::Creating => (EventKind::Create, self.creation_time(index)),
+            Action::Recreating => (EventKind::Recreate, self.creation_time(index)),
             Action::Refreshing => (EventKind::Refresh, REFRESH),
             Action::Restarting => (EventKind::Restart, POWER_CHANGE),
             Action::Stopping => (EventKind::Stop, POWER_CHANGE),
@@ -56,13 +56,21 @@ impl Fleet {
         if action == Action::Recreating {
             (vm.power, vm.id) = (Power::Absent, self.namer.id());
         }
-        vm.schedule(self.now + duration, Step::Finish);
+        vm.schedule(self.now.saturating_add(duration), Step::Finish);
         self.record(index, kind);
     }
 
     /// Starts the creation of a VM over, without waiting out any backoff.
     pub(super) fn retry_creation(&mut self, index: usize) {
-        self.vms[index].schedule(self.now + CREATION, Step::Finish);
+        let due = self.now.saturating_add(self.creation_time(index));
+        self.vms[index].schedule(due, Step::Finish);
+    }
+
+    fn creation_time(&self, index: usize) -> Duration {
+        match self.vms[index].config.template.behavior() {
+            Behavior::Slow(duration) => duration,
+            _ => CREATION,
+        }
     }
 
     /// Moves a VM to another pool. One that is busy gets there when its action ends.

@@ -347,3 +347,14 @@ fn four_thousand_vms_roll() {
     let events = change(&mut fleet, on(healthy(2), &before), AGES);
     assert_eq!((on_template(&fleet, 2), extremes(&events, 4000)), (4000, (81, 0)));
 }
+
+#[test]
+fn a_slow_vm_takes_its_time_to_be_created() {
+    let spec = Spec { healing: None, ..on(behaving(1, "slow:42.5"), &spec(1, 1)) };
+    let mut fleet = Fleet::new(spec, 1, Journal::default(), Time::ZERO);
+    let running_at = [42_499, 42_500].map(|millis| {
+        fleet.advance(Time::from_millis(millis));
+        powered(&fleet)[0]
+    });
+    assert_eq!(running_at, [0, 1]);
+}

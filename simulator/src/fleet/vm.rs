@@ -173,7 +173,7 @@ impl Vm {
     pub(super) fn sickens_at(&self) -> Option<Time> {
         match self.behavior {
             Behavior::UnhealthyAfter(delay) => Some(self.booted_at.saturating_add(delay)),
-            Behavior::Healthy | Behavior::Uncreatable(_) => None,
+            Behavior::Healthy | Behavior::Uncreatable(_) | Behavior::Slow(_) => None,
         }
     }
 

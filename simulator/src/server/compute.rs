@@ -64,7 +64,7 @@ pub async fn handle(
         let mut world = shared.world();
         let fault = world.faults.for_request(incoming.method.as_str(), path, &shared.clock);
         let corrupted = matches!(fault, Some(Fault::Truncated | Fault::Garbage | Fault::Redirect { .. }));
-        (world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now()), corrupted)), fault)
+        (world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now()), line.number, corrupted)), fault)
     };
     let result = if fault.as_ref().is_none_or(Fault::lets_through) {
         execute(&shared, &incoming).await
@@ -129,7 +129,7 @@ fn admit(shared: &Shared, incoming: &Incoming) -> Result<Request> {
 }
 
 impl Incoming {
-    fn log_entry(&self, at_ms: u64, corrupted: bool) -> Entry {
+    fn log_entry(&self, at_ms: u64, connection: u64, corrupted: bool) -> Entry {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Entry {
             method: self.method.to_string(),
@@ -139,6 +139,7 @@ impl Incoming {
             // A copy, because the original keeps the connection's whole read buffer alive.
             body: Bytes::copy_from_slice(&self.body),
             at_ms,
+            connection,
             reply: None,
             corrupted,
         }

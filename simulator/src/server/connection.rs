@@ -13,13 +13,17 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 
 /// A handler's hold on the connection of its request.
-#[derive(Clone, Default)]
-pub struct Line(Arc<AtomicBool>);
+#[derive(Clone)]
+pub struct Line {
+    /// Counts the connections that have been accepted, from 1.
+    pub number: u64,
+    is_cut: Arc<AtomicBool>,
+}
 
 impl Line {
     /// Makes the next write fail, so the server closes the connection without sending a byte.
     pub fn cut(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.is_cut.store(true, Ordering::Relaxed);
     }
 }
 
@@ -29,21 +33,31 @@ impl Connected<IncomingStream<'_, Lines>> for Line {
     }
 }
 
-pub struct Lines(pub TcpListener);
+pub struct Lines {
+    listener: TcpListener,
+    accepted: u64,
+}
+
+impl From<TcpListener> for Lines {
+    fn from(listener: TcpListener) -> Self {
+        Self { listener, accepted: 0 }
+    }
+}
 
 impl Listener for Lines {
     type Io = Connection;
     type Addr = SocketAddr;
 
     async fn accept(&mut self) -> (Connection, SocketAddr) {
-        let (stream, address) = Listener::accept(&mut self.0).await;
+        let (stream, address) = Listener::accept(&mut self.listener).await;
         // This fails only on a connection that is dead already, which its first read reports.
         let _ = stream.set_nodelay(true);
-        (Connection { stream, line: Line::default() }, address)
+        self.accepted += 1;
+        (Connection { stream, line: Line { number: self.accepted, is_cut: Arc::default() } }, address)
     }
 
     fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.0.local_addr()
+        self.listener.local_addr()
     }
 }
 
@@ -60,7 +74,7 @@ impl AsyncRead for Connection {
 
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        if self.line.0.load(Ordering::Relaxed) {
+        if self.line.is_cut.load(Ordering::Relaxed) {
             return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
         }
         Pin::new(&mut self.stream).poll_write(cx, bytes)

@@ -59,7 +59,7 @@ pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>
         .fallback(compute::handle)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(Shared { clock, world });
-    axum::serve(Lines(listener), app.into_make_service_with_connect_info::<Line>()).await
+    axum::serve(Lines::from(listener), app.into_make_service_with_connect_info::<Line>()).await
 }
 
 impl IntoResponse for ApiError {

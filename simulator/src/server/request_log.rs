@@ -17,6 +17,7 @@ pub struct Entry {
     pub headers: BTreeMap<String, String>,
     pub body: Bytes,
     pub at_ms: u64,
+    pub connection: u64,
     /// The status and body, once they have been sent.
     pub reply: Option<(u16, Bytes)>,
     /// An injected fault has made the reply something other than the API's JSON.
@@ -41,6 +42,7 @@ impl Entry {
             "reply": self.reply.as_ref().and_then(|(_, body)| parse(body)),
             "corrupted": self.corrupted,
             "atMs": self.at_ms,
+            "connection": self.connection,
         })
     }
 }
