@@ -12,6 +12,7 @@ use serde_json::{Map as JsonMap, Value as Json};
 use tokio::time::Instant;
 
 use super::credentials::Credentials;
+use super::crowd::{Crowds, Member};
 use super::impersonation::Grant;
 use super::{Address, Condition, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings, is_safe_segment};
 use crate::runtime::{Pace, Reporter, Task, Throttle, lock, retry};
@@ -27,6 +28,7 @@ pub struct Client {
     session: tokio::sync::Mutex<Session>,
     /// Google counts requests by project and location.
     throttles: Mutex<HashMap<(String, Scope), Arc<Throttle>>>,
+    crowds: Crowds,
     has_been_answered: AtomicBool,
 }
 
@@ -41,7 +43,13 @@ struct Session {
 
 impl Client {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, session: Default::default(), throttles: Mutex::default(), has_been_answered: false.into() }
+        Self {
+            settings,
+            session: Default::default(),
+            throttles: Mutex::default(),
+            crowds: Crowds::default(),
+            has_been_answered: false.into(),
+        }
     }
 
     async fn authorized(&self, request: &Request, reporter: &Reporter) -> Result<RequestBuilder, Error> {
@@ -130,6 +138,11 @@ impl Api {
 
     pub fn pace(&self) -> Pace {
         self.client.settings.pace
+    }
+
+    /// Makes a wait for this object known to the others in its location.
+    pub fn join_crowd(&self, address: &Address) -> Member {
+        self.client.crowds.join(address)
     }
 
     /// The object, or `None` if Google says that it does not exist.

@@ -9,6 +9,12 @@ use serde_json::Value as Json;
 use super::{Api, Error, Request};
 
 pub(super) const MOST_PAGES: usize = 1000;
+const PAGE_SIZE: usize = 500;
+
+/// How many requests a list of this length takes.
+pub fn pages_for(length: usize) -> u32 {
+    length.div_ceil(PAGE_SIZE).clamp(1, MOST_PAGES) as u32
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

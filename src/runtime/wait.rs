@@ -10,6 +10,8 @@ pub enum Progress<T> {
     Done(T),
     /// With a line for the user on how things stand.
     Pending(String),
+    /// As `Pending`, after a look that cost so many requests that the next is not due for this many beats.
+    Resting(String, u32),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,16 +49,18 @@ pub async fn wait<T: Send, E: Retryable + From<Stalled>>(
     let mut last_status = None;
     loop {
         let looked = Instant::now();
-        let status = match look.once().await {
+        let (status, beats) = match look.once().await {
             Ok(Progress::Done(done)) => return Ok(done),
-            Ok(Progress::Pending(status)) => status,
+            Ok(Progress::Pending(status)) => (status, 1),
+            Ok(Progress::Resting(status, beats)) => (status, beats),
             Err(error) => {
                 let stalled = error.bare_interrupt().zip(last_status);
                 return Err(stalled.map_or(error, |(interrupt, status)| Stalled { interrupt, status }.into()));
             }
         };
         task.reporter.status(&status);
-        if let Err(interrupt) = task.sleep(pace.interval(started.elapsed()).saturating_sub(looked.elapsed())).await {
+        let pause = pace.interval(started.elapsed()).max(pace.beat() * beats);
+        if let Err(interrupt) = task.sleep(pause.saturating_sub(looked.elapsed())).await {
             return Err(Stalled { interrupt, status }.into());
         }
         last_status = Some(status);

@@ -5,6 +5,7 @@ mod support;
 
 mod catalogue;
 mod credentials;
+mod crowds;
 mod diffs;
 mod failures;
 mod faults;

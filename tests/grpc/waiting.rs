@@ -60,6 +60,17 @@ async fn a_healthy_wait_polls_the_group_and_lists_little() {
 }
 
 #[tokio::test]
+async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a_beat() {
+    let (cloud, plugin) = start_with_faulty_templates(10.0).await;
+    plugin.configure(&cloud, json!({ "pollInterval": "100ms" })).await.unwrap();
+    let started = Instant::now();
+    plugin.resource(ZONAL, "web").up(&fleet("quota", json!({ "progressDeadlineSec": 4 }))).await.unwrap_err();
+    let (beats, requests) = (started.elapsed().as_millis() as usize / 100, cloud.take_requests().await);
+    // The create takes three, and the last look at most as many.
+    assert!(count(&requests, "/listErrors") > 1 && requests.len() <= beats + 6, "{} in {beats}", requests.len());
+}
+
+#[tokio::test]
 async fn a_missing_image_is_shown_in_googles_words_and_fails_the_run_early() {
     let (cloud, plugin) = start_with_faulty_templates(1.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": null })).await.unwrap();

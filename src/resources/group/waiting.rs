@@ -1,4 +1,5 @@
-//! `waitForInstances`: polls the group, and asks about its VMs only when there is something to explain.
+//! `waitForInstances`: polls the group, and asks about its VMs only when there is something to explain. Each request
+//! costs a beat of the pace, so a wait never sends more than one a second.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,15 +8,17 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::fleet::{list_errors, list_vms, status_of};
-use crate::google::Api;
+use crate::google::{Api, Member, pages_for};
 use crate::lifecycle::{Error, Run};
 use crate::rollout::{Advance, Census, Goal, GroupStatus, Settings, Troubles, Vm};
-use crate::runtime::{Progress, Repeat, explain, span, wait};
+use crate::runtime::{Interrupt, Progress, Repeat, explain, span, wait};
 
 /// The pauses between lists, in beats of the pace. A list of VMs that the group's counters call for may come sooner.
 const VMS_AT_MOST_EVERY: u32 = 2;
 const VMS_AT_LEAST_EVERY: u32 = 20;
 const ERRORS_EVERY: u32 = 4;
+/// In case the list that a crowd shares has stopped following the group.
+const READ_AT_LEAST_EVERY: u32 = 30;
 
 /// The lists only explain, so their failure must not hold the wait up.
 const LIST_PATIENCE: Duration = Duration::from_secs(20);
@@ -26,19 +29,23 @@ pub async fn wait_for_instances(run: &mut Run) -> Result<(), Error> {
     }
     let api = run.api().clone();
     let mut watch = Watch::new(run);
-    let outcome = wait(&api.task, api.pace(), &mut watch).await;
-    outcome.map_err(|cause| {
-        let outputs = watch.run.outputs();
-        let census = Census { settings: Settings(&outputs), status: &watch.status, vms: watch.vms.as_deref() };
-        cause.with_details(census.report(&watch.troubles))
-    })
+    let Err(cause) = wait(&api.task, api.pace(), &mut watch).await else { return Ok(()) };
+    let outputs = watch.run.outputs();
+    if watch.member.slowdown() > 1 && api.task.interruption() != Some(Interrupt::Cancelled) {
+        watch.list_now(&api.within(api.task.overtime()), Settings(&outputs)).await;
+    }
+    Err(cause.with_details(watch.census(Settings(&outputs)).report(&watch.troubles)))
 }
 
 struct Watch<'a> {
     run: &'a mut Run,
     goal: Goal,
+    member: Member,
     began: Instant,
     is_fresh: bool,
+    read: Instant,
+    /// Those of the current look.
+    requests: u32,
     status: GroupStatus,
     status_changed: Instant,
     vms: Option<Vec<Vm>>,
@@ -56,9 +63,12 @@ impl<'a> Watch<'a> {
         Self {
             goal: if run.wanted.get("waitForInstancesStatus").is("UPDATED") { Goal::Updated } else { Goal::Stable },
             since: run.first_change,
+            member: run.api().join_crowd(run.address()),
             run,
             began: Instant::now(),
             is_fresh: true,
+            read: Instant::now(),
+            requests: 0,
             status: GroupStatus::default(),
             status_changed: Instant::now(),
             vms: None,
@@ -70,37 +80,81 @@ impl<'a> Watch<'a> {
         }
     }
 
+    /// In a crowd even the first list has to wait, or all its members would ask at once.
     fn is_due(&self, last: Option<Instant>, beats: u32) -> bool {
-        last.is_none_or(|last| last.elapsed() >= self.run.api().pace().beat() * beats)
+        let (pause, slowdown) = (self.run.api().pace().beat() * beats, self.member.slowdown());
+        last.map_or(self.began.elapsed() >= pause * (slowdown - 1), |last| last.elapsed() >= pause * slowdown)
+    }
+
+    fn census<'b>(&'b self, settings: Settings<'b>) -> Census<'b> {
+        Census { settings, status: &self.status, vms: self.vms.as_deref() }
+    }
+
+    /// How the group stands, and whether that is from a read of its own. Only such a read can end the wait.
+    async fn look_at_group(&mut self) -> Result<(GroupStatus, bool), Error> {
+        if !std::mem::take(&mut self.is_fresh) {
+            self.requests += 1;
+            let is_unremarkable = |glimpse: &GroupStatus| !glimpse.is_stable() || *glimpse == self.status;
+            let glimpse = self.member.glimpse(self.run.api()).await?.filter(is_unremarkable);
+            if let Some(status) = glimpse.filter(|_| !self.is_due(Some(self.read), READ_AT_LEAST_EVERY)) {
+                return Ok((status, false));
+            }
+            self.run.observe().await?;
+            self.read = Instant::now();
+        }
+        Ok((status_of(self.run.object())?, true))
+    }
+
+    /// A crowd's lists can be minutes old, which is too old to fail on or to explain a failure with.
+    async fn list_now(&mut self, api: &Api, settings: Settings<'_>) {
+        let is_recent = |listed: Instant| listed.elapsed() < api.pace().beat() * VMS_AT_MOST_EVERY;
+        if !self.vms_listed.is_some_and(is_recent) {
+            self.list_vms(api).await;
+        }
+        if self.has_failed_vm() && !self.errors_listed.is_some_and(is_recent) {
+            self.list_errors(api, settings).await;
+        }
+    }
+
+    fn has_failed_vm(&self) -> bool {
+        self.vms.iter().flatten().any(|vm| vm.last_error().is_some())
+    }
+
+    async fn list_vms(&mut self, api: &Api) {
+        self.vms_listed = Some(Instant::now());
+        match list_vms(api, self.run.address()).await {
+            Ok(vms) => self.vms = Some(vms),
+            Err(error) => tracing::debug!(cause = explain(&error), "no list of VMs"),
+        }
+        self.requests += pages_for(self.vms.as_ref().map_or(0, Vec::len));
+    }
+
+    async fn list_errors(&mut self, api: &Api, settings: Settings<'_>) {
+        self.errors_listed = Some(Instant::now());
+        self.requests += 1;
+        match list_errors(api, self.run.address()).await {
+            Ok(errors) => {
+                let newest = errors.iter().map(|error| error.timestamp).max().unwrap_or_default();
+                let since = *self.since.get_or_insert(newest.saturating_add(Duration::from_nanos(1)).unwrap_or(newest));
+                self.troubles = Troubles::of(&errors, since, settings);
+            }
+            Err(error) => tracing::debug!(cause = explain(&error), "no list of errors"),
+        }
     }
 
     async fn list_vms_if_due(&mut self, api: &Api) {
         let is_news = self.vms_listed.is_none_or(|listed| listed < self.status_changed);
         if self.is_due(self.vms_listed, if is_news { VMS_AT_MOST_EVERY } else { VMS_AT_LEAST_EVERY }) {
-            self.vms_listed = Some(Instant::now());
-            match list_vms(api, self.run.address()).await {
-                Ok(vms) => self.vms = Some(vms),
-                Err(error) => tracing::debug!(cause = explain(&error), "no list of VMs"),
-            }
+            self.list_vms(api).await;
         }
     }
 
     async fn list_errors_if_due(&mut self, api: &Api, settings: Settings<'_>) {
         let is_stuck = self.status.is_acting() && self.is_due(Some(self.status_changed), ERRORS_EVERY);
-        let has_failed = self.vms.iter().flatten().any(|vm| vm.last_error().is_some());
-        if !(is_stuck || has_failed || self.since.is_none()) {
+        if !(is_stuck || self.has_failed_vm() || self.since.is_none()) {
             self.troubles = Troubles::default();
         } else if self.is_due(self.errors_listed, ERRORS_EVERY) {
-            self.errors_listed = Some(Instant::now());
-            match list_errors(api, self.run.address()).await {
-                Ok(errors) => {
-                    let newest = errors.iter().map(|error| error.timestamp).max().unwrap_or_default();
-                    let since =
-                        *self.since.get_or_insert(newest.saturating_add(Duration::from_nanos(1)).unwrap_or(newest));
-                    self.troubles = Troubles::of(&errors, since, settings);
-                }
-                Err(error) => tracing::debug!(cause = explain(&error), "no list of errors"),
-            }
+            self.list_errors(api, settings).await;
         }
         for (key, line) in self.troubles.lines() {
             if self.warned_of.insert(key.to_owned()) && !self.troubles.are_incurable() {
@@ -108,18 +162,23 @@ impl<'a> Watch<'a> {
             }
         }
     }
+
+    /// The `progressDeadlineSec`, if nothing has advanced for that long.
+    fn missed_deadline(&mut self, settings: Settings) -> Option<Duration> {
+        let stagnant = self.advance.stagnant_for(self.census(settings).score(), self.began.elapsed());
+        Settings(&self.run.wanted).progress_deadline(false).filter(|deadline| stagnant >= *deadline)
+    }
 }
 
 impl Repeat for Watch<'_> {
     type Output = Result<Progress<()>, Error>;
 
     async fn once(&mut self) -> Self::Output {
-        if !std::mem::take(&mut self.is_fresh) {
-            self.run.observe().await?;
-        }
-        let (outputs, status) = (self.run.outputs(), status_of(self.run.object())?);
+        self.requests = 0;
+        let (status, is_own_read) = self.look_at_group().await?;
+        let outputs = self.run.outputs();
         let settings = Settings(&outputs);
-        if status.is_ready(self.goal, settings) {
+        if is_own_read && status.is_ready(self.goal, settings) {
             return Ok(Progress::Done(()));
         }
         if status != self.status {
@@ -128,21 +187,19 @@ impl Repeat for Watch<'_> {
         let api = self.run.api().within(self.run.api().task.at_most(LIST_PATIENCE));
         self.list_vms_if_due(&api).await;
         self.list_errors_if_due(&api, settings).await;
+        if self.member.slowdown() > 1 && self.missed_deadline(settings).is_some() {
+            self.list_now(&api, settings).await;
+        }
 
-        let census = Census { settings, status: &self.status, vms: self.vms.as_deref() };
-        let stagnant = self.advance.stagnant_for(census.score(), self.began.elapsed());
+        let summary = self.census(settings).summary();
         if self.troubles.are_incurable() {
             return Err(Error::Unready("its VMs fail with an error that trying again cannot cure".into()));
         }
-        if let Some(deadline) =
-            Settings(&self.run.wanted).progress_deadline(false).filter(|deadline| stagnant >= *deadline)
-        {
-            let problem =
-                format!("nothing has advanced for {}, its progressDeadlineSec ({})", span(deadline), census.summary());
+        if let Some(deadline) = self.missed_deadline(settings) {
+            let problem = format!("nothing has advanced for {}, its progressDeadlineSec ({summary})", span(deadline));
             return Err(Error::Unready(problem));
         }
-        Ok(Progress::Pending(
-            [census.summary()].into_iter().chain(self.troubles.headline()).collect::<Vec<_>>().join("; "),
-        ))
+        let line = [summary].into_iter().chain(self.troubles.headline()).collect::<Vec<_>>().join("; ");
+        Ok(Progress::Resting(line, self.requests))
     }
 }

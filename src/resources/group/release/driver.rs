@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::Outlook;
 use super::check_urls::CheckUrls;
-use crate::google::{Address, Request};
+use crate::google::{Address, Member, Request, pages_for};
 use crate::lifecycle::{Error, Run, Update};
 use crate::resources::group::fleet::{list_vms, status_of};
 use crate::rollout::{
@@ -32,16 +32,19 @@ pub async fn advance(
     urls: Vec<String>,
 ) -> Result<Ending, Error> {
     let api = update.run.api().clone();
-    let mut forward = Forward { update, outlook, release, machine, urls: CheckUrls::new(urls)?, sight: Sight::new() };
+    let sight = Sight::new(&update.run);
+    let mut forward = Forward { update, outlook, release, machine, urls: CheckUrls::new(urls)?, sight };
     wait(&api.task, api.pace(), &mut forward).await
 }
 
 pub async fn retreat(update: &mut Update, retreat: Retreat, least: Action) -> Result<(), Error> {
     let api = update.run.api().clone();
-    wait(&api.task, api.pace(), &mut Backward { run: &mut update.run, retreat, least, sight: Sight::new() }).await
+    let sight = Sight::new(&update.run);
+    wait(&api.task, api.pace(), &mut Backward { run: &mut update.run, retreat, least, sight }).await
 }
 
 struct Sight {
+    member: Member,
     began: Instant,
     status: GroupStatus,
     vms: Vec<Vm>,
@@ -49,8 +52,15 @@ struct Sight {
 }
 
 impl Sight {
-    fn new() -> Self {
-        Self { began: Instant::now(), status: GroupStatus::default(), vms: Vec::new(), listed: Instant::now() }
+    fn new(run: &Run) -> Self {
+        let (member, now) = (run.api().join_crowd(run.address()), Instant::now());
+        Self { member, began: now, status: GroupStatus::default(), vms: Vec::new(), listed: now }
+    }
+
+    /// A release is judged by its own VMs, which no other wait can list for it. So a large group, or one of many, looks
+    /// less often.
+    fn rest<T>(&self, status: String) -> Progress<T> {
+        Progress::Resting(status, pages_for(self.vms.len()).saturating_mul(self.member.slowdown()))
     }
 
     /// The list of VMs may be up to `staleness` old, as long as the group says that nothing has changed.
@@ -123,7 +133,7 @@ impl Repeat for Forward<'_> {
                 return Ok(Progress::Done(Ending::Failed { reason, details }));
             }
         }
-        Ok(Progress::Pending(self.machine.summary()))
+        Ok(self.sight.rest(self.machine.summary()))
     }
 }
 
@@ -163,7 +173,7 @@ impl Repeat for Backward<'_> {
             Step::Name(instances) => name_vms(self.run, &instances, self.least, Action::Replace).await?,
             _ => {}
         }
-        Ok(Progress::Pending(self.retreat.summary.clone()))
+        Ok(self.sight.rest(self.retreat.summary.clone()))
     }
 }
 
