@@ -17,6 +17,8 @@ use crate::value::{Path, Secrets, Value};
 pub struct Configured {
     pub client: Arc<Client>,
     pub defaults: Arc<Value>,
+    /// The texts of secret settings, which a request may carry and a reply echo. The client masks the credentials.
+    pub secrets: Arc<[String]>,
 }
 
 /// Echoes the configuration, which is what state keeps. Nothing from the environment may get into it.
@@ -56,8 +58,12 @@ pub fn diff_config(olds: Value, news: Value) -> Difference {
 pub fn configure(given: Value) -> Result<Configured, Status> {
     let invalid = |problem: String| replies::invalid(&format!("the provider's configuration is not valid: {problem}"));
     let environment = |name: &str| std::env::var(name).ok();
-    let configuration = Configuration::read(&Secrets::split(given).0, &environment)
+    let (plain, marks) = Secrets::split(given);
+    let configuration = Configuration::read(&plain, &environment)
         .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;
     let settings = configuration.settings().map_err(|error| invalid(explain(&error)))?;
-    Ok(Configured { client: Arc::new(Client::new(settings)), defaults: Arc::new(configuration.defaults()) })
+    let mut others = decoded(&table(), &plain);
+    SECRET_KEYS.into_iter().for_each(|key| others.set(key, Value::Null));
+    let secrets = marks.texts(&others).into_iter().map(str::to_owned).collect();
+    Ok(Configured { client: Arc::new(Client::new(settings)), defaults: Arc::new(configuration.defaults()), secrets })
 }

@@ -92,6 +92,21 @@ async fn a_secret_that_grows_from_one_entry_to_its_whole_map() {
 }
 
 #[tokio::test]
+async fn a_secret_among_the_providers_labels() {
+    let cloud = Cloud::empty(1.0).await;
+    let echo = |request: &str| (400, json!({ "error": { "message": format!("echo: {request}") } }).to_string());
+    let endpoint = format!("{}/compute/beta/", Stub::start(echo).await.url);
+    let whole = json!({ "team": MARKER });
+    for labels in [json!({ "team": secret(MARKER) }), secret(whole.to_string()), secret(whole)] {
+        let config = json!({ "computeCustomEndpoint": endpoint, "defaultLabels": labels });
+        let plugin = Plugin::start_with(&cloud, config, &[]).await;
+        let seen = plugin.resource(TEMPLATE, "web").up(&machine(json!({}))).await.unwrap_err() + &logged(&plugin);
+        assert_mentions(&seen, &[r#""team":"[secret]""#]);
+        assert_unseen(&seen, &labels.to_string());
+    }
+}
+
+#[tokio::test]
 async fn a_marker_in_each_kind_of_credential() {
     let cloud = Cloud::empty(1.0).await;
     let echo = |request: &str| (400, json!({ "error": { "message": format!("echo: {request}") } }).to_string());
