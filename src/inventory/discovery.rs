@@ -7,13 +7,14 @@ use std::time::Duration;
 use serde_json::Value as Json;
 use tokio_util::sync::CancellationToken;
 
+use super::gke::{self, Evidence};
 use super::import_file::{Entry, import_file};
-use super::{Listed, survey};
+use super::{Listed, all_groups};
 use crate::google::{Address, Api, Client, EndpointError};
-use crate::lifecycle::Failure;
+use crate::lifecycle::{Error, Failure};
 use crate::property::Finding;
 use crate::resources::configuration::Configuration;
-use crate::resources::listing::{GROUPS, definition_at};
+use crate::resources::listing::definition_at;
 use crate::runtime::{Reporter, Task};
 use crate::value::Value;
 
@@ -51,23 +52,35 @@ pub async fn discover(
     let task = Task::new(reporter.clone(), CancellationToken::new(), TIME_LIMIT);
     let api = Api::new(Arc::new(Client::new(configuration.settings()?)), task);
 
-    let groups = survey(&api, project, None, GROUPS).await.map_err(|cause| {
+    let groups = wanted_groups(&api, project, include_gke, reporter).await.map_err(|cause| {
         let failure = Failure::new(format!("list the groups of project {project}"), cause);
         DiscoveryError::Listing(reporter.safe(&failure.message()))
     })?;
-    let entries = entries(&groups, include_gke, reporter);
+    let entries = entries(&groups, reporter);
     Ok(Discovery { file: import_file(&entries), resources: entries.len() })
 }
 
+async fn wanted_groups(api: &Api, project: &str, include_gke: bool, reporter: &Reporter) -> Result<Vec<Listed>, Error> {
+    let groups = all_groups(api, project).await?;
+    if include_gke {
+        return Ok(groups);
+    }
+    let (own, gkes) = gke::sift(api, groups).await?;
+    for (group, evidence) in gkes {
+        let reason = match evidence {
+            Evidence::NameAndTemplate => "which GKE owns",
+            Evidence::NameAlone => "which is named like GKE's, and whose template could not be read to make sure",
+        };
+        reporter.warn(&format!("left out {group}, {reason}. Pass --include-gke to take it"));
+    }
+    Ok(own)
+}
+
 /// Each object once, however many groups use it.
-fn entries(groups: &[Listed], include_gke: bool, reporter: &Reporter) -> Vec<Entry> {
+fn entries(groups: &[Listed], reporter: &Reporter) -> Vec<Entry> {
     let mut entries = BTreeMap::new();
     for group in groups {
         let id = group.address.to_string();
-        if group.belongs_to_gke() && !include_gke {
-            reporter.warn(&format!("left out {id}, which GKE owns. Pass --include-gke to take it"));
-            continue;
-        }
         for link in links_of(&group.object).chain([id.as_str()]) {
             let address = Address::parse(link, Some(&group.address.project));
             match address.and_then(|address| Some(Entry { definition: definition_at(&address)?, address })) {
@@ -101,7 +114,7 @@ mod tests {
         let address = Address::parse("projects/shop/zones/us-east1-b/instanceGroupManagers/web", None).unwrap();
         let group = Listed { address, object: json!({ "autoHealingPolicies": [{ "healthCheck": legacy }, {}] }) };
         let (sender, said) = std::sync::mpsc::channel();
-        let found = entries(&[group], false, &Reporter::new(move |_, text| sender.send(text).unwrap()));
+        let found = entries(&[group], &Reporter::new(move |_, text| sender.send(text).unwrap()));
         assert!(matches!(&found[..], [only] if only.address.name == "web"));
         assert!(matches!(&said.try_iter().collect::<Vec<_>>()[..], [only] if only.contains(legacy)));
     }

@@ -1,62 +1,60 @@
 //! What a project already holds: the one listing behind both `discover` and the List RPC.
 
 mod discovery;
+mod gke;
 mod import_file;
 
 use serde_json::Value as Json;
 
 pub use discovery::{Discovery, DiscoveryError, discover};
 
-use crate::google::{self, Address, Api, Reach, Request, Scope, last_segment};
-use crate::lifecycle::{Definition, Error};
-use crate::property::Shaped;
+use crate::google::{self, Address, Api, Request, last_segment};
+use crate::lifecycle::{Error, Resource};
 use crate::resources::listing::{GROUPS, INCLUDE_GKE};
 use crate::value::Value;
-
-/// Nothing in a group says that GKE owns it, so its name has to. Autopilot's begin with `gk3`.
-static GKE_NAME: Shaped = Shaped::new("gk[e3]-.+-[0-9a-f]{8}-grp", "the name of a node pool's group");
 
 struct Listed {
     address: Address,
     object: Json,
 }
 
-impl Listed {
-    fn belongs_to_gke(&self) -> bool {
-        self.address.collection == GROUPS && GKE_NAME.matches(&self.address.name)
-    }
-}
-
 /// The objects of one type that a checked List query selects, in the order of their ids.
-pub async fn list(api: &Api, definition: &Definition, query: &Value, defaults: &Value) -> Result<Vec<Address>, Error> {
-    let setting = |key| query.get(key).or(defaults.get(key)).as_str().map(last_segment).ok_or(Error::Unplaced(key));
-    let (project, reach) = (setting("project")?, definition.reach);
-    let scope = match reach.property() {
-        Some(key) if definition.collection == GROUPS && query.get(key).is_null() => None,
-        Some(key) => Some(reach.at(setting(key)?)),
-        None => Some(Reach::Global.at("")),
+pub async fn list(api: &Api, resource: &dyn Resource, query: &Value, defaults: &Value) -> Result<Vec<Address>, Error> {
+    let definition = resource.definition();
+    let mut found = if definition.collection == GROUPS {
+        let setting = |key| query.get(key).or(defaults.get(key)).as_str().map(last_segment);
+        let groups = match definition.reach.property().filter(|key| query.get(key).is_set()) {
+            Some(_) => linked(api.list(&Request::list(&definition.collection_at(query, defaults)?)).await?)?,
+            None => all_groups(api, setting("project").ok_or(Error::Unplaced("project"))?).await?,
+        };
+        let mut groups = Vec::from_iter(groups.into_iter().filter(|one| one.address.scope.reach() == definition.reach));
+        if !query.get(INCLUDE_GKE).is_true() {
+            groups = gke::sift(api, groups).await?.0;
+        }
+        groups.into_iter().map(|group| group.address).collect()
+    } else {
+        let collection = definition.collection_at(query, defaults)?;
+        let objects = resource.fetch_all(api, &collection).await?;
+        let named = |object: &Json| Some(Address { name: object["name"].as_str()?.into(), ..collection.clone() });
+        objects.iter().map(named).collect::<Option<Vec<_>>>().ok_or_else(|| lacking("name"))?
     };
-    let mut found = survey(api, project, scope, definition.collection).await?;
-    found.retain(|one| one.address.scope.reach() == reach);
-    found.retain(|one| query.get(INCLUDE_GKE).is_true() || !one.belongs_to_gke());
-    Ok(found.into_iter().map(|one| one.address).collect())
+    found.sort_by_cached_key(Address::id);
+    Ok(found)
 }
 
-/// A collection in one location or, without a `scope`, in all of them.
-async fn survey(api: &Api, project: &str, scope: Option<Scope>, collection: &str) -> Result<Vec<Listed>, Error> {
-    let objects: Vec<Json> = match scope {
-        Some(scope) => {
-            let any = Address { project: project.into(), scope, collection: collection.into(), name: String::new() };
-            api.list(&Request::list(&any)).await?
-        }
-        None => api.list_everywhere(project, collection).await?,
-    };
+/// A project's zonal and regional groups.
+async fn all_groups(api: &Api, project: &str) -> Result<Vec<Listed>, google::Error> {
+    linked(api.list_everywhere(project, GROUPS).await?)
+}
+
+fn linked(objects: Vec<Json>) -> Result<Vec<Listed>, google::Error> {
     let listed = |object: Json| {
         let address = object["selfLink"].as_str().and_then(|link| Address::parse(link, None));
-        let unlinked = || google::Error::Malformed(serde::de::Error::custom("a listed object has no valid selfLink"));
-        address.map(|address| Listed { address, object }).ok_or_else(unlinked)
+        address.map(|address| Listed { address, object }).ok_or_else(|| lacking("selfLink"))
     };
-    let mut found = objects.into_iter().map(listed).collect::<Result<Vec<_>, _>>()?;
-    found.sort_by_cached_key(|one| one.address.to_string());
-    Ok(found)
+    objects.into_iter().map(listed).collect()
+}
+
+fn lacking(field: &str) -> google::Error {
+    google::Error::Malformed(serde::de::Error::custom(format!("a listed object has no valid {field}")))
 }

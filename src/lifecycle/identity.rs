@@ -59,7 +59,7 @@ impl Definition {
     }
 
     /// The input that names the group to which the object belongs.
-    fn group_property(&self) -> Option<&'static str> {
+    pub fn group_property(&self) -> Option<&'static str> {
         self.collection.split(['{', '}']).nth(1)
     }
 
@@ -69,11 +69,16 @@ impl Definition {
 
     /// The address that the identity properties of `given` spell out, completed from `defaults`.
     pub(super) fn address(&self, given: &Value, defaults: &Value) -> Result<Address, Error> {
+        let collection = self.collection_at(given, defaults)?;
+        Ok(Address { name: given.get("name").as_str().ok_or_else(|| self.bad_id())?.to_owned(), ..collection })
+    }
+
+    /// The same without a name: where such objects are listed.
+    pub fn collection_at(&self, given: &Value, defaults: &Value) -> Result<Address, Error> {
         let part = |key| given.get(key).or(defaults.get(key)).as_str().map(last_segment).ok_or(Error::Unplaced(key));
         let scope = self.reach.at(self.reach.property().map(part).transpose()?.unwrap_or_default());
-        let name = given.get("name").as_str().ok_or_else(|| self.bad_id())?.to_owned();
         let collection = self.collection_in(self.group_property().map(part).transpose()?.unwrap_or_default());
-        Ok(Address { project: part("project")?.to_owned(), scope, collection, name })
+        Ok(Address { project: part("project")?.to_owned(), scope, collection, name: String::new() })
     }
 
     /// Reads an id from state, or one that a user typed to import the object.

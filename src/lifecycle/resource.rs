@@ -103,6 +103,11 @@ pub trait Resource: Send + Sync {
         api.get(at).boxed()
     }
 
+    /// Every object in the collection of `at`.
+    fn fetch_all<'a>(&'a self, api: &'a Api, at: &'a Address) -> BoxFuture<'a, Result<Vec<Json>, google::Error>> {
+        async { api.list(&Request::list(at)).await }.boxed()
+    }
+
     /// The request that makes the object from the table's `body`.
     fn insertion<'a>(&'a self, run: &'a Run, body: Json) -> BoxFuture<'a, Result<Request, Error>> {
         ready(Ok(Request::insert(run.address(), body))).boxed()

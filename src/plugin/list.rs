@@ -5,22 +5,19 @@ use super::proto::{ListRequest, ListResponse};
 use super::wire::from_struct;
 use crate::google::Address;
 use crate::inventory;
-use crate::lifecycle::{Context, Definition, Error, Failure};
+use crate::lifecycle::{Context, Error, Failure, Resource};
 use crate::property::{self, Findings};
 use crate::resources::listing::query_rows;
 use crate::value::Secrets;
 
 pub async fn list(
     context: &Context,
-    definition: &Definition,
+    resource: &dyn Resource,
     request: ListRequest,
 ) -> Result<Vec<ListResponse>, Failure> {
+    let definition = resource.definition();
     let failure = |cause| Failure::new(format!("list {}", definition.token), cause);
-    let mut findings = Findings::default();
-    let Some(rows) = query_rows(definition) else {
-        findings.refuse("token", "names a part of a group, which cannot be listed. Import each by its id");
-        return Err(failure(Error::Invalid(findings.errors)));
-    };
+    let (rows, mut findings) = (query_rows(definition), Findings::default());
     let query = property::check(&rows, &Secrets::split(from_struct(request.query)).0, &mut findings);
     let cursor = Cursor::read(&request.continuation_token, request.limit);
     if cursor.is_none() {
@@ -32,7 +29,7 @@ pub async fn list(
     let replies = match query.has_unknown() {
         true => vec![Response::Computed(Computed {})],
         false => {
-            let found = inventory::list(&context.api, definition, &query, &context.defaults).await.map_err(failure)?;
+            let found = inventory::list(&context.api, resource, &query, &context.defaults).await.map_err(failure)?;
             cursor.page(found, bound(request.page_size))
         }
     };
@@ -57,7 +54,7 @@ impl Cursor {
 
     /// `found` is in the order of its ids.
     fn page(&self, found: Vec<Address>, size: usize) -> Vec<Response> {
-        let results = found.into_iter().map(|one| list_response::Result { id: one.to_string(), name: one.name });
+        let results = found.into_iter().map(|one| list_response::Result { id: one.id(), name: one.name });
         let mut due = results.filter(|result| result.id > self.after).take(self.allowance);
         let page: Vec<_> = due.by_ref().take(size).collect();
         let token = due.next().and(page.last()).map(|last| format!("{} {}", self.allowance - page.len(), last.id));

@@ -238,9 +238,9 @@ impl ResourceProvider for Provider {
     type ListStream = BoxStream<'static, Result<ListResponse, Status>>;
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<Self::ListStream> {
-        let definition = self.package.resource(&request.get_ref().token)?.definition();
+        let resource = self.package.resource(&request.get_ref().token)?;
         self.serve("", READ_TIMEOUT, async |context| {
-            let replies = list::list(&context, definition, request.into_inner()).await?;
+            let replies = list::list(&context, resource, request.into_inner()).await?;
             Ok(stream::iter(replies).map(Ok).boxed())
         })
         .await

@@ -2,7 +2,7 @@
 
 use super::resources;
 use crate::google::Address;
-use crate::lifecycle::{Definition, PROJECT, REGION, ZONE};
+use crate::lifecycle::{Definition, NAME, PROJECT, REGION, ZONE};
 use crate::property::{Property, Table, Type};
 
 pub const GROUPS: &str = "instanceGroupManagers";
@@ -14,8 +14,8 @@ pub fn definition_at(address: &Address) -> Option<&'static Definition> {
     definitions.find(|own| own.collection == address.collection && own.reach == address.scope.reach())
 }
 
-/// The query of the List RPC. `None` for a resource that has no collection of its own in a project.
-pub fn query_rows(definition: &Definition) -> Option<Table> {
+/// The query of the List RPC.
+pub fn query_rows(definition: &Definition) -> Table {
     let is_group = definition.collection == GROUPS;
     let mut rows = vec![Property::new("project", Type::Formatted(&PROJECT), "Without one, the provider's is taken.")];
     rows.extend(definition.reach.property().map(|key| {
@@ -23,6 +23,7 @@ pub fn query_rows(definition: &Definition) -> Option<Table> {
         Property::new(key, Type::Formatted(if key == "zone" { &ZONE } else { &REGION }), fallback)
     }));
     rows.extend(is_group.then(|| Property::new(INCLUDE_GKE, Type::Bool, "Also lists the groups that GKE owns.")));
-    let is_part_of_group = definition.collection.contains('/');
-    (!is_part_of_group).then_some(rows)
+    let parent = |key| Property::new(key, Type::Formatted(&NAME), "The name of what they belong to.").required();
+    rows.extend(definition.group_property().map(parent));
+    rows
 }

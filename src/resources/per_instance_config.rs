@@ -16,6 +16,7 @@ use crate::rollout::Action;
 use crate::value::{Path, Value};
 
 const CAP: &str = "mostDisruptiveAllowedAction";
+const LIST_CONFIGS: &str = "listPerInstanceConfigs";
 
 static ZONAL_DISK: Link = Link { collection: "disks", reaches: &[Reach::Zonal, Reach::Regional] };
 static REGIONAL_DISK: Link = Link { collection: "disks", reaches: &[Reach::Regional, Reach::Zonal] };
@@ -77,6 +78,14 @@ impl Resource for PerInstanceConfig {
         fetch(api, at).boxed()
     }
 
+    fn fetch_all<'a>(&'a self, api: &'a Api, at: &'a Address) -> BoxFuture<'a, Result<Vec<Json>, google::Error>> {
+        async {
+            let configs: Vec<Json> = api.list(&Request::post(&at.owner(), LIST_CONFIGS)).await?;
+            Ok(configs.into_iter().filter(|config| !is_deleted(config)).collect())
+        }
+        .boxed()
+    }
+
     fn insertion<'a>(&'a self, run: &'a Run, body: Json) -> BoxFuture<'a, Result<Request, Error>> {
         insertion(run, body).boxed()
     }
@@ -136,13 +145,16 @@ async fn member(api: &Api, at: &Address) -> Result<Option<Member>, google::Error
 
 /// Google lists a deleted config until the VM has lost its state.
 async fn listed(api: &Api, at: &Address) -> Result<Option<Json>, google::Error> {
-    let configs: Vec<Json> = list(api, at, "listPerInstanceConfigs").await?;
+    let configs: Vec<Json> = list(api, at, LIST_CONFIGS).await?;
     Ok(configs.into_iter().find(|config| config["name"] == *at.name))
+}
+
+fn is_deleted(config: &Json) -> bool {
+    matches!(config["status"].as_str(), Some("DELETING" | "UNAPPLIED_DELETION"))
 }
 
 /// A config has no id, and its operations carry the group's, so that stands in.
 async fn fetch(api: &Api, at: &Address) -> Result<Option<Json>, google::Error> {
-    let is_deleted = |config: &Json| matches!(config["status"].as_str(), Some("DELETING" | "UNAPPLIED_DELETION"));
     let Some(mut config) = listed(api, at).await?.filter(|config| !is_deleted(config)) else { return Ok(None) };
     Ok(api.get(&at.owner()).await?.map(|mut group| {
         config["id"] = group["id"].take();

@@ -54,9 +54,7 @@ fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, 
     spec["stateInputs"] = json!({ "type": "object", "properties": spec["properties"] });
     // Generated SDKs and the YAML host add it to each registration, which takes over pulumi-gcp's resource of that name.
     spec["aliases"] = json!([{ "type": token.replacen("mig:", "gcp:", 1) }]);
-    if let Some(query) = listing::query_rows(definition) {
-        spec["listInputs"] = types.object(token, &query);
-    }
+    spec["listInputs"] = types.object(token, &listing::query_rows(definition));
     (token, spec)
 }
 

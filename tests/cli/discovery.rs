@@ -68,8 +68,16 @@ async fn what_discover_finds_is_imported_and_then_shows_no_changes() {
 }
 
 #[tokio::test]
-async fn pulumi_do_lists_groups() {
+async fn pulumi_do_lists_groups_and_their_parts() {
     let cloud = busy_project().await;
-    let printed = Stack::blank(&cloud).run(&["do", "mig:compute:InstanceGroupManager", "list", "--project", PROJECT]);
+    let stack = Stack::blank(&cloud);
+    let printed = stack.run(&["do", "mig:compute:InstanceGroupManager", "list", "--project", PROJECT]);
     assert!(printed.contains(ZONAL_WEB) && !printed.contains(REGIONAL_WEB), "{printed}");
+
+    cloud.add_empty_group(&format!("projects/{PROJECT}/zones/{ZONE}"), "db").await;
+    let create = format!("projects/{PROJECT}/zones/{ZONE}/instanceGroupManagers/db/createInstances");
+    let vm = json!({ "name": "db-1", "preservedState": { "metadata": { "role": "primary" } } });
+    cloud.mutate(reqwest::Method::POST, &create, json!({ "instances": [vm] })).await;
+    let printed = stack.run(&["do", "mig:compute:PerInstanceConfig", "list", "--instance-group-manager", "db"]);
+    assert_mentions(&printed, &["shop/us-central1-a/db/db-1"]);
 }

@@ -7,17 +7,24 @@ use tokio::process::Command;
 use crate::support::*;
 
 const NODE_POOL: &str = "gke-main-default-pool-7f5c625e-grp";
+/// A group of the user's own, with a name that GKE might have given.
+const LOOK_ALIKE: &str = "gke-build-tools-20260101-grp";
 
 /// Five zonal groups, of which GKE owns one, and a regional one. Google gives out two on a page.
 async fn add_groups(cloud: &Cloud) {
     let (here, there, region) = ("zones/us-central1-a", "zones/us-east1-b", "regions/us-central1");
-    for (place, name) in [(here, "a"), (here, "b"), (here, "gke-tools-grp"), (there, "c"), (region, "d")] {
+    for (place, name) in [(here, "a"), (here, "b"), (here, LOOK_ALIKE), (there, "c"), (region, "d")] {
         let body = json!({ "name": name, "instanceTemplate": template("web-v1"), "targetSize": 0 });
         cloud.insert(&format!("{place}/instanceGroupManagers"), body).await;
     }
-    let pool = json!({ "name": NODE_POOL, "instanceTemplate": template("web-v2"), "targetSize": 0 });
-    cloud.insert(&format!("{there}/instanceGroupManagers"), pool).await;
+    add_node_pool(cloud, NODE_POOL, "nodes", json!({ "labels": { "goog-gke-node": "" } })).await;
     cloud.set(json!({ "pageSize": 2 })).await;
+}
+
+async fn add_node_pool(cloud: &Cloud, name: &str, template_name: &str, marks: Json) {
+    cloud.add_template(template_name, marks).await;
+    let pool = json!({ "name": name, "instanceTemplate": template(template_name), "targetSize": 0 });
+    cloud.insert("zones/us-east1-b/instanceGroupManagers", pool).await;
 }
 
 fn request(token: &str, query: Json) -> ListRequest {
@@ -44,7 +51,7 @@ async fn a_query_selects_by_type_project_location_and_owner() {
     let (cloud, plugin) = start().await;
     add_groups(&cloud).await;
     for (token, query, expected) in [
-        (ZONAL, json!({}), &["a", "b", "gke-tools-grp", "c"][..]),
+        (ZONAL, json!({}), &["a", "b", LOOK_ALIKE, "c"][..]),
         (ZONAL, json!({ "zone": "us-east1-b", "includeGke": true }), &["c", NODE_POOL]),
         (ZONAL, json!({ "project": "other" }), &[]),
         (ZONAL, json!({ "project": unknown() }), &["(computed)"]),
@@ -58,11 +65,42 @@ async fn a_query_selects_by_type_project_location_and_owner() {
         assert_eq!(next, None);
     }
     let schema = mig::resources::schema();
-    for (token, resource) in schema["resources"].as_object().unwrap() {
-        let listed = page(&plugin, request(token, json!({}))).await;
-        assert_eq!(listed.is_ok(), resource["listInputs"].is_object(), "{token}: {listed:?}");
+    let resources = schema["resources"].as_object().unwrap();
+    for (token, resource) in resources.iter().filter(|(token, _)| token.starts_with("mig:compute/")) {
+        let group = if resource["listInputs"]["properties"]["zone"].is_object() { "a" } else { "d" };
+        let required = resource["listInputs"]["required"].as_array().into_iter().flatten();
+        let query = required.map(|key| (key.as_str().unwrap(), group)).collect();
+        page(&plugin, request(token, query)).await.expect(token);
     }
     assert_mentions(&page(&plugin, request(ZONAL, json!({ "zon": "a" }))).await.unwrap_err(), &["zon ", "zone"]);
+}
+
+#[tokio::test]
+async fn the_parts_of_a_group_are_listed_under_the_ids_that_they_have_in_state() {
+    let (_cloud, plugin) = start().await;
+    let idle = json!({ "targetSize": 0, "instanceLifecyclePolicy": { "defaultActionOnFailure": "DO_NOTHING" } });
+    let unbalanced = json!({
+        "distributionPolicyTargetShape": "ANY_SINGLE_ZONE",
+        "updatePolicy": { "type": "OPPORTUNISTIC", "minimalAction": "REPLACE", "instanceRedistributionType": "NONE" },
+    });
+    let (config, resize) = (json!({ "preservedState": { "metadata": { "a": "b" } } }), json!({ "resizeBy": 1 }));
+    for (name, token, key, part, owner, more) in [
+        ("a", CONFIG, "instanceGroupManager", &config, ZONAL, &json!({})),
+        ("b", RESIZE_REQUEST, "instanceGroupManager", &resize, ZONAL, &json!({})),
+        ("c", REGION_CONFIG, "regionInstanceGroupManager", &config, REGIONAL, &unbalanced),
+        ("d", REGION_RESIZE_REQUEST, "instanceGroupManager", &resize, REGIONAL, &unbalanced),
+    ] {
+        plugin.deploy(owner, &with(&group(with(&idle, more.clone())), json!({ "name": name }))).await;
+        let made = plugin.deploy(token, &with(part, json!({ key: name, "name": "part" }))).await;
+        let mut stream = plugin.client().list(request(token, json!({ key: name }))).await.unwrap().into_inner();
+        let only = stream.message().await.unwrap().unwrap().response.unwrap();
+        assert!(matches!(&only, Response::Result(one) if one.id == made.id() && one.name == "part"), "{only:?}");
+        assert_eq!(stream.message().await.unwrap(), None);
+
+        assert_mentions(&page(&plugin, request(token, json!({}))).await.unwrap_err(), &[key, "required"]);
+        let mistyped = page(&plugin, request(token, json!({ key: "absent" }))).await;
+        assert_mentions(&mistyped.unwrap_err(), &["absent", "not found"]);
+    }
 }
 
 #[tokio::test]
@@ -75,7 +113,7 @@ async fn pages_keep_to_their_size_and_the_limit_while_objects_go() {
 
     cloud.delete("projects/shop/zones/us-central1-a/instanceGroupManagers/a").await;
     let second = ListRequest { continuation_token: next.unwrap(), ..first.clone() };
-    assert_eq!(page(&plugin, second).await.unwrap(), (vec!["gke-tools-grp".into()], None));
+    assert_eq!(page(&plugin, second).await.unwrap(), (vec![LOOK_ALIKE.into()], None));
     let forged = ListRequest { continuation_token: "page two".into(), ..first };
     assert_mentions(&page(&plugin, forged).await.unwrap_err(), &["Start the list again"]);
 }
@@ -102,11 +140,30 @@ async fn discover_leaves_out_what_gke_owns_unless_asked() {
         (entries.filter(|entry| entry["type"] == ZONAL || entry["type"] == REGIONAL).count(), file.to_string(), said)
     };
     let (count, file, said) = groups(&[]).await;
-    assert!(count == 5 && !file.contains(NODE_POOL) && !file.contains("web-v2"), "{file}");
+    assert!(count == 5 && !file.contains(NODE_POOL) && !file.contains("nodes"), "{file}");
     assert_mentions(&said, &[NODE_POOL, "--include-gke"]);
     let (count, file, _) = groups(&["--include-gke"]).await;
     assert!(count == 6 && file.contains(NODE_POOL), "{file}");
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
+}
+
+#[tokio::test]
+async fn a_template_tells_gkes_groups_from_their_namesakes_if_it_can_be_read() {
+    let cloud = Cloud::start().await;
+    add_groups(&cloud).await;
+    let autopilot = "gk3-main-pool-1-0a1b2c3d-grp";
+    add_node_pool(&cloud, autopilot, "auto", json!({ "metadata": { "items": [{ "key": "kube-env", "value": "" }] } }))
+        .await;
+    add_node_pool(&cloud, "copied", "copy", json!({ "labels": { "goog-gke-node": "" } })).await;
+    let (endpoint, arguments) = (cloud.endpoint(), ["discover", "--project", PROJECT, "--out", "-"]);
+    let (_, file, said) = by_hand(&cloud, &endpoint, &arguments).await;
+    assert_mentions(&file, &[LOOK_ALIKE, "copied"]);
+    assert_mentions(&said, &[&format!("{NODE_POOL}, which GKE owns"), &format!("{autopilot}, which GKE owns")]);
+
+    cloud.inject(json!({ "path": "/instanceTemplates/", "times": 0, "fault": { "kind": "status", "code": 403, "reason": "forbidden" } })).await;
+    let (succeeded, file, said) = by_hand(&cloud, &endpoint, &arguments).await;
+    assert!(succeeded && file.contains("copied") && !file.contains("-grp"), "{file}{said}");
+    assert_mentions(&said, &[&format!("{LOOK_ALIKE}, which is named like GKE's")]);
 }
 
 #[tokio::test]
