@@ -25,6 +25,7 @@ pub struct Fleet {
     pub state: Json,
     /// With `mig:` in place of `gcp:`, and no other change.
     pub program: String,
+    is_component: bool,
 }
 
 impl Fleet {
@@ -40,7 +41,7 @@ impl Fleet {
             [("GOOGLE_OAUTH_ACCESS_TOKEN", "token".into()), ("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", cloud.endpoint())];
         let program = PROGRAM.replace("type: gcp:", "type: mig:");
         let stack = Stack::with_variables(reach.into_iter().chain(cloud.containment()).collect(), &program);
-        let fleet = Self { cloud, stack, state, program };
+        let fleet = Self { cloud, stack, state, program, is_component: false };
         fleet.configure("gcp");
         fleet
     }
@@ -48,6 +49,41 @@ impl Fleet {
     pub fn configure(&self, package: &str) {
         let settings = PLACE.map(|(key, value)| format!("--plaintext={package}:{key}={value}"));
         self.stack.run(&["config", "set-all", &settings[0], &settings[1], &settings[2]]);
+    }
+
+    /// Makes the program's resources, and those of the state, the children of a component. Returns its URN.
+    pub fn move_into_component(&mut self) -> String {
+        let prefix = "urn:pulumi:dev::fleet::parts:index:Fleet";
+        let mut text = self.state.to_string();
+        for entry in self.inherited() {
+            let (old, kind) = (entry["urn"].as_str().unwrap(), entry["type"].as_str().unwrap());
+            text = text.replace(&format!("\"{old}\""), &format!("\"{prefix}${kind}::shop-{}\"", name_of(entry)));
+        }
+        self.state = serde_json::from_str(&text).unwrap();
+        let (entries, urn) = (entries_mut(&mut self.state), format!("{prefix}::shop"));
+        let parent = json!({ "urn": urn, "type": "parts:index:Fleet", "parent": entries[0]["urn"] });
+        entries.iter_mut().skip(2).for_each(|child| child["parent"] = urn.clone().into());
+        entries.insert(2, parent);
+
+        let program = json!({
+            "name": "fleet", "runtime": "yaml", "plugins": { "providers": [{ "name": "parts", "path": "parts" }] },
+            "resources": { "shop": { "type": "parts:index:Fleet" } },
+        });
+        self.stack.write("Pulumi.yaml", &program.to_string());
+        std::fs::create_dir(self.stack.folder().join("parts")).unwrap();
+        self.is_component = true;
+        self.write_program(&self.program);
+        urn
+    }
+
+    pub fn write_program(&self, program: &str) {
+        if !self.is_component {
+            return self.stack.write("Pulumi.yaml", program);
+        }
+        let (_, resources) = program.split_once("resources:\n").unwrap();
+        let resources: String = resources.lines().map(|line| format!("    {line}\n")).collect();
+        let component = format!("name: parts\nruntime: yaml\ncomponents:\n  Fleet:\n    resources:\n{resources}");
+        self.stack.write("parts/PulumiPlugin.yaml", &component);
     }
 
     pub fn load_state(&self) {
@@ -62,9 +98,13 @@ impl Fleet {
     }
 
     pub fn id_of(&self, name: &str) -> &str {
-        let entry = self.inherited().find(|entry| entry["urn"].as_str().unwrap().ends_with(&format!("::{name}")));
-        entry.unwrap()["id"].as_str().unwrap()
+        self.inherited().find(|entry| name_of(entry) == name).unwrap()["id"].as_str().unwrap()
     }
+}
+
+/// What the program calls the resource.
+pub fn name_of(entry: &Json) -> &str {
+    entry["urn"].as_str().unwrap().rsplit("::").next().unwrap().trim_start_matches("shop-")
 }
 
 pub fn entries_mut(state: &mut Json) -> &mut Vec<Json> {

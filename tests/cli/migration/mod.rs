@@ -1,10 +1,11 @@
 //! Taking a stack over from pulumi-gcp by changing the package in its program.
 
 mod fleet;
+mod way_back;
 
 use std::collections::BTreeSet;
 
-use fleet::{DEPLOYED, Fleet, PLACE, REFRESHED, entries_mut};
+use fleet::{DEPLOYED, Fleet, PLACE, REFRESHED, entries_mut, name_of};
 
 use crate::support::*;
 
@@ -21,9 +22,18 @@ const EDITS: [(&str, &str, &str, &str); 9] = [
     (
         "pool",
         "compute:TargetPool\n",
-        "compute:TargetPool\n    properties: { instances: [us-central1-a/vm-7] }\n",
+        "compute:TargetPool\n    properties:\n      instances: [us-central1-a/vm-7]\n",
         "/instances/0",
     ),
+];
+
+/// The same for each type that can only be replaced.
+const REPLACEMENTS: [(&str, &str, &str, &str); 5] = [
+    ("canary", "not-a-real-key", "not-a-real-key-7", "/properties/metadata/items/0/value"),
+    ("worker", "namePrefix: worker-", "namePrefix: worker-\n      description: '7'", "/description"),
+    ("burst", "resizeBy: 2", "resizeBy: 7", "/resizeBy"),
+    ("nightly", "604800", "604797", "/requestedRunDuration/seconds"),
+    ("plan", "displayName: first", "displayName: wave-7", "/waves/0/displayName"),
 ];
 
 impl Fleet {
@@ -55,21 +65,32 @@ impl Fleet {
         assert_eq!(*labels, json!({ "goog-pulumi-provisioned": "true", "team": "shop" }));
     }
 
-    /// Changes in place whatever can be, and replaces a template, which needs a project of our own.
-    async fn update(&self) {
-        let others = [("role: primary", "role: seventh"), ("shard: one", "shard: seventh"), ("e2-medium", "e2-micro")];
-        let edits = EDITS.iter().map(|(_, old, new, _)| (*old, *new)).chain(others);
+    /// Changes a resource of every type, and returns the new program. A replacement needs a project of our own.
+    async fn update(&self) -> String {
+        let configs = [("role: primary", "role: seventh"), ("shard: one", "shard: seventh")];
+        let edits = EDITS.iter().chain(&REPLACEMENTS).map(|(_, old, new, _)| (*old, *new)).chain(configs);
         let program = edits.fold(self.program.clone(), |program, (old, new)| {
             assert_eq!(program.matches(old).count(), 1, "{old}");
             program.replace(old, new)
         });
-        self.stack.write("Pulumi.yaml", &program);
+        self.write_program(&program);
         self.configure("mig");
-        assert_mentions(&self.stack.up(), &["12 updated", "1 replaced"]);
+        let printed = self.stack.up();
+        assert_mentions(&printed, &["12 updated", "5 replaced"]);
+        for entry in self.inherited() {
+            let kind = format!(":{} ", entry["type"].as_str().unwrap().rsplit(':').next().unwrap());
+            let is_change = |line: &str| line.contains(" updated") || line.contains(" replaced");
+            assert!(printed.lines().any(|line| line.contains(&kind) && is_change(line)), "no edit for {kind}");
+        }
 
-        for (name, _, _, field) in EDITS {
-            let object = self.cloud.get(self.id_of(name)).await;
+        let now = self.stack.resources();
+        for (name, _, _, field) in EDITS.into_iter().chain(REPLACEMENTS) {
+            let id = now.iter().find(|entry| name_of(entry) == name).unwrap()["id"].as_str().unwrap();
+            let object = self.cloud.get(id).await;
             assert!(object.pointer(field).unwrap().to_string().trim_matches('"').ends_with('7'), "{object}");
+        }
+        for (name, ..) in REPLACEMENTS {
+            assert_eq!(self.cloud.get(self.id_of(name)).await, Json::Null, "{name}");
         }
         for group in ["db", "cache"] {
             let list = format!("compute/beta/{}/listPerInstanceConfigs", self.id_of(group));
@@ -78,16 +99,17 @@ impl Fleet {
                 &["seventh"],
             );
         }
-        assert_eq!(self.cloud.get(self.id_of("worker")).await, Json::Null);
         // pulumi-gcp sent this 0 for a value that the program omits.
         assert_eq!(self.cloud.get(self.id_of("web")).await["updatePolicy"]["maxUnavailable"]["fixed"], 0);
         self.cloud.take_requests().await;
+        program
     }
 
     async fn destroy(&self) {
+        let entries = self.stack.resources();
         self.stack.run(&["destroy", "--skip-preview"]);
         // A per-instance config has no URL, and goes with its group.
-        for id in self.inherited().map(|entry| entry["id"].as_str().unwrap()).filter(|id| id.starts_with("projects/")) {
+        for id in entries.iter().map(|entry| entry["id"].as_str().unwrap()).filter(|id| id.starts_with("projects/")) {
             assert_eq!(self.cloud.get(id).await, Json::Null, "{id}");
         }
     }
@@ -134,34 +156,13 @@ async fn refreshed_state_moves_between_explicit_providers_with_one_warning_of_a_
 }
 
 #[tokio::test]
-async fn every_resource_inside_a_component_is_taken_over_and_destroyed() {
+async fn every_resource_inside_a_component_is_taken_over_and_then_updated_refreshed_and_destroyed() {
     let mut fleet = Fleet::new(DEPLOYED).await;
-    let (_, resources) = fleet.program.split_once("resources:\n").unwrap();
-    let resources: String = resources.lines().map(|line| format!("    {line}\n")).collect();
-    std::fs::create_dir(fleet.stack.folder().join("parts")).unwrap();
-    let component = format!("name: parts\nruntime: yaml\ncomponents:\n  Fleet:\n    resources:\n{resources}");
-    fleet.stack.write("parts/PulumiPlugin.yaml", &component);
-    let program = json!({
-        "name": "fleet", "runtime": "yaml", "plugins": { "providers": [{ "name": "parts", "path": "parts" }] },
-        "resources": { "shop": { "type": "parts:index:Fleet" } },
-    });
-    fleet.stack.write("Pulumi.yaml", &program.to_string());
-
-    let urn = "urn:pulumi:dev::fleet::parts:index:Fleet";
-    let mut text = fleet.state.to_string();
-    for entry in fleet.inherited() {
-        let (old, kind) = (entry["urn"].as_str().unwrap(), entry["type"].as_str().unwrap());
-        let name = old.rsplit("::").next().unwrap();
-        text = text.replace(&format!("\"{old}\""), &format!("\"{urn}${kind}::shop-{name}\""));
-    }
-    fleet.state = serde_json::from_str(&text).unwrap();
-    let entries = entries_mut(&mut fleet.state);
-    let parent = json!({ "urn": format!("{urn}::shop"), "type": "parts:index:Fleet", "parent": entries[0]["urn"] });
-    entries.iter_mut().skip(2).for_each(|child| child["parent"] = parent["urn"].clone());
-    entries.insert(2, parent);
-
+    let component = fleet.move_into_component();
     fleet.load_state();
     fleet.take_over().await;
-    assert!(fleet.stack.resources().iter().all(|child| child["parent"] == format!("{urn}::shop")));
+    assert!(fleet.stack.resources().iter().all(|child| child["parent"] == component));
+    fleet.update().await;
+    fleet.refresh().await;
     fleet.destroy().await;
 }
