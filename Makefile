@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools python node go actionlint demo test test-all test-slow peers live live-clean live-project lint schema install dist sdks
+.PHONY: build tools python node go java actionlint demo test test-all test-slow peers live live-clean live-project lint schema install dist sdks
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -22,6 +22,9 @@ tools:
 python node go actionlint:
 	tools/install-$@.sh
 
+java: tools
+	tools/install-$@.sh
+
 demo: build tools
 	tools/demo.sh $(TARGET_DIR)/debug
 
@@ -42,7 +45,7 @@ test: build tools python node go
 test-all: test test-slow
 
 # Cargo installs what is committed, and runs outside the checkout as it would for a user.
-test-slow: build tools node go
+test-slow: build tools node go java
 	cd / && cargo install --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" --locked --debug --force \
 		--target-dir "$(abspath $(TARGET_DIR))" --root "$(abspath $(TARGET_DIR))/tmp/installed" pulumi-resource-mig mig-sim
 	cargo test --locked --test packages -- --ignored

@@ -36,3 +36,15 @@ link_program() { # NAME ADVICE_IF_MISSING
   mkdir -p "$links/bin"
   [ "$program" -ef "$links/bin/$1" ] || ln -sf "$program" "$links/bin/$1"
 }
+
+pinned_version() { # MODULE_FOLDER MODULE_PATH
+  awk -v module="$2" '{ sub(/^require /, "") } $1 == module { print $2 }' "$tools/$1/go.mod"
+}
+
+build_with_go() { # MODULE_FOLDER PACKAGE OUTPUT [LDFLAGS]
+  [ -x "$3" ] && return
+  command -v go >/dev/null || fail "${advice_without_go:-Install Go 1.26.6 or later.}"
+  echo "Building $(basename "$3") once, into $(dirname "$3"). This takes several minutes." >&2
+  (cd "$tools/$1" && CGO_ENABLED=0 go build -ldflags "-s -w ${4:-}" -o "$3.partial" "$2")
+  mv "$3.partial" "$3"
+}

@@ -8,7 +8,7 @@ const EXAMPLES: [&str; 7] =
     ["auto-healing", "canary", "look-up", "rollout-plan", "standby", "stateful", "workload-policy"];
 
 /// `tests/packages` runs these.
-const LANGUAGE_EXAMPLES: [&str; 4] = ["go", "python", "typescript", "yaml"];
+const LANGUAGE_EXAMPLES: [&str; 5] = ["go", "java", "python", "typescript", "yaml"];
 
 /// An edit to the program, and what Google's object holds at a JSON pointer before and after it.
 struct Change {

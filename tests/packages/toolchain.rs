@@ -51,7 +51,9 @@ impl<'a> Project<'a> {
         let mut command = Command::new(program);
         command.current_dir(self.stack.folder()).envs(self.cloud.containment());
         command.envs([("GOPROXY", "off"), ("GOWORK", "off"), ("CGO_ENABLED", "0"), ("PYTHONPATH", "site")]);
-        command.env_remove("PLUGIN_DOWNLOAD_URL").env_remove("NPM_PACKAGE").env_remove("GO_MODULE");
+        for variable in ["PLUGIN_DOWNLOAD_URL", "NPM_PACKAGE", "GO_MODULE", "MAVEN_GROUP"] {
+            command.env_remove(variable);
+        }
         command
     }
 
@@ -74,6 +76,14 @@ impl<'a> Project<'a> {
         let mut pip = self.tool(checkout(".tools/python/bin/pip"));
         pip.args(["install", "--no-index", "--no-deps", "--no-compile", "--disable-pip-version-check"]);
         succeed(pip.args(["--target=site", "--find-links=sdks/python", "pulumi-mig"]));
+    }
+
+    /// Puts Java's language host where the CLI would download it to.
+    pub fn install_java_host(&self) {
+        let folder = checkout(".tools/java-host").canonicalize().expect("Java's host is missing: run `make java`");
+        let (_, version) = folder.to_str().unwrap().rsplit_once("-v").unwrap();
+        let host = folder.join("pulumi-language-java");
+        self.stack.run(&["plugin", "install", "language", "java", version, "--file", host.to_str().unwrap()]);
     }
 
     /// Type-checks and compiles `index.ts`.
