@@ -36,7 +36,7 @@ test: build tools python node go
 	cargo test --locked --test cli
 	cargo test --locked --test packages
 	cargo test --locked --test live cleanup::
-	tools/rehearse-live.sh $(TARGET_DIR)/debug
+	tools/rehearse-live.sh $(TARGET_DIR)/debug MIG_LIVE_SKIP=supporting
 	tools/reference.py --check
 	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
 		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored)
@@ -49,6 +49,7 @@ test-slow: build tools node go java
 	cd / && cargo install --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" --locked --debug --force \
 		--target-dir "$(abspath $(TARGET_DIR))" --root "$(abspath $(TARGET_DIR))/tmp/installed" pulumi-resource-mig mig-sim
 	cargo test --locked --test packages -- --ignored
+	tools/rehearse-live.sh $(TARGET_DIR)/debug MIG_LIVE_GPU_MACHINE=g2-standard-4
 	CGO_ENABLED=0 go -C tools/pulumi-cli vet ./sdkgen
 
 peers: tools python
@@ -58,7 +59,8 @@ peers: tools python
 	MIG_TRAFFIC="$(TRAFFIC)-peers" cargo test --locked --test references all_logged_traffic -- --show-output
 
 live: live-project tools
-	cargo test --locked --test live scenarios::
+	cargo test --locked --test live scenarios:: -- $(MIG_LIVE_SKIP:%=--skip %) \
+		$(if $(filter command,$(origin MIG_LIVE_GPU_MACHINE)),--include-ignored)
 
 live-clean: live-project
 	cargo test --locked --test live -- --ignored cleanup::remove_what_any_run_left

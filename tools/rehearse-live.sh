@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs `make live` and `make live-clean` against a simulator, and checks that they leave nothing behind.
-# Usage: rehearse-live.sh FOLDER_WITH_THE_BUILT_PROGRAMS
+# Usage: rehearse-live.sh FOLDER_WITH_THE_BUILT_PROGRAMS [VARIABLE_FOR_MAKE=VALUE...]
 set -euo pipefail
 # shellcheck source=tools/simulator.sh
 . "$(dirname "$0")/simulator.sh"
@@ -9,7 +9,7 @@ start_simulator "$1/mig-sim" --speed 100
 export GOOGLE_COMPUTE_CUSTOM_ENDPOINT=$url/compute/beta/ GOOGLE_OAUTH_ACCESS_TOKEN=any-token
 export GCE_METADATA_HOST=${url#http://} NO_PROXY=127.0.0.1 no_proxy=127.0.0.1
 export HTTP_PROXY=$url HTTPS_PROXY=$url http_proxy=$url https_proxy=$url
-unset MAKEFLAGS MIG_LIVE_PROJECT MIG_LIVE_ZONE MIG_LIVE_SUBNETWORK
+unset MAKEFLAGS MIG_LIVE_PROJECT MIG_LIVE_ZONE MIG_LIVE_SUBNETWORK MIG_LIVE_SKIP
 
 fail() {
   echo "rehearse-live: $1" >&2
@@ -33,7 +33,7 @@ assert_nothing_is_left() {
 
 if make live >/dev/null 2>&1; then fail "make live ran without a project"; fi
 
-make live MIG_LIVE_PROJECT=rehearsal
+make live MIG_LIVE_PROJECT=rehearsal "${@:2}"
 assert_nothing_is_left
 
 api global/instanceTemplates --output /dev/null --data '{

@@ -9,12 +9,17 @@ use reqwest::Method;
 use crate::project::{MARK, Project};
 use crate::support::*;
 
-/// Every collection that a scenario adds to, each before those that it refers to.
-const COLLECTIONS: [&str; 4] = [
+/// Every collection that a scenario adds to, each before those that it refers to. What lies below a group
+/// goes with it.
+const COLLECTIONS: [&str; 8] = [
+    "zones/ZONE/autoscalers",
     "zones/ZONE/instanceGroupManagers",
     "regions/REGION/instanceGroupManagers",
     "global/instanceTemplates",
     "global/rolloutPlans",
+    "global/healthChecks",
+    "regions/REGION/targetPools",
+    "regions/REGION/resourcePolicies",
 ];
 
 /// An object that is still being made or changed can refuse to go at first.
@@ -45,9 +50,23 @@ async fn empty(project: &Project, collection: &str, prefix: &str) -> Vec<String>
     let mut failures = Vec::from_iter(list.get("nextPageToken").map(|_| format!("{collection} has more")));
     let names = list["items"].as_array().into_iter().flatten().filter_map(|item| item["name"].as_str());
     for name in names.filter(|name| name.starts_with(prefix)) {
-        failures.extend(project.mutate(Method::DELETE, &format!("{collection}/{name}"), Json::Null).await.err());
+        let path = format!("{collection}/{name}");
+        if collection.ends_with("/instanceGroupManagers") {
+            failures.extend(cancel_resize_requests(project, &path).await.err());
+        }
+        failures.extend(project.mutate(Method::DELETE, &path, Json::Null).await.err());
     }
     failures
+}
+
+/// A queued request freezes its group's size, and could yet make costly VMs.
+async fn cancel_resize_requests(project: &Project, group: &str) -> Result<(), String> {
+    let list = project.call(Method::GET, &format!("{group}/resizeRequests"), Json::Null).await?;
+    let queued = list["items"].as_array().into_iter().flatten().filter(|request| request["state"] == "ACCEPTED");
+    for name in queued.filter_map(|request| request["name"].as_str()) {
+        project.mutate(Method::POST, &format!("{group}/resizeRequests/{name}/cancel"), json!({})).await?;
+    }
+    Ok(())
 }
 
 #[tokio::test]
@@ -70,12 +89,18 @@ async fn a_failed_scenario_leaves_nothing_of_its_own_and_all_else() {
 
     let scenario = async |project: &Project| {
         add_group(&project.name("web"), &project.add_template("one").await).await;
+        let stockout = json!({ "metadata": { "items": [{ "key": "sim-behavior", "value": "stockout" }] } });
+        let waiting = project.add_empty_group(&project.add_template_with("scarce", stockout).await, false).await;
+        let request = json!({ "name": "more", "resizeBy": 1 });
+        project.mutate(Method::POST, &format!("{waiting}/resizeRequests"), request).await.unwrap();
         cloud.inject(json!({ "method": "DELETE", "fault": { "kind": "status", "code": 503 } })).await;
         panic!("on purpose");
     };
     let failure = AssertUnwindSafe(project.run(scenario)).catch_unwind().await.unwrap_err();
     assert_eq!(failure.downcast_ref(), Some(&"on purpose"));
     assert_eq!(cloud.groups().await, before);
+    let is_cancel = |request: &Json| request["path"].as_str().unwrap().ends_with("/resizeRequests/more/cancel");
+    assert!(cloud.take_mutations().await.iter().any(is_cancel));
     assert!(cloud.get(&template(&project.name("one"))).await.is_null());
     assert!(cloud.get(&template("web-v1")).await.is_object());
 }

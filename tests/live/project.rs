@@ -32,7 +32,7 @@ pub struct Project {
     http: reqwest::Client,
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
@@ -98,6 +98,11 @@ impl Project {
 
     /// For the smallest VMs, with no external address and no service account. Returns its path.
     pub async fn add_template(&self, ending: &str) -> String {
+        self.add_template_with(ending, json!({})).await
+    }
+
+    /// `more` is laid over the template's properties.
+    pub async fn add_template_with(&self, ending: &str, more: Json) -> String {
         let image = "projects/debian-cloud/global/images/family/debian-12";
         let disk = json!({ "sourceImage": image, "diskType": "pd-standard", "diskSizeGb": "10" });
         let subnetwork = format!("projects/{}/regions/{}/subnetworks/{}", self.id, self.region(), self.subnetwork);
@@ -107,8 +112,22 @@ impl Project {
             "disks": [{ "boot": true, "autoDelete": true, "initializeParams": disk }],
             "networkInterfaces": [{ "subnetwork": subnetwork }],
         });
-        let (collection, name) = (format!("projects/{}/global/instanceTemplates", self.id), self.name(ending));
-        self.mutate(Method::POST, &collection, json!({ "name": name, "properties": properties })).await.unwrap();
+        self.insert("global/instanceTemplates", ending, json!({ "properties": with(&properties, more) })).await
+    }
+
+    /// A zonal group without VMs, and without repairs unless `repairs`. Returns its path.
+    pub async fn add_empty_group(&self, template: &str, repairs: bool) -> String {
+        let group = json!({
+            "baseInstanceName": self.name("vm"), "instanceTemplate": template, "targetSize": 0,
+            "instanceLifecyclePolicy": { "defaultActionOnFailure": if repairs { "REPAIR" } else { "DO_NOTHING" } },
+        });
+        self.insert(&format!("zones/{}/instanceGroupManagers", self.zone), "group", group).await
+    }
+
+    /// `collection` is a path within the project. Returns the object's path.
+    pub async fn insert(&self, collection: &str, ending: &str, body: Json) -> String {
+        let (collection, name) = (format!("projects/{}/{collection}", self.id), self.name(ending));
+        self.mutate(Method::POST, &collection, with(&body, json!({ "name": name }))).await.unwrap();
         format!("{collection}/{name}")
     }
 

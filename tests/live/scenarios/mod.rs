@@ -1,5 +1,7 @@
 //! What `make live` runs. A scenario names all that it makes with `Project::name`, in a collection that `cleanup` lists.
 
+mod supporting;
+
 use reqwest::Method;
 
 use crate::project::{Project, live};
@@ -13,10 +15,14 @@ fn deploy(stack: &Stack, token: &str, inputs: &Json) -> String {
     stack.resources()[0]["id"].as_str().unwrap().to_owned()
 }
 
-async fn import_and_destroy(project: &Project, stack: &Stack, token: &str, id: &str) {
+fn assert_imports(project: &Project, token: &str, id: &str) {
     let second = project.stack();
     second.import(token, id);
     second.assert_no_changes();
+}
+
+async fn import_and_destroy(project: &Project, stack: &Stack, token: &str, id: &str) {
+    assert_imports(project, token, id);
     stack.run(&["destroy", "--skip-preview"]);
     assert!(project.get(id).await.is_null());
 }
