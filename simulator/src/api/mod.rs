@@ -5,6 +5,7 @@
 
 mod cloud;
 mod collections;
+mod container;
 mod disk;
 mod error;
 mod filter;
@@ -20,6 +21,7 @@ mod shape;
 use serde_json::Value;
 
 pub use self::cloud::{Cloud, Mutation};
+pub use self::container::Gke;
 pub use self::error::{ApiError, Result};
 use self::groups::resize_requests::{self, RESIZE_REQUESTS};
 pub use self::link::Link;

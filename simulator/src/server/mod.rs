@@ -1,10 +1,10 @@
 //! The HTTP edge.
 
 mod archive;
-mod compute;
 mod connection;
 mod control;
 mod faults;
+mod gateway;
 mod request_log;
 mod settings;
 
@@ -22,13 +22,14 @@ use self::connection::{Line, Lines};
 use self::faults::Faults;
 use self::request_log::RequestLog;
 use self::settings::{Quota, Settings};
-use crate::api::{ApiError, Cloud};
+use crate::api::{ApiError, Cloud, Gke};
 use crate::clock::Clock;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
 struct World {
     cloud: Cloud,
+    gke: Gke,
     faults: Faults,
     log: RequestLog,
     settings: Settings,
@@ -45,18 +46,20 @@ impl Shared {
     /// The world as it is now.
     fn world(&self) -> MutexGuard<'_, World> {
         let mut world = self.world.lock().unwrap_or_else(PoisonError::into_inner);
-        world.cloud.advance(self.clock.now());
+        let World { cloud, gke, .. } = &mut *world;
+        cloud.advance(self.clock.now());
+        gke.advance(cloud);
         world
     }
 }
 
 pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>) -> io::Result<()> {
-    let (faults, settings, quota) = Default::default();
+    let (gke, faults, settings, quota) = Default::default();
     let log = RequestLog::new(archive);
-    let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), faults, log, settings, quota }));
+    let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), gke, faults, log, settings, quota }));
     let app = Router::new()
         .nest("/sim", control::routes())
-        .fallback(compute::handle)
+        .fallback(gateway::handle)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(Shared { clock, world });
     axum::serve(Lines::from(listener), app.into_make_service_with_connect_info::<Line>()).await

@@ -1,4 +1,4 @@
-//! Serves `/compute/`: logs each request, lets any fault strike it, and hands it to the API.
+//! Serves every API: logs each request, lets any fault strike it, and hands it to the service that its path names.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +9,44 @@ use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde_json::Value;
 
-use super::Shared;
 use super::connection::Line;
 use super::faults::{Fault, status_error};
 use super::request_log::Entry;
 use super::settings::RepeatedRequestId;
-use crate::api::{self, Answer, ApiError, Request, Result};
+use super::{Shared, World};
+use crate::api::{self, Answer, ApiError, Gke, Request, Result};
 
 const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Something went wrong.</body></html>\n";
+
+#[derive(Clone, Copy)]
+enum Service {
+    Compute,
+    Container,
+}
+
+impl Service {
+    fn at(path: &str) -> Option<Self> {
+        match path.split('/').nth(1)? {
+            "compute" => Some(Self::Compute),
+            "container" => Some(Self::Container),
+            _ => None,
+        }
+    }
+
+    async fn execute(self, shared: &Shared, incoming: &Incoming) -> Result<Value> {
+        match self {
+            Self::Compute => compute(shared, incoming).await,
+            Self::Container => container(shared, incoming),
+        }
+    }
+
+    fn error_body(self, error: &ApiError) -> Value {
+        match self {
+            Self::Compute => error.body(),
+            Self::Container => Gke::error_body(error),
+        }
+    }
+}
 
 /// A request as it came off the wire.
 struct Incoming {
@@ -35,8 +65,8 @@ struct Reply {
 }
 
 impl Reply {
-    fn json(result: Result<Value>) -> Self {
-        let (status, body) = result.map_or_else(|error| (error.code, error.body()), |body| (200, body));
+    fn json(service: Service, result: Result<Value>) -> Self {
+        let (status, body) = result.map_or_else(|error| (error.code, service.error_body(&error)), |body| (200, body));
         Self { status, content_type: "application/json; charset=UTF-8", header: None, body: body.to_string().into() }
     }
 
@@ -56,10 +86,10 @@ pub async fn handle(
 ) -> Response {
     let incoming = Incoming { method, uri, query, headers, body };
     let path = incoming.uri.path();
-    if !path.starts_with("/compute/") {
-        return ApiError::new(404, "notFound", "The simulator serves /compute/v1/, /compute/beta/ and /sim/.")
-            .into_response();
-    }
+    let Some(service) = Service::at(path) else {
+        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/ and /sim/.";
+        return ApiError::new(404, "notFound", served).into_response();
+    };
     let (ticket, fault) = {
         let mut world = shared.world();
         let fault = world.faults.for_request(incoming.method.as_str(), path, &shared.clock);
@@ -67,7 +97,7 @@ pub async fn handle(
         (world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now()), line.number, corrupted)), fault)
     };
     let result = if fault.as_ref().is_none_or(Fault::lets_through) {
-        execute(&shared, &incoming).await
+        service.execute(&shared, &incoming).await
     } else {
         Ok(Value::Null)
     };
@@ -79,22 +109,28 @@ pub async fn handle(
         }
         Some(Fault::Status { code, reason, message, retry_after, .. }) => Reply {
             header: retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())),
-            ..Reply::json(Err(status_error(code, reason, message, path)))
+            ..Reply::json(service, Err(status_error(code, reason, message, path)))
         },
         Some(Fault::Truncated) => {
-            let whole = Reply::json(result);
+            let whole = Reply::json(service, result);
             Reply { status: 200, body: whole.body.slice(..whole.body.len() / 2), ..whole }
         }
         Some(Fault::Garbage) => Reply::html(200),
         Some(Fault::Redirect { location }) => Reply { header: Some((LOCATION, location)), ..Reply::html(307) },
-        _ => Reply::json(result),
+        _ => Reply::json(service, result),
     };
     shared.world().log.complete(ticket, reply.status, reply.body.clone());
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     (status, [(CONTENT_TYPE, reply.content_type)], AppendHeaders(reply.header), reply.body).into_response()
 }
 
-async fn execute(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+fn container(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+    let request = admit(shared, incoming)?;
+    let World { cloud, gke, faults, .. } = &mut *shared.world();
+    gke.serve(cloud, &request, || faults.for_operation(&request.method, incoming.uri.path(), &shared.clock))
+}
+
+async fn compute(shared: &Shared, incoming: &Incoming) -> Result<Value> {
     let request = admit(shared, incoming)?;
     loop {
         // One hold of the lock covers the checks and the commit, so nothing can change between them.

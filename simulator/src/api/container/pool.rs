@@ -1,0 +1,122 @@
+//! A node pool, and what each of its methods asks for.
+
+use serde_json::{Value, json};
+
+use super::nodes::Nodes;
+use super::operation::uuid_of;
+use super::settings::{check_reserved, check_size, drop_zeros, number};
+use super::{require, shape};
+use crate::api::error::{ApiError, Result};
+use crate::api::json::take;
+use crate::api::link::Version;
+use crate::api::operations::Notice;
+use crate::api::request::Request;
+
+/// The fields of an update that can go in one request, and whether they recreate the nodes.
+const FAMILIES: [(&[&str], bool); 10] = [
+    (&["nodeVersion", "imageType"], true),
+    (&["machineType", "diskType", "diskSizeGb"], true),
+    (&["accelerators"], true),
+    (&["workloadMetadataConfig"], true),
+    (&["resourceLabels"], true),
+    (&["labels"], false),
+    (&["tags"], false),
+    (&["taints"], false),
+    (&["locations"], false),
+    (&["upgradeSettings"], false),
+];
+
+pub struct Pool {
+    pub document: Value,
+    pub nodes: Nodes,
+    pub status: &'static str,
+    /// Why its last operation failed.
+    pub trouble: Option<Notice>,
+}
+
+/// A change to a pool. Its new settings show when the operation has succeeded.
+pub struct Change {
+    pub operation_type: &'static str,
+    pub document: Value,
+    pub recreates: bool,
+    /// For each zone.
+    pub size: Option<i64>,
+}
+
+impl Pool {
+    fn etag(&self) -> String {
+        uuid_of((self.nodes.generation(), &self.document))
+    }
+
+    pub fn render(&self, cluster_link: &str) -> Value {
+        let mut reply = self.document.clone();
+        let config = &mut reply["config"];
+        config["bootDisk"] = json!({"diskType": config["diskType"], "sizeGb": config["diskSizeGb"].to_string()});
+        reply["etag"] = json!(self.etag());
+        reply["instanceGroupUrls"] = self.nodes.groups().map(|group| Version::V1.url(group)).collect();
+        reply["selfLink"] = json!(format!("{cluster_link}/nodePools/{}", self.nodes.pool));
+        reply["status"] = json!(self.status);
+        if let Some(Notice { message, .. }) = &self.trouble {
+            reply["conditions"] = json!([{"canonicalCode": "RESOURCE_EXHAUSTED", "message": message}]);
+        }
+        drop_zeros(&mut reply);
+        reply
+    }
+
+    /// With one top-level setting replaced.
+    pub fn setting(&self, operation_type: &'static str, field: &str, value: Value) -> Result<Change> {
+        require(!value.is_null(), format!("Must specify {field}."))?;
+        let mut document = self.document.clone();
+        document[field] = value;
+        Ok(Change { operation_type, document, recreates: false, size: None })
+    }
+
+    /// A method that follows a colon in the path.
+    pub fn call(&self, verb: &str, request: &Request) -> Result<Change> {
+        let field = |shape, name| request.read(shape).map(|mut body| take(&mut body, name));
+        match verb {
+            "setAutoscaling" => {
+                self.setting("UPDATE_CLUSTER", "autoscaling", field(&shape::SET_AUTOSCALING, "autoscaling")?)
+            }
+            "setManagement" => {
+                self.setting("SET_NODE_POOL_MANAGEMENT", "management", field(&shape::SET_MANAGEMENT, "management")?)
+            }
+            "setSize" => {
+                let size = number(&field(&shape::SET_SIZE, "nodeCount")?);
+                check_size(size)?;
+                Ok(Change { size: Some(size), ..self.setting("SET_NODE_POOL_SIZE", "initialNodeCount", json!(size))? })
+            }
+            _ => Err(request.unserved()),
+        }
+    }
+
+    pub fn update(&self, request: &Request) -> Result<Change> {
+        let mut body = request.read(&shape::UPDATE_POOL)?;
+        if body["etag"].as_str().is_some_and(|etag| etag != self.etag()) {
+            return Err(ApiError::new(409, "aborted", "The etag does not match the current etag of the node pool."));
+        }
+        let is_given = |field: &str| ![Value::Null, json!(""), json!([])].contains(&body[field]);
+        let given: Vec<_> = FAMILIES.iter().filter(|(fields, _)| fields.iter().copied().any(is_given)).collect();
+        let [&(fields, recreates)] = given[..] else {
+            return Err(ApiError::bad_request("Exactly one kind of change must be specified in an update."));
+        };
+        let fields: Vec<_> = fields.iter().copied().filter(|field| is_given(field)).collect();
+
+        let mut document = self.document.clone();
+        for field in fields {
+            let mut value = take(&mut body, field);
+            match field {
+                "nodeVersion" => document["version"] = value,
+                "locations" | "upgradeSettings" => document[field] = value,
+                "diskSizeGb" => document["config"][field] = json!(number(&value)),
+                "resourceLabels" => document["config"][field] = take(&mut value, "labels"),
+                "labels" | "tags" | "taints" => {
+                    check_reserved(&value)?;
+                    document["config"][field] = take(&mut value, field);
+                }
+                _ => document["config"][field] = value,
+            }
+        }
+        Ok(Change { operation_type: "UPGRADE_NODES", document, recreates, size: None })
+    }
+}
