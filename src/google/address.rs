@@ -5,6 +5,14 @@ use std::fmt;
 use crate::property::Place;
 
 const GROUPS: &str = "instanceGroupManagers";
+const CLUSTERS: &str = "clusters";
+
+/// The API that holds an object.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Service {
+    Compute,
+    Container,
+}
 
 /// Where a kind of object can live.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,6 +20,8 @@ pub enum Reach {
     Global,
     Regional,
     Zonal,
+    /// In a zone or a region, as GKE's objects are.
+    Located,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +29,7 @@ pub enum Scope {
     Global,
     Region(String),
     Zone(String),
+    Location(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,12 +42,13 @@ pub struct Address {
 }
 
 impl Reach {
-    /// The input, and the configuration key, that names the location.
+    /// The input that names the location.
     pub fn property(self) -> Option<&'static str> {
         match self {
             Self::Global => None,
             Self::Regional => Some("region"),
             Self::Zonal => Some("zone"),
+            Self::Located => Some("location"),
         }
     }
 
@@ -45,6 +57,7 @@ impl Reach {
             Self::Global => Scope::Global,
             Self::Regional => Scope::Region(location.to_owned()),
             Self::Zonal => Scope::Zone(location.to_owned()),
+            Self::Located => Scope::Location(location.to_owned()),
         }
     }
 }
@@ -55,13 +68,18 @@ impl Scope {
             Self::Global => Reach::Global,
             Self::Region(_) => Reach::Regional,
             Self::Zone(_) => Reach::Zonal,
+            Self::Location(_) => Reach::Located,
         }
+    }
+
+    pub fn service(&self) -> Service {
+        if self.reach() == Reach::Located { Service::Container } else { Service::Compute }
     }
 
     pub fn location(&self) -> Option<&str> {
         match self {
             Self::Global => None,
-            Self::Region(location) | Self::Zone(location) => Some(location),
+            Self::Region(location) | Self::Zone(location) | Self::Location(location) => Some(location),
         }
     }
 
@@ -70,6 +88,7 @@ impl Scope {
             Self::Global => vec!["global"],
             Self::Region(region) => vec!["regions", region],
             Self::Zone(zone) => vec!["zones", zone],
+            Self::Location(location) => vec!["locations", location],
         }
     }
 }
@@ -83,25 +102,27 @@ impl Address {
             rest => (project?, rest),
         };
         let (scope, path) = match rest {
+            ["locations" | "zones", location, CLUSTERS, ..] => (Reach::Located.at(location), &rest[2..]),
             ["global", path @ ..] => (Scope::Global, path),
             ["regions", region, path @ ..] => (Reach::Regional.at(region), path),
             ["zones", zone, path @ ..] => (Reach::Zonal.at(zone), path),
             _ => return None,
         };
         let (name, collection) = path.split_last()?;
-        let is_collection = matches!(*collection, [_] | [GROUPS, _] | [GROUPS, _, _]);
+        let is_collection = matches!(*collection, [_] | [GROUPS, _] | [GROUPS | CLUSTERS, _, _]);
         let collection = is_collection.then(|| collection.join("/"))?;
         Some(Self { project: project.into(), scope, collection, name: (*name).into() })
     }
 
-    /// The name of the group that it belongs to.
+    /// The name of the group, or the cluster, that it belongs to.
     pub fn group(&self) -> Option<&str> {
         self.collection.split('/').nth(1)
     }
 
-    /// The group that it belongs to, or else the object itself.
+    /// The group or cluster that it belongs to, or else the object itself.
     pub fn owner(&self) -> Self {
-        self.group().map_or_else(|| self.clone(), |group| self.sibling(GROUPS, group))
+        let owners = self.collection.split('/').next().unwrap_or_default();
+        self.group().map_or_else(|| self.clone(), |owner| self.sibling(owners, owner))
     }
 
     /// Whether it is only an entry in its group, with no URL of its own.
@@ -124,7 +145,7 @@ impl Address {
 
     pub fn place(&self) -> Place {
         let (region, zone) = match &self.scope {
-            Scope::Global => (None, None),
+            Scope::Global | Scope::Location(_) => (None, None),
             Scope::Region(region) => (Some(region.clone()), None),
             Scope::Zone(zone) => (Some(region_of(zone).to_owned()), Some(zone.clone())),
         };

@@ -29,12 +29,14 @@ pub struct Client {
     /// Google counts requests by project and location.
     throttles: Mutex<HashMap<(String, Scope), Arc<Throttle>>>,
     crowds: Crowds,
-    has_been_answered: AtomicBool,
+    /// For each `Service`.
+    has_been_answered: [AtomicBool; 2],
 }
 
 #[derive(Default)]
 struct Session {
-    http: Option<reqwest::Client>,
+    /// For each `Service`, since whether a proxy is used depends on the endpoint.
+    http: [Option<reqwest::Client>; 2],
     credentials: Option<Credentials>,
     grant: Option<Grant>,
     /// Looking for credentials that are not there takes seconds, which the next resource need not spend again.
@@ -48,21 +50,22 @@ impl Client {
             session: Default::default(),
             throttles: Mutex::default(),
             crowds: Crowds::default(),
-            has_been_answered: false.into(),
+            has_been_answered: Default::default(),
         }
     }
 
     async fn authorized(&self, request: &Request, reporter: &Reporter) -> Result<RequestBuilder, Error> {
         let settings = &self.settings;
-        let segments = request.segments();
+        let (segments, service) = (request.segments(), request.scope.service());
+        let endpoint = settings.endpoint_of(service)?;
         if let Some(segment) = segments.iter().find(|segment| !is_safe_segment(segment)) {
             return Err(Error::UnsafeSegment((*segment).to_owned()));
         }
 
         let mut session = self.session.lock().await;
-        let http = match &session.http {
+        let http = match &mut session.http[service as usize] {
             Some(http) => http.clone(),
-            None => session.http.insert(settings.endpoint.http_client().map_err(Error::NoClient)?).clone(),
+            unset => unset.insert(endpoint.http_client().map_err(Error::NoClient)?).clone(),
         };
         let token = session.token(settings, reporter).await?;
         let quota_project = match &settings.quota {
@@ -73,7 +76,7 @@ impl Client {
 
         let timeout =
             settings.request_timeout.unwrap_or(if request.long_poll { LONG_POLL_TIMEOUT } else { REQUEST_TIMEOUT });
-        let mut builder = http.request(request.method.clone(), settings.endpoint.url(segments));
+        let mut builder = http.request(request.method.clone(), endpoint.url(segments));
         builder = builder.query(&request.query).bearer_auth(token).timeout(timeout);
         for (name, value) in
             [("x-goog-user-project", quota_project), ("x-goog-request-reason", settings.request_reason.as_ref())]
@@ -183,16 +186,21 @@ impl Api {
         let builder = task.bounded(client.authorized(request, &task.reporter)).await??;
 
         let sent = Instant::now();
-        let outcome = task.bounded(exchange(builder)).await.unwrap_or_else(|interrupt| Err(interrupt.into()));
+        let mut outcome = task.bounded(exchange(builder)).await.unwrap_or_else(|interrupt| Err(interrupt.into()));
+        let service = request.scope.service();
+        if let Err(Error::Refused(refusal)) = &mut outcome {
+            refusal.service = service;
+        }
+        let has_been_answered = &client.has_been_answered[service as usize];
         if outcome.as_ref().is_err_and(Error::leaves_doubt) {
             in_doubt.store(true, Ordering::Relaxed);
         }
         match outcome {
             Err(Error::Unreachable { source, .. }) => {
-                Err(Error::Unreachable { first_contact: !client.has_been_answered.load(Ordering::Relaxed), source })
+                Err(Error::Unreachable { first_contact: !has_been_answered.load(Ordering::Relaxed), source })
             }
             Ok(_) | Err(Error::Refused(_)) => {
-                client.has_been_answered.store(true, Ordering::Relaxed);
+                has_been_answered.store(true, Ordering::Relaxed);
                 self.learn_from(outcome.as_ref().err().and_then(Error::refusal), &throttle, sent).await;
                 outcome
             }

@@ -14,6 +14,9 @@ pub enum Error {
     Unreachable { first_contact: bool, source: reqwest::Error },
     #[error("the reply was lost")]
     ReplyLost(#[source] reqwest::Error),
+    /// For a mutation without a request id, which must not simply be sent again.
+    #[error("it is not known whether the request took effect")]
+    Unanswered(#[source] Box<Error>),
     #[error("the reply is not the JSON that was expected")]
     Malformed(#[source] serde_json::Error),
     #[error("the reply is larger than the limit of {} MiB", super::client::LARGEST_REPLY >> 20)]
@@ -33,6 +36,8 @@ pub enum Error {
     /// With the refusal that closed the throttle, which another resource may have got.
     #[error("holding requests back, since {0}")]
     Throttled(String),
+    #[error("mig:containerCustomEndpoint must be an https URL, or an http one on a loopback address, ending in /v1/")]
+    BadContainerEndpoint,
     #[error("could not set up an HTTP client")]
     NoClient(#[source] reqwest::Error),
     #[error("could not form the request")]
@@ -95,7 +100,9 @@ impl Error {
     pub fn calls_for_new_plan(&self) -> Retry {
         match self {
             Self::OperationLost(_) => Retry::Within(Duration::from_secs(30)),
+            Self::Unanswered(cause) => cause.retry(),
             Self::Refused(refusal) => match refusal.condition() {
+                Condition::ClusterBusy => Retry::Yes,
                 Condition::StaleFingerprint => Retry::Within(Duration::from_secs(30)),
                 Condition::NotReady | Condition::RateLimited if refusal.operation.is_some() => Retry::Yes,
                 Condition::InUse => Retry::Within(Duration::from_secs(8)),
@@ -108,9 +115,9 @@ impl Error {
     pub fn advice(&self) -> Option<&'static str> {
         match self {
             Self::Refused(refusal) => refusal.advice(),
-            Self::Unreachable { .. } => {
-                Some("Check the network, any proxy, and mig:computeCustomEndpoint if it is set.")
-            }
+            Self::Unreachable { .. } => Some(
+                "Check the network, any proxy, and mig:computeCustomEndpoint or mig:containerCustomEndpoint if set.",
+            ),
             Self::Throttled(_) => Some(super::refusal::SLOW_DOWN),
             Self::NoClient(_) => Some("Check that the system's CA certificates are installed."),
             Self::Credentials(_) => Some(
@@ -122,6 +129,7 @@ impl Error {
             }
             Self::Impersonation { source, .. }
             | Self::Following { source, .. }
+            | Self::Unanswered(source)
             | Self::Interrupted { source: Some(source), .. } => source.advice(),
             _ => None,
         }

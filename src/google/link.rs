@@ -29,6 +29,7 @@ impl Link {
                 Reach::Global => Scope::Global,
                 Reach::Regional => Scope::Region(place.region.clone()?),
                 Reach::Zonal => Scope::Zone(place.zone.clone()?),
+                Reach::Located => return None,
             };
             Address { project: place.project.clone(), scope, collection: self.collection.into(), name: link.into() }
         } else {

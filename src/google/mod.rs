@@ -1,7 +1,8 @@
-//! The Compute Engine REST API: credentials, requests, operations, paging, links and errors.
+//! The REST APIs of Compute Engine and GKE: credentials, requests, operations, paging, links and errors.
 
 mod address;
 mod client;
+mod container;
 mod credentials;
 mod crowd;
 mod endpoint;
@@ -15,7 +16,7 @@ mod refusal;
 mod request;
 mod settings;
 
-pub use address::{Address, Reach, Scope, is_safe_segment, last_segment, region_of};
+pub use address::{Address, Reach, Scope, Service, is_safe_segment, last_segment, region_of};
 pub use client::{Api, Client};
 pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
 pub use crowd::Member;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Api, Condition, Error, Refusal, Request};
+use super::{Address, Api, Condition, Error, Refusal, Request, Service};
 use crate::runtime::{Progress, Retryable, retry, wait};
 
 /// Google does not carry out a second request with the same id, and names it in the operation.
@@ -62,6 +62,7 @@ impl Operation {
             message: errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "),
             operation: Some(self.name.clone()),
             retry_after: None,
+            service: Service::Compute,
         })
     }
 }
@@ -138,11 +139,7 @@ impl Api {
             let address = target.sibling("operations", &operation.name);
             let request = Request { long_poll: true, ..Request::post(&address, "wait") };
             let done = wait(&self.task, self.pace(), &mut || self.look_at(&request, &address.name)).await;
-            operation = done.map_err(|error| match error {
-                _ if error.is(Condition::NotFound) => Error::OperationLost(address.name),
-                Error::Stalled(_) => error,
-                _ => Error::Following { name: address.name, source: Box::new(error) },
-            })?;
+            operation = done.map_err(|error| error.while_following(&address.name))?;
         }
         for Remark { code, message } in &operation.warnings {
             self.task.reporter.warn(&format!("Google warns ({code}): {message}"));

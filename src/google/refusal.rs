@@ -5,9 +5,12 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::Address;
+use super::{Address, Service};
 
 const LONGEST_FOREIGN_REPLY: usize = 200;
+/// By their numbers.
+const RPC_CODES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS \
+    PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE";
 pub(super) const SLOW_DOWN: &str = "Run with a lower --parallel, or ask for a higher rate quota.";
 
 #[derive(Clone, Debug)]
@@ -18,6 +21,7 @@ pub struct Refusal {
     pub(super) message: String,
     pub(super) operation: Option<String>,
     pub(super) retry_after: Option<Duration>,
+    pub(super) service: Service,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +29,8 @@ pub enum Condition {
     AlreadyExists,
     ApiDisabled,
     Autoscaled,
+    /// GKE runs one operation on a cluster at a time.
+    ClusterBusy,
     Forbidden,
     InUse,
     NotFound,
@@ -42,13 +48,19 @@ impl Refusal {
     pub(super) fn from_reply(status: u16, retry_after: Option<Duration>, body: &[u8]) -> Self {
         let reply: Json = serde_json::from_slice(body).unwrap_or_default();
         let error = &reply["error"];
-        let entries = ["errors", "details"].into_iter().filter_map(|list| error[list].as_array()).flatten();
-        let reasons = entries.map(|entry| &entry["reason"]).chain([&error["status"]]).filter_map(Json::as_str);
         let foreign = || String::from_utf8_lossy(body).split_whitespace().collect::<Vec<_>>().join(" ");
         // A cut could leave part of an echoed secret unmasked, so a long foreign reply is dropped whole.
         let foreign = || Some(foreign()).filter(|text| text.len() <= LONGEST_FOREIGN_REPLY).unwrap_or_default();
         let message = error["message"].as_str().map_or_else(foreign, str::to_owned);
-        Self { status, reasons: reasons.map(str::to_owned).collect(), message, operation: None, retry_after }
+        Self { status, reasons: reasons_in(error), message, operation: None, retry_after, service: Service::Compute }
+    }
+
+    /// From the `google.rpc.Status` in which an operation of GKE's ended. Older ones have only the `remark`.
+    pub(super) fn from_status(error: &Json, remark: String, operation: String) -> Self {
+        let name = error["code"].as_u64().and_then(|code| RPC_CODES.split(' ').nth(usize::try_from(code).ok()?));
+        let reasons = reasons_in(error).into_iter().chain([name.unwrap_or("UNKNOWN").to_owned()]).collect();
+        let message = error["message"].as_str().map_or(remark, str::to_owned);
+        Self { status: 0, reasons, message, operation: Some(operation), retry_after: None, service: Service::Container }
     }
 
     /// A reply says `resourceNotReady` where an operation says `RESOURCE_NOT_READY`.
@@ -64,7 +76,13 @@ impl Refusal {
             "resourceOperationRateExceeded",
             "concurrentOperationsQuotaExceeded",
         ];
+        let is_gkes = |status| self.service == Service::Container && self.status == status;
         match self.status {
+            _ if self.has_reason(&["clusterAlreadyHasOperation"]) => Condition::ClusterBusy,
+            _ if is_gkes(400) && (says("incompatible operation") || says("try again once it is done")) => {
+                Condition::ClusterBusy
+            }
+            _ if is_gkes(409) && self.has_reason(&["aborted"]) => Condition::StaleFingerprint,
             _ if self.has_reason(&rate_limits) => Condition::RateLimited,
             _ if self.has_reason(&["resourceNotReady", "operationInProgress"]) => Condition::NotReady,
             _ if self.has_reason(&["resourceInUseByAnotherResource"]) => Condition::InUse,
@@ -93,11 +111,26 @@ impl Refusal {
     fn misses(&self, address: &Address) -> bool {
         let path = format!("/{}/{}", address.collection, address.name);
         let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-        self.condition() == Condition::NotFound && self.message.split(&path).skip(1).any(ends_name)
+        let is_named = self.message.split(&path).skip(1).any(ends_name)
+            || (address.collection.ends_with("/nodePools")
+                && self.message.contains(&format!("node pool {:?}", address.name)));
+        self.condition() == Condition::NotFound && is_named
     }
 
     pub(super) fn advice(&self) -> Option<&'static str> {
+        let is_gkes = self.service == Service::Container;
         Some(match self.condition() {
+            Condition::ApiDisabled if is_gkes => "Enable the API: gcloud services enable container.googleapis.com",
+            Condition::Forbidden if is_gkes => {
+                "Check the project, and grant the identity in use the permission that Google names. \
+                 roles/container.clusterAdmin covers node pools."
+            }
+            Condition::Redirected | Condition::Other if is_gkes && self.reasons.is_empty() => {
+                "The reply was not Google's. Check any proxy, and that mig:containerCustomEndpoint ends in /v1/."
+            }
+            Condition::ClusterBusy => {
+                "Run the command again when that operation has ended, or allow more time with customTimeouts."
+            }
             Condition::ApiDisabled => "Enable the API: gcloud services enable compute.googleapis.com",
             Condition::Autoscaled => "Remove targetSize from the program, or turn the autoscaler off.",
             Condition::Forbidden => {
@@ -118,6 +151,12 @@ impl Refusal {
             _ => return None,
         })
     }
+}
+
+fn reasons_in(error: &Json) -> Vec<String> {
+    let entries = ["errors", "details"].into_iter().filter_map(|list| error[list].as_array()).flatten();
+    let reasons = entries.map(|entry| &entry["reason"]).chain([&error["status"]]);
+    reasons.filter_map(Json::as_str).map(str::to_owned).collect()
 }
 
 impl fmt::Display for Refusal {

@@ -71,6 +71,15 @@ impl Request {
         Self::new(Method::PATCH, address, &[]).with_query(parameter, &address.name).with_body(body)
     }
 
+    pub fn put(address: &Address, body: Json) -> Self {
+        Self::new(Method::PUT, address, &[&address.name]).with_body(body)
+    }
+
+    /// A method of the object's own as GKE spells them: after a colon.
+    pub fn custom(address: &Address, verb: &str, body: Json) -> Self {
+        Self::new(Method::POST, address, &[&format!("{}:{verb}", address.name)]).with_body(body)
+    }
+
     pub fn delete(address: &Address) -> Self {
         Self::new(Method::DELETE, address, &[&address.name])
     }
@@ -98,12 +107,15 @@ impl Request {
         self
     }
 
-    /// Makes a patch conditional on the object being as last read.
-    pub fn guarded_by(mut self, fingerprint: Option<&str>) -> Self {
-        if let (&Method::PATCH, Some(Json::Object(body)), Some(fingerprint)) =
-            (&self.method, &mut self.body, fingerprint)
-        {
-            body.insert("fingerprint".into(), fingerprint.into());
+    /// Makes a patch, or GKE's put, conditional on the `object` being as last read.
+    pub fn guarded_by(mut self, object: &Json) -> Self {
+        let key = match self.method {
+            Method::PATCH => "fingerprint",
+            Method::PUT => "etag",
+            _ => return self,
+        };
+        if let (Some(Json::Object(body)), Some(mark)) = (&mut self.body, object[key].as_str()) {
+            body.insert(key.into(), mark.into());
         }
         self
     }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use super::{CredentialSource, Endpoint};
+use super::{CredentialSource, Endpoint, Error, Service};
 use crate::runtime::Pace;
 
 pub struct Settings {
     pub endpoint: Endpoint,
+    /// None if the one that is configured is not valid, which matters only to those who use GKE.
+    pub container_endpoint: Option<Endpoint>,
     pub universe_domain: String,
     pub credentials: CredentialSource,
     /// `None` leaves them to the kind of credential.
@@ -34,6 +36,13 @@ pub enum Quota {
 
 impl Settings {
     pub const DEFAULT_UNIVERSE: &str = "googleapis.com";
+
+    pub(super) fn endpoint_of(&self, service: Service) -> Result<&Endpoint, Error> {
+        match service {
+            Service::Compute => Ok(&self.endpoint),
+            Service::Container => self.container_endpoint.as_ref().ok_or(Error::BadContainerEndpoint),
+        }
+    }
 
     pub(super) fn scopes_or_default(&self) -> Vec<String> {
         let defaults =

@@ -1,6 +1,6 @@
 //! Check: offline, and every problem at once.
 
-use super::identity::{IDENTITY, placing};
+use super::identity::{IDENTITY, placing, setting_for};
 use super::state::{AUTONAMED, reveal};
 use super::{Context, Naming, Resource};
 use crate::property::{self, Finding, Findings, with_defaults};
@@ -20,6 +20,11 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
 
     let mut findings = Findings::default();
     let mut inputs = property::check(&definition.table, &news, &mut findings);
+    for error in findings.errors.iter_mut().filter(|error| resource.leaves_out(&error.path)) {
+        error.message = "is a property of pulumi-gcp's that mig does not offer. Remove it, or leave this resource \
+                         with pulumi-gcp"
+            .into();
+    }
     resource.complete(&mut inputs);
 
     if inputs.get("name").is_null() {
@@ -31,7 +36,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
         match exists {
             true => inputs.set("name", olds.get("name").clone()),
             false if !prefix.is_null() => inputs.set("name", naming.prefixed(&prefix)),
-            false => match naming.name(&context.logical_name) {
+            false => match naming.name(&context.logical_name, resource.longest_name()) {
                 Ok(name) => inputs.set("name", name),
                 Err(problem) => findings.refuse("name", problem),
             },
@@ -41,7 +46,8 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     for key in placing(resource, &inputs).filter(|_| !exists) {
         match inputs.get(key).or(context.defaults.get(key)).clone() {
             Value::Null => {
-                findings.refuse(key, format!("is required: set it here, or run: pulumi config set mig:{key} VALUE"))
+                let setting = setting_for(key);
+                findings.refuse(key, format!("is required: set it here, or run: pulumi config set mig:{setting} VALUE"))
             }
             value => inputs.set(key, value),
         }

@@ -1,6 +1,7 @@
 //! The calls of an update, and the books that say how far they got.
 
 use super::{Call, Error, Run, Update};
+use crate::google::Service;
 use crate::property::{Change, ChangeKind, claimed, merge_patch, normalize};
 use crate::runtime::{Repeat, retry};
 use crate::value::Value;
@@ -51,8 +52,11 @@ impl Repeat for Converge<'_> {
         run.note_applied(&calls, held_back);
         for (index, call) in calls.iter().enumerate() {
             run.note_attempt(call, held_back);
-            let request = call.request.clone().guarded_by(run.object()["fingerprint"].as_str());
-            let started = run.api().mutate(run.address(), &request).await?;
+            let request = call.request.clone().guarded_by(run.object());
+            let started = match run.address().scope.service() {
+                Service::Compute => run.api().mutate(run.address(), &request).await?,
+                Service::Container => Some(run.mutate_unnumbered(&request).await?),
+            };
             run.first_change = run.first_change.or(started);
             run.note_applied(&calls[index + 1..], held_back);
             run.observe().await?;

@@ -1,9 +1,12 @@
 //! Create: it never adopts an object, and never loses one that it may have made.
 
+use serde::{Deserialize, Serialize};
+
 use super::delete::deletion_policy;
 use super::state::{State, reveal};
+use super::unnumbered::Attempt;
 use super::{Context, Error, Failure, Resource, Run, Saved};
-use crate::google::{self, Condition, RequestId};
+use crate::google::{self, Condition, RequestId, Service};
 use crate::property::{Place, normalize, predicted};
 use crate::runtime::{Repeat, retry};
 use crate::value::Value;
@@ -48,6 +51,14 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     }
 }
 
+/// What is on record of an insert that is not known to have made the object.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum PendingInsert {
+    Numbered(RequestId),
+    Unnumbered(Attempt),
+}
+
 /// What became of an insert whose outcome we had not seen.
 #[derive(PartialEq)]
 pub(super) enum Inserted {
@@ -66,18 +77,25 @@ impl Run {
 
     /// State already holds the resource, and a failure cannot take it out. So it stays unconfirmed, or else a later step
     /// would miss the object, or take for ours whichever has the name.
-    pub(super) async fn insert_again(&mut self, earlier: RequestId) -> Result<(), Error> {
+    pub(super) async fn insert_again(&mut self, earlier: PendingInsert) -> Result<(), Error> {
         self.insert().await.inspect_err(|_| {
             self.unfinished().insert.get_or_insert(earlier);
         })
     }
 
-    pub(super) fn pending_insert(&self) -> Option<RequestId> {
+    pub(super) fn pending_insert(&self) -> Option<PendingInsert> {
         self.state.record.unfinished.as_ref()?.insert.clone()
     }
 
+    pub(super) async fn confirm_insert(&mut self, pending: &PendingInsert) -> Result<Inserted, Error> {
+        match pending {
+            PendingInsert::Numbered(request) => self.confirm_request(request).await,
+            PendingInsert::Unnumbered(attempt) => self.confirm_attempt(attempt).await,
+        }
+    }
+
     /// The one proof of ownership is the operation that carries our request's id, or the object id that it gave us.
-    pub(super) async fn confirm_insert(&mut self, request: &RequestId) -> Result<Inserted, Error> {
+    async fn confirm_request(&mut self, request: &RequestId) -> Result<Inserted, Error> {
         let (api, address) = (self.api().clone(), self.address().clone());
         let mut object = self.fetch().await?;
         if object.as_ref().and_then(|object| self.is_ours(object)) != Some(true)
@@ -115,7 +133,7 @@ impl Run {
         !(was_answered && self.confirm_insert(&request).await.is_ok_and(|inserted| inserted != Inserted::Ours))
     }
 
-    fn name_taken(&mut self, source: google::Error) -> Error {
+    pub(super) fn name_taken(&mut self, source: google::Error) -> Error {
         self.unfinished().insert = None;
         if self.resource.outlasts_its_replacement() {
             return Error::NameInUse(source);
@@ -154,9 +172,12 @@ impl Repeat for Insert<'_> {
         run.state.applied = run.wanted.clone();
         run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
         run.definition().stamp(&mut run.state.outputs, &address);
+        if address.scope.service() == Service::Container {
+            return run.insert_unnumbered(&request).await;
+        }
 
         let id = RequestId::random();
-        run.unfinished().insert = Some(id.clone());
+        run.unfinished().insert = Some(PendingInsert::Numbered(id.clone()));
         let operation = match api.start(&address, &request, &id).await {
             Ok(operation) => operation,
             Err(unstarted) if unstarted.in_doubt => return Err(unstarted.error.into()),

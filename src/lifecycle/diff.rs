@@ -55,9 +55,10 @@ pub fn diff(
     let definition = resource.definition();
     let id = existing.id.clone();
     let failure = |cause| definition.failure("plan a change to", &id, cause);
-    let state = State::open(context, definition, existing).map_err(failure)?;
+    let mut state = State::open(context, definition, existing).map_err(failure)?;
     let name_is_fixed = !news.get("name").is_null() && news.get(AUTONAMED).is_null();
     let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
+    state.note_steering(resource, &wanted);
 
     let mut views = Views { wanted: wanted.clone(), applied: state.applied.clone(), seen: state.seen(definition) };
     resource.align(&mut views, &state.place, &context.defaults);

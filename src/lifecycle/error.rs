@@ -1,5 +1,6 @@
 //! Why a step failed, what to do about it, and what state must keep all the same.
 
+use super::identity::setting_for;
 use super::{Definition, Saved};
 use crate::google::{self, Address};
 use crate::property::{ApiFormError, Finding};
@@ -31,7 +32,7 @@ pub enum Error {
     },
     #[error("the id has none of the known forms. Use a self link, or one of: {forms}")]
     BadId { forms: String },
-    #[error("its {0} is not known. Give it in full, or run: pulumi config set mig:{0} VALUE")]
+    #[error("its {0} is not known. Give it in full, or run: pulumi config set mig:{setting} VALUE", setting = setting_for(.0))]
     Unplaced(&'static str),
     #[error("it does not exist. Check its name, project and location")]
     NotFound,

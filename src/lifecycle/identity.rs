@@ -2,7 +2,7 @@
 
 use super::{Definition, Error, Resource};
 use crate::google::{Address, Location, Reach, is_safe_segment, last_segment};
-use crate::property::{Property, Shaped, Table, Type};
+use crate::property::{Format, Property, Shaped, Table, Type};
 use crate::value::Value;
 
 pub static NAME: Shaped = Shaped::new(
@@ -12,9 +12,27 @@ pub static NAME: Shaped = Shaped::new(
 pub static PROJECT: Shaped = Shaped::new("[a-z0-9][-a-z0-9.:]*", "a project's id or number, such as my-project");
 pub static ZONE: Location = Location::zone();
 pub static REGION: Location = Location::region();
+pub static LOCATION: Shaped = Shaped::new(
+    "[a-z][a-z0-9]*(-[a-z]+)+[0-9]+(-[a-z][a-z0-9]*)?",
+    "a zone or a region, such as us-central1-a or us-central1",
+);
 
-pub(super) const IDENTITY: [&str; 7] =
-    ["name", "namePrefix", "project", "region", "zone", "instanceGroupManager", "regionInstanceGroupManager"];
+pub(super) const IDENTITY: [&str; 9] = [
+    "name",
+    "namePrefix",
+    "project",
+    "region",
+    "zone",
+    "location",
+    "instanceGroupManager",
+    "regionInstanceGroupManager",
+    "cluster",
+];
+
+/// The key of the provider's configuration that stands in for a placing input.
+pub(super) fn setting_for(input: &str) -> &str {
+    if input == "location" { "zone" } else { input }
+}
 
 /// The rows that say which object a resource is.
 pub fn identity_rows(reach: Reach) -> Table {
@@ -28,7 +46,9 @@ pub fn identity_rows(reach: Reach) -> Table {
     rows = rows.into_iter().map(|row| row.replaces().keeps_live().always()).collect();
 
     let unique_id = "The number by which Google tells it from earlier objects of the same name, as exact text.";
-    rows.push(Property::new("uniqueId", Type::Text, unique_id).at("id").output().always());
+    let unique_id = Property::new("uniqueId", Type::Text, unique_id).at("id").output().always();
+    // GKE gives a node pool no number.
+    rows.extend((reach != Reach::Located).then_some(unique_id));
     rows
 }
 
@@ -39,7 +59,8 @@ pub fn group_row(name: &'static str) -> Property {
 }
 
 pub(super) fn location_row(reach: Reach) -> Option<Property> {
-    let (format, description) = match reach {
+    let (format, description): (&dyn Format, _) = match reach {
+        Reach::Located => (&LOCATION, "The zone or region of the cluster. Without one, the provider's zone is taken."),
         Reach::Zonal => (&ZONE, "The zone that it is in. Without one, the provider's is taken."),
         _ => (&REGION, "The region that it is in. Without one, the provider's is taken."),
     };

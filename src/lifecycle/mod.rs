@@ -17,6 +17,7 @@ mod resource;
 mod run;
 mod state;
 mod steps;
+mod unnumbered;
 mod update;
 
 use std::sync::Arc;
@@ -26,7 +27,7 @@ pub use create::{create, preview_create};
 pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
 pub use diff::{Difference, Replacement, Views, diff};
 pub use error::{Error, Failure};
-pub use identity::{NAME, PROJECT, REGION, ZONE, group_row, identity_rows};
+pub use identity::{LOCATION, NAME, PROJECT, REGION, ZONE, group_row, identity_rows};
 pub use lookup::{Lookup, search, search_rows};
 pub use naming::{Naming, name_prefix_row};
 pub use read::{Found, read};
@@ -44,7 +45,7 @@ use crate::value::Value;
 #[derive(Clone)]
 pub struct Context {
     pub api: Api,
-    /// The provider's `project`, `region`, `zone`, `deletionPolicy` and `defaultLabels`.
+    /// The provider's `project`, `region`, `zone` (also as `location`), `deletionPolicy` and `defaultLabels`.
     pub defaults: Arc<Value>,
     /// The resource's name in the program.
     pub logical_name: String,

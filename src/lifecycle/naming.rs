@@ -4,7 +4,7 @@ use super::NAME;
 use crate::property::{Property, Shaped, Type};
 use crate::value::Value;
 
-const LONGEST_NAME: usize = 63;
+pub(super) const LONGEST_NAME: usize = 63;
 const SUFFIX_DIGITS: usize = 7;
 const DIGITS_AFTER_PREFIX: usize = 9;
 
@@ -29,14 +29,16 @@ pub enum Naming {
 
 impl Naming {
     /// A valid name, or what to tell the user.
-    pub(super) fn name(&self, logical_name: &str) -> Result<String, &'static str> {
+    pub(super) fn name(&self, logical_name: &str, longest: usize) -> Result<String, &'static str> {
         match self {
-            Self::Random { .. } => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)))),
-            Self::Proposed(name) | Self::Enforced(name) if NAME.matches(name) => Ok(name.clone()),
-            Self::Proposed(name) => Ok(made_valid(name)),
+            Self::Random { .. } => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)), longest)),
+            Self::Proposed(name) | Self::Enforced(name) if NAME.matches(name) && name.len() <= longest => {
+                Ok(name.clone())
+            }
+            Self::Proposed(name) => Ok(made_valid(name, longest)),
             Self::Enforced(_) => {
                 Err("is not set, and the name that pulumi:autonaming enforces is not one that Google \
-                 takes: 1 to 63 lower-case letters, digits and hyphens. Set name, or change the pattern")
+                 takes: 1 to 63 (for a node pool, 40) lower-case letters, digits and hyphens. Set name, or change the pattern")
             }
             Self::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
         }
@@ -55,13 +57,13 @@ impl Naming {
 }
 
 /// A name that is too long loses its middle, since its end is what makes it unique.
-fn made_valid(wish: &str) -> String {
+fn made_valid(wish: &str, longest: usize) -> String {
     let words: Vec<_> = wish.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let lead = words.first().is_none_or(|word| word.starts_with(|c: char| c.is_ascii_digit())).then_some("mig");
     let mut name = lead.into_iter().chain(words).collect::<Vec<_>>().join("-").to_ascii_lowercase();
     let kept_end = SUFFIX_DIGITS + 1;
-    if name.len() > LONGEST_NAME {
-        name.replace_range(LONGEST_NAME - kept_end..name.len() - kept_end, "");
+    if name.len() > longest {
+        name.replace_range(longest - kept_end..name.len() - kept_end, "");
     }
     name
 }
@@ -82,7 +84,7 @@ mod tests {
             ("グループ", "mig-123456f"),
             (&long, &shortened),
         ] {
-            assert_eq!(naming.name(logical).unwrap(), name);
+            assert_eq!(naming.name(logical, LONGEST_NAME).unwrap(), name);
             assert!(NAME.matches(name));
         }
     }

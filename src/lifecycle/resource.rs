@@ -7,10 +7,11 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::{Context, Error, Failure, Replacement, Run, Step, Update, Views};
+use super::naming::LONGEST_NAME;
+use super::{Context, Error, Failure, Projection, Replacement, Run, Step, Update, Views};
 use crate::google::{self, Address, Api, Reach, Request};
 use crate::property::{Findings, Place, Property, Sides, Table};
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 pub struct Definition {
     pub token: &'static str,
@@ -61,6 +62,16 @@ impl Call {
 pub trait Resource: Send + Sync {
     fn definition(&self) -> &Definition;
 
+    /// Whether pulumi-gcp has an input at this path that the table lacks.
+    fn leaves_out(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// The limit for a generated name.
+    fn longest_name(&self) -> usize {
+        LONGEST_NAME
+    }
+
     /// Adds to checked inputs what others among them imply.
     fn complete(&self, _inputs: &mut Value) {}
 
@@ -93,6 +104,21 @@ pub trait Resource: Send + Sync {
     /// Judged by how the run last saw the object.
     fn steered<'a>(&'a self, _run: &'a Run) -> BoxFuture<'a, Result<Steered, Error>> {
         ready(Ok(Steered::new())).boxed()
+    }
+
+    /// In place of `steered`, for a resource whose own settings tell, so that Diff can know it offline.
+    fn steered_by_settings(&self, _wanted: &Value, _applied: &Value, _seen: &Value) -> Option<Steered> {
+        None
+    }
+
+    /// For an object without an id or a time of creation: whether it is the one of which the outputs are `known`.
+    fn recognises(&self, _known: &Value, _object: &Json) -> Option<bool> {
+        None
+    }
+
+    /// A line on how its VMs stand, while an operation without a long poll runs.
+    fn progress<'a>(&'a self, _api: &'a Api, _at: &'a Address) -> BoxFuture<'a, Option<String>> {
+        ready(None).boxed()
     }
 
     /// Corrects what the merge of an update arrived at.
@@ -141,6 +167,11 @@ pub trait Resource: Send + Sync {
     /// What the user should know of a replacement. It must work offline.
     fn replacement_notice(&self, _replacement: &Replacement) -> Option<String> {
         None
+    }
+
+    /// The outputs that a preview shows for an update.
+    fn predict(&self, projection: Projection) -> Value {
+        projection.after
     }
 
     /// Tells a preview what an update will do. It changes nothing.

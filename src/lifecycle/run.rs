@@ -81,7 +81,7 @@ impl Run {
         match (recorded("uniqueId"), recorded("creationTimestamp").and_then(instant)) {
             (Some(id), _) => Some(object["id"] == id),
             (None, Some(created)) => Some(object["creationTimestamp"].as_str().and_then(instant) == Some(created)),
-            (None, None) => None,
+            (None, None) => self.resource.recognises(known, object),
         }
     }
 

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::create::PendingInsert;
 use super::identity::IDENTITY;
-use super::{Context, Definition, Error, Steered};
-use crate::google::{Address, RequestId};
+use super::{Context, Definition, Error, Resource, Steered};
+use crate::google::Address;
 use crate::property::{Comparison, Place, normalize, secret_keys, secret_paths};
 use crate::rollout::RolloutRecord;
 use crate::value::{Path, Pattern, Secrets, Value};
@@ -56,7 +57,7 @@ pub(super) struct Unfinished {
     pub in_doubt: Vec<String>,
     /// An insert that is not known to have made the object.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub insert: Option<RequestId>,
+    pub insert: Option<PendingInsert>,
 }
 
 /// Inputs made clean, with their secrets noted aside and hidden from messages.
@@ -136,6 +137,13 @@ impl State {
 
     pub fn seen(&self, definition: &Definition) -> Value {
         normalize(&definition.table, &self.outputs, &self.place)
+    }
+
+    /// Where the resource's own settings say what is steered, they know better than the record.
+    pub fn note_steering(&mut self, resource: &dyn Resource, wanted: &Value) {
+        if let Some(steered) = resource.steered_by_settings(wanted, &self.applied, &self.outputs) {
+            self.record.steered = steered;
+        }
     }
 
     pub fn compare<T>(&self, ignored: &[Pattern], with: impl FnOnce(&Comparison) -> T) -> T {

@@ -1,7 +1,7 @@
 //! Work that is decided one request at a time, each from a fresh look, so that it can be taken up at any point.
 
 use super::{Error, Run};
-use crate::google::{self, Request};
+use crate::google::{self, Request, Service};
 use crate::runtime::{Progress, Repeat, Retry, retry, wait};
 
 /// What a resource asks for next.
@@ -30,6 +30,13 @@ impl Run {
     pub(super) async fn pursue(&mut self, goal: impl Goal) -> Result<(), Error> {
         let task = self.api().task.clone();
         retry(&task, &mut Pursuit(Steps { run: self, goal, refused: None })).await
+    }
+
+    async fn carry_out(&self, request: &Request) -> Result<bool, google::Error> {
+        match self.address().scope.service() {
+            Service::Compute => self.api().carry_out(self.address(), request).await,
+            Service::Container => self.mutate_unnumbered(request).await.map(|_| true),
+        }
     }
 
     pub(super) async fn follow_up(&mut self) -> Result<(), Error> {
@@ -61,13 +68,12 @@ impl<G: Goal> Repeat for Steps<'_, G> {
 
     async fn once(&mut self) -> Self::Output {
         let step = self.goal.next(self.run).await?;
-        let (api, address) = (self.run.api(), self.run.address());
         match (step, self.refused.take()) {
             (Step::Done, _) => Ok(Progress::Done(())),
             (Step::Wait(status), _) => Ok(Progress::Pending(status)),
             (Step::Prepare(request, _), Some((refused, error))) if request == refused => Err(error.into()),
             (Step::Prepare(request, purpose), _) => {
-                match api.carry_out(address, &request).await {
+                match self.run.carry_out(&request).await {
                     Err(error) if error.refusal().is_some() && error.calls_for_new_plan() == Retry::No => {
                         self.refused = Some((request, error));
                     }
@@ -75,7 +81,7 @@ impl<G: Goal> Repeat for Steps<'_, G> {
                 }
                 Ok(Progress::Pending(purpose.into()))
             }
-            (Step::Last(request), _) => match api.carry_out(address, &request).await {
+            (Step::Last(request), _) => match self.run.carry_out(&request).await {
                 Ok(false) => Ok(Progress::Pending("looking whether the last request took effect".into())),
                 outcome => self.goal.conclude(self.run, outcome.map(drop)).await.map(Progress::Done),
             },

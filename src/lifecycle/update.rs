@@ -36,7 +36,7 @@ pub async fn preview_update(
     let (table, is_unconfirmed) = (&resource.definition().table, update.run.pending_insert().is_some());
     let mut outputs = match is_unconfirmed {
         true => predicted(table, &update.merged().desired, &Value::Unknown, Some(&update.run.state.place)),
-        false => update.projection().after,
+        false => resource.predict(update.projection()),
     };
     outputs.set("deletionPolicy", deletion_policy(&update.run.wanted, &context.defaults));
 
@@ -89,8 +89,9 @@ impl Update {
         let definition = resource.definition();
         let id = existing.id.clone();
         let failure = |cause| definition.failure("update", &id, cause);
-        let state = State::open(context, definition, existing).map_err(failure)?;
+        let mut state = State::open(context, definition, existing).map_err(failure)?;
         let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
+        state.note_steering(resource, &wanted);
         let (seen, steered) = (state.seen(definition), state.record.steered.clone());
         let run = Run::new(context, resource, state, wanted);
         let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets, held_back: &[] };
@@ -130,8 +131,11 @@ impl Update {
 
     async fn take_stock(&mut self) -> Result<(), Error> {
         let run = &self.run;
-        self.steered = run.resource.steered(run).await?;
         let live = run.live();
+        self.steered = match run.resource.steered_by_settings(&run.wanted, &run.state.applied, &live) {
+            Some(steered) => steered,
+            None => run.resource.steered(run).await?,
+        };
         for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
             self.seen.set(property, live.get(property).clone());
         }

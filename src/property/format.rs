@@ -38,7 +38,7 @@ pub trait Format: Sync {
         false
     }
 
-    /// The paths that a short text may stand for. The first of them that exists is sent.
+    /// The paths that a short text may stand for. The first of them that exists is sent; without any, the text is.
     fn candidates(&self, _text: &str, _place: &Place) -> Vec<String> {
         Vec::new()
     }

@@ -103,6 +103,8 @@ impl Walk<'_> {
         if !property.is_input() || self.comparison.ignores(path) {
             return sides.live.clone();
         }
+        let completed = with_googles_entries(property, sides, place);
+        let sides = Sides { wanted: completed.as_ref().unwrap_or(sides.wanted), ..sides };
         let remembered = property.remembered || (path.steps().len() == 1 && steered.contains(&path.root()));
         if sides.wanted.is_null() {
             return self.absent(property, sides, path, remembered && imported);
@@ -252,6 +254,26 @@ impl Walk<'_> {
             self.changes.push(Change { path: path.clone(), kind, replaces });
         }
     }
+}
+
+/// What the program asks for together with what Google has added to it, if Google has.
+fn with_googles_entries(property: &Property, sides: Sides, place: &Place) -> Option<Value> {
+    let (is_added, wanted) = (property.added_by_google?, sides.wanted);
+    let is_cleared = wanted.is_null() && !sides.applied.is_null() && property.absence != Absence::KeepsLive;
+    let completed = match (&property.kind, sides.seen) {
+        _ if !wanted.is_set() && !is_cleared => return None,
+        (Type::Map, Value::Object(entries)) => {
+            let added = entries.iter().filter(|(key, _)| is_added(&key.as_str().into()));
+            Value::object(added.chain(wanted.members()).map(|(key, value)| (key, value.clone())))
+        }
+        (Type::List(element, _), Value::List(items)) => {
+            let is_asked = |item: &Value| wanted.items().iter().any(|own| alike(element, own, item, place));
+            let added = items.iter().filter(|item| is_added(item) && !is_asked(item));
+            wanted.items().iter().chain(added).cloned().collect()
+        }
+        _ => return None,
+    };
+    Some(completed.unless_empty())
 }
 
 /// Keeps the entries of a keyed list that appeared after state last looked: no preview showed their removal.

@@ -19,7 +19,7 @@ pub fn short_references(table: &[Property], tree: &Value, place: &Place) -> Vec<
                 pending.extend(items.iter().enumerate().map(|(index, item)| (&**element, item, path.index(index))));
             }
             (Type::Formatted(format), Value::String(text)) if format.is_short(text) => {
-                found.push((path, format.candidates(text, place)));
+                found.extend(Some((path, format.candidates(text, place))).filter(|(_, paths)| !paths.is_empty()));
             }
             _ => {}
         }

@@ -126,6 +126,8 @@ pub struct Property {
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
     pub(super) remembered: bool,
+    /// Tells the keys of a map, or the elements of a set, that Google adds by itself.
+    pub(super) added_by_google: Option<fn(&Value) -> bool>,
     pub(super) excludes: Vec<&'static str>,
     pub(super) secret: bool,
     pub(super) counts_when_empty: bool,
@@ -152,6 +154,7 @@ impl Property {
             absence: Absence::ClearsOurs,
             replacement: Replacement::Never,
             remembered: false,
+            added_by_google: None,
             excludes: Vec::new(),
             secret: false,
             counts_when_empty: false,
@@ -241,6 +244,11 @@ impl Property {
     /// Compared with what was last applied, not with what is live.
     pub fn remembered(self) -> Self {
         Self { remembered: true, ..self }
+    }
+
+    /// A map or set to which Google adds the keys or elements that pass `test`. A program need not repeat them.
+    pub fn shared_with_google(self, test: fn(&Value) -> bool) -> Self {
+        Self { added_by_google: Some(test), ..self }
     }
 
     /// Sent, and never returned.

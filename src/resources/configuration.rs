@@ -24,6 +24,7 @@ pub const ENVIRONMENT: &[(&str, &[&str])] = &[
     ("billingProject", &["GOOGLE_BILLING_PROJECT"]),
     ("requestReason", &["CLOUDSDK_CORE_REQUEST_REASON"]),
     ("computeCustomEndpoint", &["GOOGLE_COMPUTE_CUSTOM_ENDPOINT"]),
+    ("containerCustomEndpoint", &["GOOGLE_CONTAINER_CUSTOM_ENDPOINT"]),
     ("iamCredentialsCustomEndpoint", &["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"]),
 ];
 
@@ -105,6 +106,7 @@ pub fn table() -> Table {
             &BaseUrl,
             "The base URL of the Compute Engine API, ending in `/compute/beta/`.",
         ),
+        Property::new("containerCustomEndpoint", Type::Text, "The base URL of the GKE API, ending in `/v1/`."),
         formatted("iamCredentialsCustomEndpoint", &BaseUrl, "The base URL for impersonation, ending in `/v1/`."),
         formatted(
             "stsCustomEndpoint",
@@ -155,6 +157,7 @@ impl<'a> Configuration<'a> {
             plain("defaultLabels"),
             location("region"),
             location("zone"),
+            ("location", location("zone").1),
         ])
     }
 
@@ -170,6 +173,7 @@ impl<'a> Configuration<'a> {
         let endpoint = self.endpoint("iamCredentialsCustomEndpoint", "iamcredentials", "v1")?;
         Ok(Settings {
             endpoint: self.endpoint("computeCustomEndpoint", "compute", "compute/beta")?,
+            container_endpoint: self.endpoint("containerCustomEndpoint", "container", "v1").ok(),
             universe_domain: self.universe_domain().to_owned(),
             credentials: self.credentials(self.endpoint("stsCustomEndpoint", "sts", "v1")?),
             scopes: Some(texts("scopes")).filter(|scopes| !scopes.is_empty()),
