@@ -47,8 +47,9 @@ pub struct ExternalIdentity {
 
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
-    #[error("found no Google credentials")]
-    NoneFound(#[source] Option<errors::CredentialsError>),
+    /// Most who see this are not on a VM, so it gives only the last of the library's many causes.
+    #[error("found no Google credentials, and the metadata server gave none ({})", last_cause(.0.as_ref()))]
+    NoneFound(Option<errors::CredentialsError>),
     #[error("{origin} is neither JSON nor the path of a readable UTF-8 file")]
     Unreadable { origin: String, source: std::io::Error },
     #[error("{origin} does not hold valid JSON")]
@@ -65,6 +66,11 @@ pub enum CredentialsError {
     Refused(#[source] errors::CredentialsError),
     #[error("could not get an access token: the token server does not answer")]
     Silent,
+}
+
+fn last_cause(error: Option<&errors::CredentialsError>) -> String {
+    let causes = std::iter::successors(error.map(|error| error as &dyn std::error::Error), |cause| (*cause).source());
+    causes.last().map_or("no answer".into(), ToString::to_string)
 }
 
 impl CredentialsError {

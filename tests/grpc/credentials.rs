@@ -259,6 +259,7 @@ async fn without_credentials_the_user_learns_within_seconds_what_to_run() {
         let started = Instant::now();
         let error = headers_with(json!({}), environment).await.unwrap_err();
         assert_mentions(&error, &["found no Google credentials", "gcloud auth application-default login"]);
+        assert!(!error.contains("future attempts"), "{error}");
         assert!(started.elapsed() < Duration::from_secs(10));
     }
 }
