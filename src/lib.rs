@@ -1,11 +1,12 @@
 //! A Pulumi provider for Compute Engine managed instance groups.
 //!
 //! Each module imports only from those after it: `plugin`, `inventory`, `resources`, `lifecycle`, `rollout`,
-//! `google`, `runtime`, `property`, `value`.
+//! `google`, `http`, `runtime`, `property`, `value`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
 pub mod google;
+pub mod http;
 pub mod inventory;
 pub mod lifecycle;
 pub mod plugin;

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_LENGTH, RETRY_AFTER};
-use reqwest::{Method, RequestBuilder, Response};
+use reqwest::header::CONTENT_LENGTH;
+use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::{Map as JsonMap, Value as Json};
 use tokio::time::Instant;
@@ -15,12 +15,10 @@ use super::credentials::Credentials;
 use super::crowd::{Crowds, Member};
 use super::impersonation::Grant;
 use super::{Address, Condition, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings, is_safe_segment};
+use crate::http::{self, REQUEST_TIMEOUT, exchange};
 use crate::runtime::{Pace, Reporter, Task, Throttle, lock, retry};
 
-pub(super) const LARGEST_REPLY: usize = 64 << 20;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 
 /// What all calls of one configured provider share. Making one costs nothing until the first request.
 pub struct Client {
@@ -65,7 +63,7 @@ impl Client {
         let mut session = self.session.lock().await;
         let http = match &mut session.http[service as usize] {
             Some(http) => http.clone(),
-            unset => unset.insert(endpoint.http_client().map_err(Error::NoClient)?).clone(),
+            unset => unset.insert(endpoint.http_client()?).clone(),
         };
         let token = session.token(settings, reporter).await?;
         let quota_project = match &settings.quota {
@@ -196,8 +194,9 @@ impl Api {
             in_doubt.store(true, Ordering::Relaxed);
         }
         match outcome {
-            Err(Error::Unreachable { source, .. }) => {
-                Err(Error::Unreachable { first_contact: !has_been_answered.load(Ordering::Relaxed), source })
+            Err(Error::Http(http::Error::Unreachable { source, .. })) => {
+                let first_contact = !has_been_answered.load(Ordering::Relaxed);
+                Err(http::Error::Unreachable { first_contact, source }.into())
             }
             Ok(_) | Err(Error::Refused(_)) => {
                 has_been_answered.store(true, Ordering::Relaxed);
@@ -221,44 +220,4 @@ impl Api {
             _ => throttle.open(sent),
         }
     }
-}
-
-/// Sends a request and reads its reply. The trace holds neither headers nor bodies.
-pub(super) async fn exchange<T: DeserializeOwned>(builder: RequestBuilder) -> Result<T, Error> {
-    let (http, request) = builder.build_split();
-    let request = request.map_err(Error::Unsendable)?;
-    let (call, started) = (format!("{} {}", request.method(), request.url()), Instant::now());
-    let sent = http.execute(request).await;
-    let status = sent.as_ref().map_or("none".to_owned(), |response| response.status().as_str().to_owned());
-    tracing::debug!(status, duration_ms = started.elapsed().as_millis(), "{call}");
-
-    let response = sent.map_err(|source| match source {
-        _ if source.is_connect() => Error::Unreachable { first_contact: true, source },
-        _ => Error::ReplyLost(source.without_url()),
-    })?;
-    let (status, retry_after) = (response.status(), retry_after(&response));
-    let body = read_body(response).await?;
-    if !status.is_success() {
-        return Err(Box::new(Refusal::from_reply(status.as_u16(), retry_after, &body)).into());
-    }
-    serde_json::from_slice(&body).map_err(|error| match error.to_string().starts_with("recursion limit") {
-        true => Error::ReplyTooDeep,
-        false => Error::Malformed(error),
-    })
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
-    Some(Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER))
-}
-
-async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|source| Error::ReplyLost(source.without_url()))? {
-        if body.len() + chunk.len() > LARGEST_REPLY {
-            return Err(Error::ReplyTooLarge);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }

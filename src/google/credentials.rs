@@ -1,7 +1,7 @@
 //! From configured or ambient credentials to a bearer token.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,9 @@ use google_cloud_auth::{build_errors, errors};
 use reqwest::header::AUTHORIZATION;
 use serde_json::Value as Json;
 
-use super::{Endpoint, Settings};
+use super::Settings;
+use crate::http::Endpoint;
+use crate::http::pasted::{self, TokenKind};
 use crate::runtime::Reporter;
 
 /// Off Compute Engine the metadata server's address may swallow packets, so its silence must end soon.
@@ -60,6 +62,8 @@ pub enum CredentialsError {
     Incomplete { origin: String, source: build_errors::Error },
     #[error("{origin} is neither an access token nor the path of a file that holds one")]
     NotAToken { origin: String },
+    #[error("{origin} holds a token of Yandex Cloud, which is never sent to Google. It belongs in mig:yandexToken")]
+    OfYandex { origin: String },
     #[error("{origin} belongs to the universe {own}, but mig:universeDomain is {configured}")]
     OtherUniverse { origin: String, own: String, configured: String },
     #[error("could not get an access token")]
@@ -123,21 +127,23 @@ impl Credentials {
     }
 
     fn fixed(origin: &str, value: &str) -> Result<Self, CredentialsError> {
-        let path = expand_home(without_padding(value));
-        let text = if path.is_file() { read(origin, &path)? } else { value.to_owned() };
-        let token = without_padding(&text);
-        let is_missing_file = token.starts_with(['/', '.', '~']);
-        if token.is_empty() || is_missing_file || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(CredentialsError::NotAToken { origin: origin.to_owned() });
+        let origin = origin.to_owned();
+        let token = match pasted::token(value) {
+            Ok(Some(token)) => token,
+            Ok(None) => return Err(CredentialsError::NotAToken { origin }),
+            Err(source) => return Err(CredentialsError::Unreadable { origin, source }),
+        };
+        if matches!(TokenKind::of(&token), TokenKind::YandexIam | TokenKind::YandexOauth) {
+            return Err(CredentialsError::OfYandex { origin });
         }
-        Ok(Self { tokens: Tokens::Fixed(token.to_owned()), quota_project: None, secrets: Vec::new() })
+        Ok(Self { tokens: Tokens::Fixed(token), quota_project: None, secrets: Vec::new() })
     }
 
     fn from_key(origin: &str, value: &str, settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
-        let value = without_padding(value);
-        let text = if value.starts_with('{') { value.to_owned() } else { read(origin, &expand_home(value))? };
         let origin = origin.to_owned();
-        let key: Json = match serde_json::from_str(without_padding(&text)) {
+        let text =
+            pasted::json(value).map_err(|source| CredentialsError::Unreadable { origin: origin.clone(), source })?;
+        let key: Json = match serde_json::from_str(&text) {
             Ok(key) => key,
             Err(source) => return Err(CredentialsError::NotJson { origin, source }),
         };
@@ -236,18 +242,6 @@ fn application_default() -> Option<(String, String)> {
     let gcloud = variable("CLOUDSDK_CONFIG").or(settings.map(|settings| settings.join("gcloud")))?;
     let path = gcloud.join("application_default_credentials.json");
     path.exists().then(|| (path.display().to_string(), path.display().to_string()))
-}
-
-fn read(origin: &str, path: &Path) -> Result<String, CredentialsError> {
-    std::fs::read_to_string(path).map_err(|source| CredentialsError::Unreadable { origin: origin.to_owned(), source })
-}
-
-fn without_padding(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}').trim()
-}
-
-fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 struct IdentityToken(String);

@@ -3,28 +3,18 @@
 use std::time::Duration;
 
 use super::{Address, Condition, CredentialsError, Refusal};
+use crate::http::{self, Rejection};
 use crate::runtime::{Interrupt, Retry, Retryable, Stalled};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Refused(#[from] Box<Refusal>),
-    /// `first_contact`: this endpoint has never answered, so a wrong address is likelier than an outage.
-    #[error("could not connect")]
-    Unreachable { first_contact: bool, source: reqwest::Error },
-    #[error("the reply was lost")]
-    ReplyLost(#[source] reqwest::Error),
+    #[error(transparent)]
+    Http(#[from] http::Error),
     /// For a mutation without a request id, which must not simply be sent again.
     #[error("it is not known whether the request took effect")]
     Unanswered(#[source] Box<Error>),
-    #[error("the reply is not the JSON that was expected")]
-    Malformed(#[source] serde_json::Error),
-    #[error("the reply is larger than the limit of {} MiB", super::client::LARGEST_REPLY >> 20)]
-    ReplyTooLarge,
-    #[error("the reply is nested deeper than the limit of 127 levels")]
-    ReplyTooDeep,
-    #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]
-    TooManyPages,
     #[error("Google could not reach {0}, so the list would be incomplete. Try again later")]
     PartialList(String),
     #[error("{0:?} cannot be part of a URL")]
@@ -38,10 +28,6 @@ pub enum Error {
     Throttled(String),
     #[error("mig:containerCustomEndpoint must be an https URL, or an http one on a loopback address, ending in /v1/")]
     BadContainerEndpoint,
-    #[error("could not set up an HTTP client")]
-    NoClient(#[source] reqwest::Error),
-    #[error("could not form the request")]
-    Unsendable(#[source] reqwest::Error),
     #[error(transparent)]
     Credentials(#[from] Box<CredentialsError>),
     #[error("could not impersonate {account}")]
@@ -55,6 +41,12 @@ pub enum Error {
 impl From<Interrupt> for Error {
     fn from(interrupt: Interrupt) -> Self {
         Self::Interrupted { interrupt, source: None }
+    }
+}
+
+impl From<Rejection> for Error {
+    fn from(rejection: Rejection) -> Self {
+        Self::Refused(Box::new(Refusal::from_reply(&rejection)))
     }
 }
 
@@ -78,7 +70,7 @@ impl Error {
     pub(super) fn leaves_doubt(&self) -> bool {
         match self {
             Self::Refused(refusal) => refusal.status >= 500 || refusal.status == 408,
-            Self::Unreachable { .. } | Self::Unsendable(_) => false,
+            Self::Http(http::Error::Unreachable { .. } | http::Error::Unsendable(_)) => false,
             _ => true,
         }
     }
@@ -115,11 +107,11 @@ impl Error {
     pub fn advice(&self) -> Option<&'static str> {
         match self {
             Self::Refused(refusal) => refusal.advice(),
-            Self::Unreachable { .. } => Some(
+            Self::Http(http::Error::Unreachable { .. }) => Some(
                 "Check the network, any proxy, and mig:computeCustomEndpoint or mig:containerCustomEndpoint if set.",
             ),
             Self::Throttled(_) => Some(super::refusal::SLOW_DOWN),
-            Self::NoClient(_) => Some("Check that the system's CA certificates are installed."),
+            Self::Http(error) => error.advice(),
             Self::Credentials(_) => Some(
                 "Run `gcloud auth application-default login`, or set mig:credentials or GOOGLE_APPLICATION_CREDENTIALS \
                  to a key file, or GOOGLE_OAUTH_ACCESS_TOKEN to a token.",
@@ -146,9 +138,7 @@ impl Retryable for Error {
                 Condition::Unauthenticated => Retry::Within(Duration::from_millis(500)),
                 _ => Retry::No,
             },
-            Self::Unreachable { first_contact: true, .. } => Retry::Within(Duration::from_secs(5)),
-            Self::Unreachable { .. } | Self::ReplyLost(_) => Retry::Yes,
-            Self::Malformed(_) => Retry::Within(Duration::from_secs(20)),
+            Self::Http(error) => error.retry(),
             Self::Credentials(cause) if cause.is_transient() => Retry::Within(Duration::from_secs(20)),
             Self::Impersonation { source, .. } => source.retry(),
             _ => Retry::No,

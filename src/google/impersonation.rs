@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::client::exchange;
 use super::{Error, Impersonation};
+use crate::http::exchange;
 
 const RENEW_EARLY: Duration = Duration::from_secs(240);
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -32,7 +32,7 @@ impl Impersonation {
         let method = format!("{}:generateAccessToken", super::last_segment(&self.account));
         let url = self.endpoint.url(["projects", "-", "serviceAccounts", &method]);
 
-        let http = self.endpoint.http_client().map_err(Error::NoClient)?;
+        let http = self.endpoint.http_client()?;
         let request = http.post(url).bearer_auth(own_token).json(&json!({ "delegates": delegates, "scope": scopes }));
         let granted = exchange(request.timeout(PATIENCE)).await;
         granted.map_err(|cause| Error::Impersonation { account: self.account.clone(), source: Box::new(cause) })

@@ -5,7 +5,6 @@ mod client;
 mod container;
 mod credentials;
 mod crowd;
-mod endpoint;
 mod error;
 mod image;
 mod impersonation;
@@ -20,7 +19,6 @@ pub use address::{Address, Reach, Scope, Service, is_safe_segment, last_segment,
 pub use client::{Api, Client};
 pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
 pub use crowd::Member;
-pub use endpoint::{Endpoint, EndpointError};
 pub use error::Error;
 pub use image::Image;
 pub use link::{Link, Location, Reference, SelfLink};

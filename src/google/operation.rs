@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Address, Api, Condition, Error, Refusal, Request, Service};
+use crate::http;
 use crate::runtime::{Progress, Retryable, retry, wait};
 
 /// Google does not carry out a second request with the same id, and names it in the operation.
@@ -156,7 +157,7 @@ impl Api {
         let in_doubt = AtomicBool::new(false);
         let poll = async || match self.attempt::<Operation>(request, &in_doubt).await {
             // A long poll may outlast a short `requestTimeout`, which is no fault.
-            Err(Error::ReplyLost(cause)) if cause.is_timeout() => Ok(None),
+            Err(Error::Http(http::Error::ReplyLost(cause))) if cause.is_timeout() => Ok(None),
             reply => reply.map(Some),
         };
         Ok(match retry(&self.task, &mut || poll()).await? {

@@ -2,27 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::{Api, Error, Request};
+use crate::http::{MOST_PAGES, all_pages};
 
-pub(super) const MOST_PAGES: usize = 1000;
 const PAGE_SIZE: usize = 500;
 
 /// How many requests a list of this length takes.
 pub fn pages_for(length: usize) -> u32 {
     length.div_ceil(PAGE_SIZE).clamp(1, MOST_PAGES) as u32
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page<Items> {
-    #[serde(default, alias = "managedInstances")]
-    items: Items,
-    #[serde(default)]
-    next_page_token: String,
 }
 
 impl Api {
@@ -44,16 +34,12 @@ impl Api {
     }
 
     async fn pages<Items: DeserializeOwned + Default + Send>(&self, first: &Request) -> Result<Vec<Items>, Error> {
-        let mut pages = Vec::new();
-        let mut request = first.clone();
-        for _ in 0..MOST_PAGES {
-            let page: Page<Items> = self.read(&request).await?;
-            pages.push(page.items);
-            if page.next_page_token.is_empty() {
-                return Ok(pages);
+        all_pages(|token| async move {
+            match token {
+                Some(token) => self.read(&first.clone().with_query("pageToken", token)).await,
+                None => self.read(first).await,
             }
-            request = first.clone().with_query("pageToken", page.next_page_token);
-        }
-        Err(Error::TooManyPages)
+        })
+        .await
     }
 }

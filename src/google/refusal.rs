@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::{Address, Service};
+use crate::http::Rejection;
 
-const LONGEST_FOREIGN_REPLY: usize = 200;
 /// By their numbers.
 const RPC_CODES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS \
     PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE";
@@ -45,13 +45,11 @@ pub enum Condition {
 }
 
 impl Refusal {
-    pub(super) fn from_reply(status: u16, retry_after: Option<Duration>, body: &[u8]) -> Self {
+    pub(super) fn from_reply(rejection: &Rejection) -> Self {
+        let Rejection { status, retry_after, ref body } = *rejection;
         let reply: Json = serde_json::from_slice(body).unwrap_or_default();
         let error = &reply["error"];
-        let foreign = || String::from_utf8_lossy(body).split_whitespace().collect::<Vec<_>>().join(" ");
-        // A cut could leave part of an echoed secret unmasked, so a long foreign reply is dropped whole.
-        let foreign = || Some(foreign()).filter(|text| text.len() <= LONGEST_FOREIGN_REPLY).unwrap_or_default();
-        let message = error["message"].as_str().map_or_else(foreign, str::to_owned);
+        let message = error["message"].as_str().map_or_else(|| rejection.foreign_text(), str::to_owned);
         Self { status, reasons: reasons_in(error), message, operation: None, retry_after, service: Service::Compute }
     }
 

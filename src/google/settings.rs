@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{CredentialSource, Endpoint, Error, Service};
+use super::{CredentialSource, Error, Service};
+use crate::http::Endpoint;
 use crate::runtime::Pace;
 
 pub struct Settings {

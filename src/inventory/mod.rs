@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 pub use discovery::{Discovery, DiscoveryError, discover};
 
 use crate::google::{self, Address, Api, Request, last_segment};
+use crate::http;
 use crate::lifecycle::{Error, Resource};
 use crate::resources::listing::{GROUPS, INCLUDE_GKE};
 use crate::value::Value;
@@ -56,5 +57,5 @@ fn linked(objects: Vec<Json>) -> Result<Vec<Listed>, google::Error> {
 }
 
 fn lacking(field: &str) -> google::Error {
-    google::Error::Malformed(serde::de::Error::custom(format!("a listed object has no valid {field}")))
+    http::Error::Malformed(serde::de::Error::custom(format!("a listed object has no valid {field}"))).into()
 }

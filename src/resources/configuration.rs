@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use crate::google::{CredentialSource, Endpoint, ExternalIdentity, Impersonation, Quota, Settings, last_segment};
+use crate::google::{CredentialSource, ExternalIdentity, Impersonation, Quota, Settings, last_segment};
+use crate::http::{Endpoint, EndpointError};
 use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
 use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
 use crate::runtime::Pace;
@@ -161,7 +162,7 @@ impl<'a> Configuration<'a> {
         ])
     }
 
-    pub fn settings(&self) -> Result<Settings, crate::google::EndpointError> {
+    pub fn settings(&self) -> Result<Settings, EndpointError> {
         let texts =
             |key| self.values.get(key).items().iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>();
         // A federated identity always acts through its service account, and may go on from there to another.
@@ -213,7 +214,7 @@ impl<'a> Configuration<'a> {
             .map_or(Quota::OfCredentials, |project| Quota::Project(project.trim().into()))
     }
 
-    fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, crate::google::EndpointError> {
+    fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, EndpointError> {
         self.text(key).unwrap_or(&format!("https://{service}.{}/{path}/", self.universe_domain())).parse()
     }
 

@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::google::{Address, Api, Error, Request};
+use crate::http;
 use crate::rollout::{GroupStatus, Vm, VmError};
 
 pub fn status_of(group: &Json) -> Result<GroupStatus, Error> {
-    GroupStatus::deserialize(group).map_err(Error::Malformed)
+    Ok(GroupStatus::deserialize(group).map_err(http::Error::Malformed)?)
 }
 
 pub async fn list_vms(api: &Api, group: &Address) -> Result<Vec<Vm>, Error> {

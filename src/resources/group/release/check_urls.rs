@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use crate::google::Error;
+use crate::http;
 use crate::runtime::{Task, explain};
 
 /// Fewer in a row are a blip.
@@ -24,7 +25,7 @@ impl CheckUrls {
     pub fn new(urls: Vec<String>) -> Result<Self, Error> {
         let client =
             || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).timeout(PATIENCE).build();
-        let http = (!urls.is_empty()).then(client).transpose().map_err(Error::NoClient)?;
+        let http = (!urls.is_empty()).then(client).transpose().map_err(http::Error::NoClient)?;
         Ok(Self { http, urls: urls.into_iter().map(|url| (url, 0)).collect(), asked: None })
     }
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use url::{Host, Url};
 
+use super::Error;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Endpoint(Url);
 
@@ -45,7 +47,7 @@ impl Endpoint {
     }
 
     /// Each segment is percent-encoded, so none can add another or end the path.
-    pub(super) fn url(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Url {
+    pub fn url(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
@@ -53,13 +55,15 @@ impl Endpoint {
         url
     }
 
-    pub(super) fn http_client(&self) -> reqwest::Result<reqwest::Client> {
+    pub fn http_client(&self) -> Result<reqwest::Client, Error> {
         let builder = reqwest::Client::builder()
             .user_agent(format!("pulumi-resource-mig/{}", crate::VERSION))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10));
         // A proxy would see a plain request's token, and plain requests need no certificates loaded.
-        if self.0.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }.build()
+        if self.0.scheme() == "http" { builder.no_proxy().tls_certs_only([]) } else { builder }
+            .build()
+            .map_err(Error::NoClient)
     }
 }
 

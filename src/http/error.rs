@@ -1,0 +1,42 @@
+//! Why a request got no reply that can be used, whoever it was sent to.
+
+use std::time::Duration;
+
+use crate::runtime::Retry;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// `first_contact`: this endpoint has never answered, so a wrong address is likelier than an outage.
+    #[error("could not connect")]
+    Unreachable { first_contact: bool, source: reqwest::Error },
+    #[error("the reply was lost")]
+    ReplyLost(#[source] reqwest::Error),
+    #[error("the reply is not the JSON that was expected")]
+    Malformed(#[source] serde_json::Error),
+    #[error("the reply is larger than the limit of {} MiB", super::exchange::LARGEST_REPLY >> 20)]
+    ReplyTooLarge,
+    #[error("the reply is nested deeper than the limit of 127 levels")]
+    ReplyTooDeep,
+    #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]
+    TooManyPages,
+    #[error("could not set up an HTTP client")]
+    NoClient(#[source] reqwest::Error),
+    #[error("could not form the request")]
+    Unsendable(#[source] reqwest::Error),
+}
+
+impl Error {
+    /// Whether to send the same request again.
+    pub fn retry(&self) -> Retry {
+        match self {
+            Self::Unreachable { first_contact: true, .. } => Retry::Within(Duration::from_secs(5)),
+            Self::Unreachable { .. } | Self::ReplyLost(_) => Retry::Yes,
+            Self::Malformed(_) => Retry::Within(Duration::from_secs(20)),
+            _ => Retry::No,
+        }
+    }
+
+    pub fn advice(&self) -> Option<&'static str> {
+        matches!(self, Self::NoClient(_)).then_some("Check that the system's CA certificates are installed.")
+    }
+}

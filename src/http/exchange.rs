@@ -1,0 +1,71 @@
+//! One request and its reply.
+
+use std::time::Duration;
+
+use reqwest::header::RETRY_AFTER;
+use reqwest::{RequestBuilder, Response};
+use serde::de::DeserializeOwned;
+use tokio::time::Instant;
+
+use super::Error;
+
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+pub(super) const LARGEST_REPLY: usize = 64 << 20;
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
+const LONGEST_FOREIGN_REPLY: usize = 200;
+
+/// A reply whose status is not a success. What its body means is for each API to say.
+pub struct Rejection {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    pub body: Vec<u8>,
+}
+
+impl Rejection {
+    /// A body that is not in the API's shape, as a proxy's would not be, on one line.
+    pub fn foreign_text(&self) -> String {
+        let text = String::from_utf8_lossy(&self.body).split_whitespace().collect::<Vec<_>>().join(" ");
+        // A cut could leave part of an echoed secret unmasked, so a long one is dropped whole.
+        if text.len() <= LONGEST_FOREIGN_REPLY { text } else { String::new() }
+    }
+}
+
+/// Sends a request and reads its reply. The trace holds neither headers nor bodies.
+pub async fn exchange<T: DeserializeOwned, E: From<Error> + From<Rejection>>(builder: RequestBuilder) -> Result<T, E> {
+    let (http, request) = builder.build_split();
+    let request = request.map_err(Error::Unsendable)?;
+    let (call, started) = (format!("{} {}", request.method(), request.url()), Instant::now());
+    let sent = http.execute(request).await;
+    let status = sent.as_ref().map_or("none".to_owned(), |response| response.status().as_str().to_owned());
+    tracing::debug!(status, duration_ms = started.elapsed().as_millis(), "{call}");
+
+    let response = sent.map_err(|source| match source {
+        _ if source.is_connect() => Error::Unreachable { first_contact: true, source },
+        _ => Error::ReplyLost(source.without_url()),
+    })?;
+    let (status, retry_after) = (response.status(), retry_after(&response));
+    let body = read_body(response).await?;
+    if !status.is_success() {
+        return Err(Rejection { status: status.as_u16(), retry_after, body }.into());
+    }
+    serde_json::from_slice(&body).map_err(|error| match error.to_string().starts_with("recursion limit") {
+        true => Error::ReplyTooDeep.into(),
+        false => Error::Malformed(error).into(),
+    })
+}
+
+fn retry_after(response: &Response) -> Option<Duration> {
+    let seconds = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim().parse().ok()?;
+    Some(Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER))
+}
+
+async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|source| Error::ReplyLost(source.without_url()))? {
+        if body.len() + chunk.len() > LARGEST_REPLY {
+            return Err(Error::ReplyTooLarge);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}
