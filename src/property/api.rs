@@ -36,7 +36,7 @@ pub enum ApiFormError {
     Unknown(Path),
     #[error("{0} has a value that did not pass the provider's check")]
     Unchecked(Path),
-    #[error("Google's reply has a value of an unexpected type for {0}")]
+    #[error("the reply has a value of an unexpected type for {0}")]
     Mistyped(Path),
 }
 
@@ -103,7 +103,10 @@ fn decode_object(table: &[Property], reply: &Json, place: &Place, path: &Path) -
         let path = path.key(&property.name);
         let mut found = property.fields.iter().map(|field| steps(field).fold(reply, |object, key| &object[key]));
         let json = match found.find(|json| !json.is_null()) {
-            Some(json) => property.form.to_program(json).ok_or_else(|| ApiFormError::Mistyped(path.clone()))?,
+            Some(json) => {
+                let read = property.reader.map_or_else(|| property.form.to_program(json), |reader| reader(json));
+                read.ok_or_else(|| ApiFormError::Mistyped(path.clone()))?
+            }
             None if property.always_output && matches!(property.kind, Type::Object(_)) => json!({}),
             None => Json::Null,
         };

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use serde_json::Value as Json;
+
 use super::{Form, Format};
 use crate::value::Value;
 
@@ -137,6 +139,7 @@ pub struct Property {
     /// Dotted paths in the API's object. All are written; the first that a reply has is read.
     pub(super) fields: Vec<&'static str>,
     pub(super) form: Form,
+    pub(super) reader: Option<fn(&Json) -> Option<Json>>,
 }
 
 impl Property {
@@ -163,6 +166,7 @@ impl Property {
             traffic: Traffic::Both,
             fields: vec![name],
             form: Form::Plain,
+            reader: None,
         }
     }
 
@@ -296,6 +300,11 @@ impl Property {
 
     pub fn form(self, form: Form) -> Self {
         Self { form, ..self }
+    }
+
+    /// For an output that is worked out from the API's value, in place of a form. `None` means that value is mistyped.
+    pub fn read_with(self, reader: fn(&Json) -> Option<Json>) -> Self {
+        Self { reader: Some(reader), ..self }
     }
 
     pub fn is_input(&self) -> bool {
