@@ -2,6 +2,7 @@
 //!
 //! Each module uses only those listed below it:
 //! - `server`: HTTP, injected faults, the request log and the `/sim/` routes.
+//! - `yandex`: Yandex Cloud's instance groups and tokens. No I/O.
 //! - `api`: Compute Engine's objects, rules and replies. No I/O.
 //! - `fleet`: the VMs of one group over time. No I/O, and no knowledge of HTTP.
 //! - `clock`: simulated time.
@@ -10,6 +11,7 @@ mod api;
 mod clock;
 mod fleet;
 mod server;
+mod yandex;
 
 use std::io;
 use std::net::Ipv4Addr;

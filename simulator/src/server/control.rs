@@ -2,7 +2,7 @@
 
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -20,6 +20,7 @@ pub fn routes() -> Router<Shared> {
         .route("/settings", get(show_settings).patch(change_settings))
         .route("/history/{*group}", get(history))
         .route("/autoscale/{*group}", post(autoscale))
+        .route("/yandex/instanceGroups/{id}", put(put_yandex_group))
 }
 
 /// Reads a body whatever its content type, so that a plain `curl -d` works.
@@ -97,4 +98,8 @@ async fn autoscale(State(shared): State<Shared>, Path(group): Path<String>, body
     let Autoscale { size } = parse(&body)?;
     shared.world().cloud.autoscale(&group_link(&group)?, size)?;
     Ok(Json(json!({})))
+}
+
+async fn put_yandex_group(State(shared): State<Shared>, Path(id): Path<String>, body: Bytes) -> Result<Json<Value>> {
+    shared.world().yandex.put_group(&id, parse(&body)?).map(Json)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::body::Bytes;
 use axum::extract::{ConnectInfo, Query, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, LOCATION, RETRY_AFTER};
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, LOCATION, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri};
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde_json::Value;
@@ -15,6 +15,7 @@ use super::request_log::Entry;
 use super::settings::RepeatedRequestId;
 use super::{Shared, World};
 use crate::api::{self, Answer, ApiError, Gke, Request, Result};
+use crate::yandex;
 
 const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Something went wrong.</body></html>\n";
 
@@ -22,6 +23,7 @@ const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Someth
 enum Service {
     Compute,
     Container,
+    Yandex,
 }
 
 impl Service {
@@ -29,6 +31,7 @@ impl Service {
         match path.split('/').nth(1)? {
             "compute" => Some(Self::Compute),
             "container" => Some(Self::Container),
+            "yandex" => Some(Self::Yandex),
             _ => None,
         }
     }
@@ -37,6 +40,7 @@ impl Service {
         match self {
             Self::Compute => compute(shared, incoming).await,
             Self::Container => container(shared, incoming),
+            Self::Yandex => yandex(shared, incoming),
         }
     }
 
@@ -44,7 +48,13 @@ impl Service {
         match self {
             Self::Compute => error.body(),
             Self::Container => Gke::error_body(error),
+            Self::Yandex => yandex::error_body(error),
         }
+    }
+
+    /// The message of an injected error that gives none, unless Google's will do.
+    fn fault_message(self) -> Option<String> {
+        matches!(self, Self::Yandex).then(|| "An injected fault".into())
     }
 }
 
@@ -87,7 +97,7 @@ pub async fn handle(
     let incoming = Incoming { method, uri, query, headers, body };
     let path = incoming.uri.path();
     let Some(service) = Service::at(path) else {
-        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/ and /sim/.";
+        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/, /yandex/ and /sim/.";
         return ApiError::new(404, "notFound", served).into_response();
     };
     let (ticket, fault) = {
@@ -109,7 +119,7 @@ pub async fn handle(
         }
         Some(Fault::Status { code, reason, message, retry_after, .. }) => Reply {
             header: retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())),
-            ..Reply::json(service, Err(status_error(code, reason, message, path)))
+            ..Reply::json(service, Err(status_error(code, reason, message.or(service.fault_message()), path)))
         },
         Some(Fault::Truncated) => {
             let whole = Reply::json(service, result);
@@ -128,6 +138,22 @@ fn container(shared: &Shared, incoming: &Incoming) -> Result<Value> {
     let request = admit(shared, incoming)?;
     let World { cloud, gke, faults, .. } = &mut *shared.world();
     gke.serve(cloud, &request, || faults.for_operation(&request.method, incoming.uri.path(), &shared.clock))
+}
+
+fn yandex(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+    let header = |name| incoming.headers.get(name).and_then(|value| value.to_str().ok());
+    let World { yandex, settings, .. } = &mut *shared.world();
+    yandex.answer(&yandex::Request {
+        method: incoming.method.as_str(),
+        path: incoming.uri.path(),
+        query: &incoming.query,
+        host: header(HOST).unwrap_or_default(),
+        authorization: header(AUTHORIZATION),
+        body: &incoming.body,
+        expired_tokens: &settings.expired_tokens,
+        page_cap: settings.page_size.map(usize::from),
+        now: jiff::Timestamp::now(),
+    })
 }
 
 async fn compute(shared: &Shared, incoming: &Incoming) -> Result<Value> {

@@ -24,12 +24,14 @@ use self::request_log::RequestLog;
 use self::settings::{Quota, Settings};
 use crate::api::{ApiError, Cloud, Gke};
 use crate::clock::Clock;
+use crate::yandex::Yandex;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 
 struct World {
     cloud: Cloud,
     gke: Gke,
+    yandex: Yandex,
     faults: Faults,
     log: RequestLog,
     settings: Settings,
@@ -54,9 +56,9 @@ impl Shared {
 }
 
 pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>) -> io::Result<()> {
-    let (gke, faults, settings, quota) = Default::default();
+    let (gke, yandex, faults, settings, quota) = Default::default();
     let log = RequestLog::new(archive);
-    let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), gke, faults, log, settings, quota }));
+    let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), gke, yandex, faults, log, settings, quota }));
     let app = Router::new()
         .nest("/sim", control::routes())
         .fallback(gateway::handle)

@@ -11,3 +11,4 @@ mod rules;
 mod support;
 mod supporting;
 mod templates;
+mod yandex;
