@@ -130,9 +130,10 @@ impl Definition {
     /// Every form of an import id but the self link.
     pub fn id_forms(&self) -> Vec<String> {
         let scope = self.reach.at(&self.reach.property().unwrap_or_default().to_uppercase());
+        let owner = if self.group_property() == Some("cluster") { "CLUSTER" } else { "GROUP" };
         let full =
-            Address { project: "PROJECT".into(), scope, collection: self.collection_in("GROUP"), name: "NAME".into() };
-        let shown = |key| if Some(key) == self.group_property() { "GROUP".into() } else { key.to_uppercase() };
+            Address { project: "PROJECT".into(), scope, collection: self.collection_in(owner), name: "NAME".into() };
+        let shown = |key| if Some(key) == self.group_property() { owner.into() } else { key.to_uppercase() };
         let short = self.short_forms().into_iter().map(|keys| Vec::from_iter(keys.into_iter().map(shown)).join("/"));
         [full.to_string()].into_iter().chain(short).collect()
     }

@@ -51,7 +51,7 @@ impl Run {
             self.context.reporter().warn(&warning);
         }
         self.accept(object)?;
-        self.state.record.steered = self.resource.steered(self).await?;
+        self.state.record.steered = self.steered().await?;
         Ok(true)
     }
 

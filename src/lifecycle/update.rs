@@ -131,11 +131,8 @@ impl Update {
 
     async fn take_stock(&mut self) -> Result<(), Error> {
         let run = &self.run;
+        self.steered = run.steered().await?;
         let live = run.live();
-        self.steered = match run.resource.steered_by_settings(&run.wanted, &run.state.applied, &live) {
-            Some(steered) => steered,
-            None => run.resource.steered(run).await?,
-        };
         for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
             self.seen.set(property, live.get(property).clone());
         }
@@ -198,6 +195,17 @@ impl Update {
                     format!("{property} is left as it is: {controller} controls it, so it is only the initial value");
                 self.run.context.reporter().warn(&warning);
             }
+        }
+    }
+}
+
+impl Run {
+    /// Judged by how the run last saw the object.
+    pub(super) async fn steered(&self) -> Result<Steered, Error> {
+        let applied = &self.state.applied;
+        match self.resource.steered_by_settings(self.wanted.or(applied), applied, &self.outputs()) {
+            Some(steered) => Ok(steered),
+            None => self.resource.steered(self).await,
         }
     }
 }

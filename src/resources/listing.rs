@@ -2,8 +2,8 @@
 
 use super::resources;
 use crate::google::Address;
-use crate::lifecycle::{Definition, NAME, PROJECT, REGION, ZONE};
-use crate::property::{Property, Table, Type};
+use crate::lifecycle::{Definition, LOCATION, NAME, PROJECT, REGION, ZONE};
+use crate::property::{Format, Property, Table, Type};
 
 pub const GROUPS: &str = "instanceGroupManagers";
 pub const INCLUDE_GKE: &str = "includeGke";
@@ -20,7 +20,12 @@ pub fn query_rows(definition: &Definition) -> Table {
     let mut rows = vec![Property::new("project", Type::Formatted(&PROJECT), "Without one, the provider's is taken.")];
     rows.extend(definition.reach.property().map(|key| {
         let fallback = if is_group { "Without one, all are listed." } else { "Without one, the provider's is taken." };
-        Property::new(key, Type::Formatted(if key == "zone" { &ZONE } else { &REGION }), fallback)
+        let format: &dyn Format = match key {
+            "zone" => &ZONE,
+            "region" => &REGION,
+            _ => &LOCATION,
+        };
+        Property::new(key, Type::Formatted(format), fallback)
     }));
     rows.extend(is_group.then(|| Property::new(INCLUDE_GKE, Type::Bool, "Also lists the groups that GKE owns.")));
     let parent = |key| Property::new(key, Type::Formatted(&NAME), "The name of what they belong to.").required();

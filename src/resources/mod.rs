@@ -2,6 +2,7 @@
 
 mod autoscaler;
 pub mod configuration;
+mod container;
 mod disk;
 mod group;
 mod health_check;
@@ -41,6 +42,7 @@ pub fn resources() -> Vec<&'static dyn Resource> {
         &*per_instance_config::REGIONAL,
         &*resize_request::ZONAL,
         &*resize_request::REGIONAL,
+        &*container::NODE_POOL,
     ]
 }
 
@@ -62,6 +64,8 @@ pub fn functions() -> &'static [Box<dyn Function>] {
             Box::new(template::regional_lookup()),
             Box::new(image::GetImage::new()),
             Box::new(zones::GetZones::new()),
+            Box::new(container::GetCluster::new()),
+            Box::new(container::GetEngineVersions::new()),
         ]
     });
     &FUNCTIONS

@@ -122,7 +122,7 @@ fn orchestration() -> Table {
 }
 
 /// A span of time. Google takes seconds alone, so `10m` is sent as `600s`.
-struct Seconds;
+pub(super) struct Seconds;
 
 impl Format for Seconds {
     fn canonical(&self, text: &str, _place: &Place) -> Option<String> {

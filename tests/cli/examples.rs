@@ -4,8 +4,8 @@ use std::path::Path;
 
 use crate::support::*;
 
-const EXAMPLES: [&str; 7] =
-    ["auto-healing", "canary", "look-up", "rollout-plan", "standby", "stateful", "workload-policy"];
+const EXAMPLES: [&str; 8] =
+    ["auto-healing", "canary", "look-up", "node-pool", "rollout-plan", "standby", "stateful", "workload-policy"];
 
 /// `tests/packages` runs these.
 const LANGUAGE_EXAMPLES: [&str; 5] = ["go", "java", "python", "typescript", "yaml"];
@@ -29,9 +29,13 @@ struct Deployed {
     objects: Json,
 }
 
-/// Starts from an empty project. The `change` is to the example's group, or else to its only resource.
+/// Starts from an empty project.
 async fn live_whole_life(example: &str, change: Change) -> Deployed {
-    let cloud = &Cloud::empty(100.0).await;
+    live_whole_life_in(&Cloud::empty(100.0).await, example, change).await
+}
+
+/// The `change` is to the example's group, or else to its only resource.
+async fn live_whole_life_in(cloud: &Cloud, example: &str, change: Change) -> Deployed {
     let program = std::fs::read_to_string(folder().join(example).join("Pulumi.yaml")).unwrap();
     let stack = Stack::new(cloud, &program);
     let text = |resource: &Json, key: &str| resource[key].as_str().unwrap().to_owned();
@@ -163,6 +167,19 @@ async fn look_up() {
     let outputs = live_whole_life("look-up", change).await.outputs;
     let read = json!({ "updateType": "OPPORTUNISTIC", "standbyMode": "MANUAL", "labels": { "tier": "api" }, "isStateful": false });
     assert_eq!(outputs, read);
+}
+
+#[tokio::test]
+async fn node_pool() {
+    let cloud = Cloud::empty(100.0).await;
+    cloud.add_cluster(&format!("projects/{PROJECT}/locations/{ZONE}/clusters/main")).await;
+    let (before, after) = (json!("e2-standard-2"), json!("e2-standard-4"));
+    let change = Change { edit: ("e2-standard-2", "e2-standard-4"), field: "/config/machineType", before, after };
+    let Deployed { outputs, objects } = live_whole_life_in(&cloud, "node-pool", change).await;
+    let (pool, version) = (&objects["batch"], "1.33.5-gke.1201000");
+    let expected = json!({ "groups": pool["instanceGroupUrls"], "version": version, "newestVersion": version, "endpoint": "192.0.2.1" });
+    assert_eq!(outputs, expected);
+    assert_eq!((&pool["autoscaling"]["enabled"], &pool["config"]["spot"]), (&json!(true), &json!(true)));
 }
 
 #[tokio::test]

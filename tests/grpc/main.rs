@@ -16,6 +16,7 @@ mod limits;
 mod listing;
 mod members;
 mod naming;
+mod node_pools;
 mod properties;
 mod protocol;
 mod replacement;

@@ -11,6 +11,8 @@ use super::{eventually, with};
 pub const PROJECT: &str = "shop";
 pub const REGION: &str = "us-central1";
 pub const ZONE: &str = "us-central1-a";
+/// In a region of its own, so that its groups are in no other test's way.
+pub const CLUSTER: &str = "projects/shop/locations/europe-west1-b/clusters/main";
 
 /// Tells the test's own requests from the provider's in the log.
 const TEST_TOKEN: &str = "token-of-the-test";
@@ -27,6 +29,11 @@ pub fn link(path: &str) -> String {
 /// The part of a link from `projects/` on.
 pub fn path_of(link: &str) -> &str {
     &link[link.find("projects/").unwrap()..]
+}
+
+/// Where the simulator serves a path from `projects/`.
+fn route(path: &str) -> String {
+    format!("{}/{path}", if path.contains("/locations/") { "container/v1" } else { "compute/beta" })
 }
 
 pub struct Cloud {
@@ -85,6 +92,7 @@ impl Cloud {
         variables
             .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, self.url().into())));
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1".into())));
+        variables.push(("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{}/container/v1/", self.url())));
         variables
     }
 
@@ -120,6 +128,15 @@ impl Cloud {
         self.mutate(Method::POST, &format!("{location}/autoscalers"), body).await;
     }
 
+    /// The cluster with this id. It has Workload Identity, and a `default-pool` without nodes.
+    pub async fn add_cluster(&self, id: &str) {
+        let (clusters, name) = id.rsplit_once('/').unwrap();
+        let identity = json!({ "workloadPool": "shop.svc.id.goog" });
+        let cluster =
+            json!({ "name": name, "nodePools": [{ "name": "default-pool" }], "workloadIdentityConfig": identity });
+        self.mutate(Method::POST, clusters, json!({ "cluster": cluster })).await;
+    }
+
     /// `collection` is a path within the project.
     pub async fn insert(&self, collection: &str, body: Json) {
         self.mutate(Method::POST, &format!("projects/{PROJECT}/{collection}"), body).await;
@@ -135,18 +152,23 @@ impl Cloud {
 
     /// Sends a change that must succeed, and waits for its operation.
     pub async fn mutate(&self, method: Method, path: &str, body: Json) {
-        let (status, mut operation) = self.call(method, &format!("compute/beta/{path}"), body).await;
+        let (status, mut operation) = self.call(method, &route(path), body).await;
         assert_eq!(status, 200, "{path}: {operation}");
         while operation["status"] != "DONE" {
-            let (_, path) = operation["selfLink"].as_str().unwrap().split_once("/compute/").unwrap();
-            (_, operation) = self.call(Method::POST, &format!("compute/{path}/wait"), Json::Null).await;
+            operation = match operation["selfLink"].as_str().unwrap().split_once("/compute/") {
+                Some((_, path)) => self.call(Method::POST, &format!("compute/{path}/wait"), Json::Null).await.1,
+                None => {
+                    let (location, _) = path.split_once("/clusters").unwrap();
+                    self.get(&format!("{location}/operations/{}", operation["name"].as_str().unwrap())).await
+                }
+            };
         }
         assert!(operation["error"].is_null(), "{operation}");
     }
 
     /// The object or list at a path from `projects/`, or null if there is none.
     pub async fn get(&self, path: &str) -> Json {
-        match self.call(Method::GET, &format!("compute/beta/{path}"), Json::Null).await {
+        match self.call(Method::GET, &route(path), Json::Null).await {
             (200, object) => object,
             (404, _) => Json::Null,
             other => panic!("{path}: {other:?}"),

@@ -12,7 +12,7 @@ mod subjects;
 mod tree;
 mod wire;
 
-pub use cloud::{Cloud, PROJECT, REGION, ZONE, link, path_of, template};
+pub use cloud::{CLUSTER, Cloud, PROJECT, REGION, ZONE, link, path_of, template};
 pub use deployment::{Deployment, Plan, Saved};
 pub use plugin::Plugin;
 pub use reference::{differing_fields, entries, listed_differences, masked};
@@ -38,6 +38,7 @@ pub const CONFIG: &str = "mig:compute/perInstanceConfig:PerInstanceConfig";
 pub const REGION_CONFIG: &str = "mig:compute/regionPerInstanceConfig:RegionPerInstanceConfig";
 pub const RESIZE_REQUEST: &str = "mig:compute/resizeRequest:ResizeRequest";
 pub const REGION_RESIZE_REQUEST: &str = "mig:compute/regionResizeRequest:RegionResizeRequest";
+pub const NODE_POOL: &str = "mig:container/nodePool:NodePool";
 pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
 
 /// The least that a group needs, with `more` laid over it.

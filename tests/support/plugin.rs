@@ -98,7 +98,11 @@ impl Plugin {
     }
 
     pub async fn invoke(&self, function: &str, arguments: Json) -> Result<Json, String> {
-        let request = InvokeRequest { tok: format!("mig:compute/{function}:{function}"), args: bag(&arguments) };
+        self.invoke_token(&format!("mig:compute/{function}:{function}"), arguments).await
+    }
+
+    pub async fn invoke_token(&self, token: &str, arguments: Json) -> Result<Json, String> {
+        let request = InvokeRequest { tok: token.into(), args: bag(&arguments) };
         let reply = self.client().invoke(request).await.map_err(|status| status.message().to_owned())?.into_inner();
         match reply.failures.as_slice() {
             [] => Ok(json_of(reply.r#return)),

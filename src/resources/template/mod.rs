@@ -1,7 +1,7 @@
 //! `InstanceTemplate` and `RegionInstanceTemplate`. Google cannot update one, so every change replaces it.
 
 mod disks;
-mod formats;
+pub(super) mod formats;
 mod implied;
 mod labels;
 mod network;

@@ -111,7 +111,7 @@ pub fn entries_mut(state: &mut Json) -> &mut Vec<Json> {
     state["deployment"]["resources"].as_array_mut().unwrap()
 }
 
-/// Sends pulumi-gcp's requests, and gives `state` with the simulator's numeric ids and times in place of the old ones.
+/// Sends pulumi-gcp's requests, and gives `state` with the simulator's numeric ids, times and generated names in place of the old ones.
 async fn make_objects(cloud: &Cloud, mut state: Json) -> Json {
     let mut numbers: Vec<(String, String)> = Vec::new();
     let renumbered = |json: &Json, numbers: &[(String, String)]| -> Json {
@@ -120,6 +120,12 @@ async fn make_objects(cloud: &Cloud, mut state: Json) -> Json {
     for request in REQUESTS.iter().flat_map(|file| serde_json::from_str::<Vec<Json>>(file).unwrap()) {
         let path = request["path"].as_str().unwrap();
         cloud.mutate(Method::POST, path, renumbered(&request["body"], &numbers)).await;
+        if let Some(pool) = request["body"]["nodePool"]["name"].as_str() {
+            let id = format!("{path}/{pool}");
+            let outputs = &entries_mut(&mut state).iter().find(|entry| entry["id"] == id).unwrap()["outputs"];
+            let group = |pool: &Json| pool["instanceGroupUrls"][0].as_str().unwrap().rsplit('/').next().unwrap().into();
+            numbers.push((group(outputs), group(&cloud.get(&id).await)));
+        }
         let Some(id) = request["body"]["name"].as_str().map(|name| format!("{path}/{name}")) else { continue };
         let object = cloud.get(&id).await;
         let outputs = &mut entries_mut(&mut state).iter_mut().find(|entry| entry["id"] == id).unwrap()["outputs"];

@@ -10,7 +10,7 @@ use fleet::{DEPLOYED, Fleet, PLACE, REFRESHED, entries_mut, name_of};
 use crate::support::*;
 
 /// For each type that can be updated: a resource, an edit to the program, and the field at Google that then changes.
-const EDITS: [(&str, &str, &str, &str); 9] = [
+const EDITS: [(&str, &str, &str, &str); 10] = [
     ("alive", "unhealthyThreshold: 10", "unhealthyThreshold: 7", "/unhealthyThreshold"),
     ("ready", "port: 5432", "port: 7", "/tcpHealthCheck/port"),
     ("web", "maxSurgeFixed: 2", "maxSurgeFixed: 7", "/updatePolicy/maxSurge/fixed"),
@@ -18,6 +18,7 @@ const EDITS: [(&str, &str, &str, &str); 9] = [
     ("db", "maxUnavailableFixed: 2", "maxUnavailableFixed: 7", "/updatePolicy/maxUnavailable/fixed"),
     ("apiScaler", "maxReplicas: 9", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
     ("workersScaler", "maxReplicas: 4", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
+    ("nodes", "maxNodeCount: 3", "maxNodeCount: 7", "/autoscaling/maxNodeCount"),
     ("dense", "packs the VMs", "'7'", "/description"),
     (
         "pool",
@@ -57,7 +58,10 @@ impl Fleet {
             assert!(!["__meta", "__defaults", "__pulumi_raw"].iter().any(|key| text.contains(key)), "{text}");
             let before =
                 self.inherited().find(|old| old["id"] == entry["id"]).map_or(&Json::Null, |old| &old["outputs"]);
-            for link in ["selfLink", "selfLinkUnique", "instanceGroup"].iter().filter(|link| before[link].is_string()) {
+            for link in ["selfLink", "selfLinkUnique", "instanceGroup", "managedInstanceGroupUrls"]
+                .iter()
+                .filter(|link| !before[link].is_null())
+            {
                 assert_eq!(entry["outputs"][link], before[link]);
             }
         }
@@ -76,7 +80,7 @@ impl Fleet {
         self.write_program(&program);
         self.configure("mig");
         let printed = self.stack.up();
-        assert_mentions(&printed, &["12 updated", "5 replaced"]);
+        assert_mentions(&printed, &["13 updated", "5 replaced"]);
         for entry in self.inherited() {
             let kind = format!(":{} ", entry["type"].as_str().unwrap().rsplit(':').next().unwrap());
             let is_change = |line: &str| line.contains(" updated") || line.contains(" replaced");

@@ -80,8 +80,12 @@ impl Rehearsal {
     fn cases(&self) -> Vec<Case> {
         let mut cases = Vec::new();
         for (request, &is_mutation) in self.requests.iter().enumerate() {
-            // Only a mutation has a request id to repeat, or an operation.
-            let readings = if is_mutation { &["first-operation", "conflict"][..] } else { &["first-operation"] };
+            // Only a mutation has an operation, and only one of Compute Engine's a request id to repeat.
+            let readings = if is_mutation && self.subject.token != NODE_POOL {
+                &["first-operation", "conflict"][..]
+            } else {
+                &["first-operation"]
+            };
             for fault in faults().into_iter().filter(|fault| is_mutation || !fault.strikes_operation()) {
                 let case =
                     |repeated_request_id, reverts| Case { request, fault: fault.clone(), repeated_request_id, reverts };
@@ -103,6 +107,11 @@ async fn take(step: Step, subject: &Subject, web: &mut Deployment) -> Result<(),
         Step::Delete if web.saved.is_some() => web.destroy().await,
         Step::Delete => Ok(()),
     }
+}
+
+fn is_mutation(request: &Json) -> bool {
+    let is_gkes = request["path"].as_str().unwrap().starts_with("/container/");
+    request["query"]["requestId"].is_string() || (is_gkes && request["method"] != "GET")
 }
 
 fn ids_in_state(web: &Deployment) -> Vec<String> {
@@ -134,7 +143,7 @@ impl Bench {
         let start = self.settings(&subject, &web).await;
         take(step, &subject, &mut web).await.unwrap();
         let sent = self.cloud.take_requests().await;
-        let requests: Vec<_> = sent.iter().map(|request| request["query"]["requestId"].is_string()).collect();
+        let requests: Vec<_> = sent.iter().map(is_mutation).collect();
         assert!(requests.contains(&true), "{step:?} of {} changes nothing", subject.token);
         Rehearsal { end: self.settings(&subject, &web).await, subject, step, requests, start }
     }
@@ -143,7 +152,7 @@ impl Bench {
         let (cloud, Rehearsal { subject, step, .. }) = (&self.cloud, rehearsal);
         let supporting = subject.objects(cloud, &[]).await;
         let mut web = self.set_stage(subject, *step).await;
-        let earlier = web.saved.clone();
+        let (earlier, earlier_effects) = (web.saved.clone(), self.effects(subject).await);
 
         self.arm(rehearsal, case).await;
         let outcome = take(*step, subject, &mut web).await;
@@ -168,7 +177,7 @@ impl Bench {
         let expected = if is_reverted { &rehearsal.start } else { &rehearsal.end };
         assert_eq!(self.settings(subject, &web).await, *expected, "{label}");
         if !is_reverted {
-            let effects = self.effects(subject).await + usize::from(case.fault.is("operation-lost"));
+            let effects = self.effects(subject).await - earlier_effects + usize::from(case.fault.is("operation-lost"));
             assert_eq!(effects, rehearsal.mutations_among_first(usize::MAX), "mutations carried out in {label}");
         }
         if web.saved.is_some() {
@@ -188,10 +197,18 @@ impl Bench {
         }
     }
 
-    /// How many of the requests since the stage was set have an operation that did not fail.
+    /// How many of the requests since the last call have an operation that did not fail. GKE's operations name no
+    /// request, so all of those count.
     async fn effects(&self, subject: &Subject) -> usize {
+        if subject.token == NODE_POOL {
+            let listed = self.cloud.get(&format!("{}/operations", subject.location())).await;
+            return listed["operations"].as_array().unwrap().iter().filter(|one| one["error"].is_null()).count();
+        }
         let sent = self.cloud.take_mutations().await;
         let ids: BTreeSet<_> = sent.iter().filter_map(|request| request["query"]["requestId"].as_str()).collect();
+        if ids.is_empty() {
+            return 0;
+        }
         let location = subject.location();
         let newest = format!("{location}/operations?orderBy=creationTimestamp desc&maxResults={}", sent.len());
         let operations = self.cloud.get(&newest).await;

@@ -45,6 +45,22 @@ impl Recording {
         blocks.map(str::trim).filter(|block| !block.is_empty()).map(exchange).collect()
     }
 
+    /// The exchanges of a go-vcr cassette. A body that is not JSON, as that of an error is not, is null.
+    pub fn cassette(&self) -> Vec<Exchange> {
+        let exchange = |block: &str| {
+            let (request, reply) = block.split_once("\n      response:\n").unwrap();
+            let field = |message: &str, name: &str| {
+                let value =
+                    message.split_once(&format!("\n        {name}: ")).unwrap().1.trim_start_matches(['|', '-']);
+                value.trim_start().lines().next().unwrap().trim_matches('\'').replace("''", "'")
+            };
+            let body = |message| field(message, "body").parse().ok().filter(Json::is_object).unwrap_or_default();
+            let path = path_of(field(request, "url").split('?').next().unwrap()).to_owned();
+            Exchange { method: field(request, "method"), path, body: body(request), reply: body(reply) }
+        };
+        self.text.split("\n    - id: ").skip(1).filter(|_| self.name.ends_with(".yaml")).map(exchange).collect()
+    }
+
     pub fn replies(&self) -> Vec<Json> {
         match self.name.rsplit('.').next() {
             Some("log") => self.exchanges().into_iter().map(|exchange| exchange.reply).collect(),

@@ -2,5 +2,6 @@
 //! `make test` is given `MIG_RECORDINGS`.
 
 mod files;
+mod node_pools;
 mod reading;
 mod replay;

@@ -5,6 +5,7 @@ mod dice;
 mod groups;
 mod health_checks;
 mod members;
+mod node_pools;
 mod plans;
 mod policies;
 mod pools;
@@ -20,8 +21,15 @@ use super::*;
 /// Text that is valid nearly anywhere. `Subject::cloud` has an object of this name in each collection.
 pub const MARKER: &str = "hush-7f3a9c";
 
-pub const IN_THE_ID: [&str; 5] =
-    ["/name", "/namePrefix", "/project", "/instanceGroupManager", "/regionInstanceGroupManager"];
+pub const IN_THE_ID: [&str; 7] = [
+    "/name",
+    "/namePrefix",
+    "/project",
+    "/location",
+    "/cluster",
+    "/instanceGroupManager",
+    "/regionInstanceGroupManager",
+];
 
 /// A generator that has not produced what a test needs after so many seeds never will.
 const MOST_SEEDS: u64 = 5000;
@@ -45,6 +53,7 @@ pub fn subjects() -> Vec<Subject> {
         members::regional_config(),
         members::zonal_request(),
         members::regional_request(),
+        node_pools::node_pool(),
     ];
     all.into_iter().filter(|subject| chosen.is_match(subject.token)).collect()
 }
@@ -91,6 +100,7 @@ impl Subject {
                 cloud.add_empty_group(&format!("projects/{PROJECT}/{location}"), name).await;
             }
         }
+        cloud.add_cluster(CLUSTER).await;
         cloud
     }
 
@@ -155,7 +165,7 @@ impl Subject {
         } else {
             (cloud.get(&self.collection).await, self.collection.clone())
         };
-        let items = list["items"].as_array().into_iter().flatten();
+        let items = list[if self.token == NODE_POOL { "nodePools" } else { "items" }].as_array().into_iter().flatten();
         items.map(|item| (format!("{prefix}/{}", item["name"].as_str().unwrap()), item.clone())).collect()
     }
 

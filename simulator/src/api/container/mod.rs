@@ -72,7 +72,9 @@ impl Gke {
             job => self.clusters.get_mut(&key).map_or(Ok(()), |cluster| cluster.start(cloud, job, index))?,
         }
         let mut reply = operation.render(cloud);
-        reply["status"] = json!("PENDING");
+        if operation.is_for_pool() {
+            reply["status"] = json!("PENDING");
+        }
         self.operations.push(operation);
         Ok(reply)
     }

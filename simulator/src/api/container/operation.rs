@@ -50,6 +50,10 @@ impl Operation {
         self.failure.is_some()
     }
 
+    pub fn is_for_pool(&self) -> bool {
+        self.target.contains("/nodePools/")
+    }
+
     pub fn is_due(&self, now: Time) -> bool {
         now >= self.due
     }

@@ -1,0 +1,124 @@
+//! Tells a preview what a change will do to the nodes.
+
+use std::time::Duration;
+
+use super::calls::PASSES;
+use super::formats::Version;
+use super::groups::nodes;
+use crate::lifecycle::{Error, Projection, Replacement, Update};
+use crate::runtime::{Level, explain};
+use crate::value::Value;
+
+/// A preview is worth more promptly than exactly.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+pub async fn forecast(update: &mut Update) -> Result<(), Error> {
+    update.run.limit_to(PATIENCE);
+    let planned = update.projection();
+    let touches_nodes = !passes(&planned).is_empty() || is_resized(&planned);
+    let trouble = if touches_nodes { update.look().await.err() } else { None };
+
+    let projection = update.projection();
+    let total = update.run.object()["totalNodeCount"].as_u64().or(size(&projection.before));
+    let mut lines = lines(&projection, total.unwrap_or(0));
+    lines
+        .extend(trouble.map(|error| format!("this is from state, as the pool could not be read: {}", explain(&error))));
+    let reporter = &update.run.api().task.reporter;
+    reporter.say(Level::Info, &lines.join("\n"));
+
+    let versions = projection.after.get("version").as_str().zip(projection.before.get("version").as_str());
+    if versions.is_some_and(|(wanted, live)| Version::is_older(wanted, live)) {
+        reporter.warn("version is older than the one that the nodes run, so this downgrades them. If GKE upgraded them by itself, raise version or remove it");
+    }
+    Ok(())
+}
+
+/// The outputs, without those that only the update itself will show.
+pub fn predict(projection: Projection) -> Value {
+    let is_changed = |name| projection.changed.iter().any(|changed| changed == name);
+    let keeps_groups = passes(&projection).is_empty() || projection.after.at("upgradeSettings.strategy").is("SURGE");
+    let mut open = Vec::new();
+    if is_changed("nodeLocations") || !keeps_groups {
+        open.extend(["instanceGroupUrls", "managedInstanceGroupUrls"]);
+    }
+    open.extend(is_changed("version").then_some("version"));
+    open.extend(is_changed("nodeCount").then_some("initialNodeCount"));
+    let mut outputs = projection.after;
+    open.into_iter().for_each(|name| outputs.set(name, Value::Unknown));
+    outputs
+}
+
+pub fn replacement_notice(replacement: &Replacement) -> String {
+    let causes: Vec<_> = replacement.causes.iter().map(ToString::to_string).collect();
+    let count = size(replacement.outputs).map_or_else(|| "nodes".into(), nodes);
+    let order = match replacement.keeps_id {
+        true => "first, since the name is fixed, so its pods have no place in this pool until the new one is ready",
+        false => "once the new pool is ready",
+    };
+    format!(
+        "{} replaces the node pool. It is deleted with its {count} {order}. The new pool has only what the program sets",
+        causes.join(", ")
+    )
+}
+
+/// For each time that the nodes are recreated, the inputs that cause it.
+fn passes(Projection { before, after, .. }: &Projection) -> Vec<Vec<&'static str>> {
+    let causes = |inputs: &[&'static str]| {
+        Vec::from_iter(inputs.iter().copied().filter(|input| before.at(input) != after.at(input)))
+    };
+    PASSES.into_iter().map(causes).filter(|causes| !causes.is_empty()).collect()
+}
+
+fn is_resized(projection: &Projection) -> bool {
+    projection.changed.iter().any(|name| name == "nodeCount" || name == "nodeLocations")
+}
+
+fn size(outputs: &Value) -> Option<u64> {
+    let zones = Some(outputs.get("nodeLocations")).filter(|zones| zones.is_set() && !zones.has_unknown())?;
+    u64::try_from(outputs.get("nodeCount").as_integer()?).ok()?.checked_mul(zones.items().len() as u64)
+}
+
+/// `total` is how many nodes there are now.
+fn lines(projection: &Projection, total: u64) -> Vec<String> {
+    let Projection { before, after, .. } = projection;
+    let (passes, later) = (passes(projection), if is_resized(projection) { size(after) } else { Some(total) });
+    let recreated = later.map_or(total, |later| later.min(total));
+    let mut lines = vec![match passes.len() {
+        count if count == 0 || recreated == 0 => "no node is recreated".to_owned(),
+        count => {
+            let times = if count == 1 { String::new() } else { format!(" {count} times over") };
+            let verb = if passes == [["nodeConfig.resourceLabels"]] { "may recreate" } else { "recreates" };
+            format!(
+                "{verb} {}{times} for {}, {}",
+                nodes(recreated),
+                passes.concat().join(", "),
+                pace(after.get("upgradeSettings"))
+            )
+        }
+    }];
+    lines.extend(match later {
+        None => Some("the number of nodes is not known yet".to_owned()),
+        Some(later) if later > total => Some(format!("adds {} ({total} → {later})", nodes(later - total))),
+        Some(later) if later < total => Some(format!("removes {} ({total} → {later})", nodes(total - later))),
+        Some(_) => None,
+    });
+    let zones = after.get("nodeLocations");
+    let left = before.get("nodeLocations").items().iter().filter(|zone| !zones.items().contains(zone));
+    let left: Vec<_> = left.filter_map(Value::as_str).filter(|_| !zones.has_unknown()).collect();
+    lines.extend((!left.is_empty()).then(|| format!("deletes every node in {}", left.join(", "))));
+    lines
+}
+
+fn pace(settings: &Value) -> String {
+    match (
+        settings.get("strategy").as_str(),
+        settings.get("maxSurge").as_integer(),
+        settings.get("maxUnavailable").as_integer(),
+    ) {
+        (Some("SURGE"), Some(surge), Some(unavailable)) => {
+            format!("{} at a time (maxSurge {surge}, maxUnavailable {unavailable})", surge.saturating_add(unavailable))
+        }
+        (Some("BLUE_GREEN"), ..) => "with a whole new set beside the old (BLUE_GREEN)".into(),
+        _ => "as upgradeSettings say".into(),
+    }
+}
