@@ -80,7 +80,7 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Result<(), Error> {
     let package = Package::of_this_process();
     if arguments.schema {
-        return Ok(writeln!(io::stdout(), "{:#}", package.schema())?);
+        return Ok(writeln!(io::stdout(), "{:#}", package.derived_schema())?);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServeError::from)?;
     let outcome = runtime.block_on(async {

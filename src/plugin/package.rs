@@ -17,6 +17,10 @@ const GCP_VERSION: &str = "10.2.0";
 
 /// A release archive holds this file beside the executable, so that one build can be hosted anywhere.
 const DOWNLOAD_URL_FILE: &str = "plugin-download-url";
+const URL_KEY: &str = "pluginDownloadURL";
+
+/// Deriving the schema would take ten times as long as all the rest of a start. A test keeps the two equal.
+const STORED_SCHEMA: &str = include_str!("../../schema.json");
 
 /// `mig:` at the start of a token or a configuration key, and not at the end of a name such as `web-mig:`.
 static OWN_PREFIX: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(^|[^-\w])mig:([a-z`])").ok());
@@ -54,12 +58,22 @@ impl Package {
         }
     }
 
-    pub fn schema(self) -> Json {
+    /// What GetSchema answers.
+    pub fn schema(self) -> String {
+        match (self, download_url()) {
+            (Self::Mig, None) => STORED_SCHEMA.into(),
+            (Self::Mig, Some(url)) => STORED_SCHEMA.replacen('{', &format!("{{\"{URL_KEY}\":{},", Json::from(url)), 1),
+            (Self::Gcp, _) => self.derived_schema().to_string(),
+        }
+    }
+
+    /// From the tables.
+    pub fn derived_schema(self) -> Json {
         let mut schema = resources::schema();
         match self {
             Self::Mig => {
                 if let Some(url) = download_url() {
-                    schema["pluginDownloadURL"] = url.into();
+                    schema[URL_KEY] = url.into();
                 }
             }
             Self::Gcp => {

@@ -115,7 +115,7 @@ impl ResourceProvider for Provider {
     }
 
     async fn get_schema(&self, _: Request<GetSchemaRequest>) -> Reply<GetSchemaResponse> {
-        Ok(Response::new(GetSchemaResponse { schema: self.package.schema().to_string() }))
+        Ok(Response::new(GetSchemaResponse { schema: self.package.schema() }))
     }
 
     async fn cancel(&self, _: Request<()>) -> Reply<()> {

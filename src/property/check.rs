@@ -1,5 +1,7 @@
 //! Checks a tree against its table, and brings it into one clean form.
 
+use std::borrow::Cow;
+
 use super::api::document;
 use super::compare::{alike, key_of};
 use super::table::{Order, Role, row};
@@ -93,6 +95,8 @@ impl Cleaner<'_> {
     fn value(&mut self, kind: &Type, given: &Value, path: &Path) -> Value {
         let clean = match (kind, given) {
             (_, Value::Unknown) => Some(Value::Unknown),
+            // Valid or not, it would stay as it is, and only Check has to say which.
+            (Type::Formatted(_), Value::String(text)) if !self.is_check && text.trim() == text => Some(given.clone()),
             (Type::Object(table), Value::Object(_)) => Some(self.object(table, given, path)),
             (Type::List(element, order), Value::List(items)) => Some(self.list(element, *order, items, path)),
             (Type::Map, Value::Object(entries)) => {
@@ -170,15 +174,15 @@ impl Cleaner<'_> {
 
 fn scalar(kind: &Type, given: &Value, place: &Place) -> Option<Value> {
     let text = match given {
-        Value::String(text) => text.clone(),
-        Value::Number(number) => number.to_string(),
-        Value::Bool(flag) => flag.to_string(),
+        Value::String(text) => Cow::from(text),
+        Value::Number(number) => number.to_string().into(),
+        Value::Bool(flag) => flag.to_string().into(),
         _ => return None,
     };
     let word = text.trim();
     let number = || word.parse().ok().filter(|number: &f64| number.is_finite()).map(Value::Number);
     match kind {
-        Type::Text => Some(text.into()),
+        Type::Text => Some(text.into_owned().into()),
         Type::Bool => word.to_ascii_lowercase().parse().ok().map(Value::Bool),
         Type::Number => number(),
         Type::Integer(range) => number().filter(|n| n.as_integer().is_some_and(|n| range.contains(&n))),

@@ -25,6 +25,12 @@ impl Path {
         self.0.iter().cloned().chain([step]).collect()
     }
 
+    /// The same place as seen from one level up. A search that builds its paths so pays only for what it finds.
+    pub fn under(mut self, step: Step) -> Self {
+        self.0.insert(0, step);
+        self
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

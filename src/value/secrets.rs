@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use super::{Path, Value};
+use super::{Path, Step, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Secrets(BTreeSet<Path>);
@@ -11,24 +11,8 @@ pub struct Secrets(BTreeSet<Path>);
 impl Secrets {
     /// The tree without its wrappers, and where they were.
     pub fn split(mut value: Value) -> (Value, Self) {
-        let mut secrets = Self::default();
-        secrets.unwrap_all(&mut value, &Path::default());
+        let secrets = unwrap_all(&mut value).into_iter().collect();
         (value, secrets)
-    }
-
-    fn unwrap_all(&mut self, value: &mut Value, path: &Path) {
-        match value {
-            Value::Secret(inner) => {
-                *value = mem::take(inner);
-                self.0.insert(path.clone());
-                self.unwrap_all(value, path);
-            }
-            Value::List(items) => {
-                items.iter_mut().enumerate().for_each(|(index, item)| self.unwrap_all(item, &path.index(index)));
-            }
-            Value::Object(members) => members.iter_mut().for_each(|(key, item)| self.unwrap_all(item, &path.key(key))),
-            _ => {}
-        }
     }
 
     /// Wraps the secret places that `value` has. A wrapper hides the paths inside it, so the outermost wins.
@@ -65,6 +49,29 @@ impl Secrets {
         }
         texts
     }
+}
+
+fn unwrap_all(value: &mut Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    match value {
+        Value::Secret(inner) => {
+            *value = mem::take(inner);
+            found = unwrap_all(value);
+            found.push(Path::default());
+        }
+        Value::List(items) => {
+            for (index, item) in items.iter_mut().enumerate() {
+                found.extend(unwrap_all(item).into_iter().map(|path| path.under(Step::Index(index))));
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                found.extend(unwrap_all(member).into_iter().map(|path| path.under(Step::Key(key.clone()))));
+            }
+        }
+        _ => {}
+    }
+    found
 }
 
 impl FromIterator<Path> for Secrets {

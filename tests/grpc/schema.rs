@@ -13,12 +13,17 @@ fn walk<'a>(node: &'a Json, found: &mut Vec<&'a Json>) {
     node.as_object().into_iter().flat_map(|members| members.values()).for_each(|child| walk(child, found));
 }
 
+#[test]
+fn the_committed_schema_is_what_the_tables_say() {
+    assert!(mig::resources::schema() == committed(), "schema.json is stale: run `make schema`");
+}
+
 #[tokio::test]
 async fn the_committed_schema_is_the_one_that_the_provider_serves() {
     let cloud = Cloud::empty(1.0).await;
     let unconfigured = Plugin::launch(&cloud, &[], |_| Vec::new()).await;
     let served = unconfigured.client().get_schema(GetSchemaRequest::default()).await.unwrap().into_inner().schema;
-    assert!(serde_json::from_str::<Json>(&served).unwrap() == committed(), "schema.json is stale: run `make schema`");
+    assert!(serde_json::from_str::<Json>(&served).unwrap() == committed());
     let version = unconfigured.client().get_plugin_info(()).await.unwrap().into_inner().version;
     assert_eq!(committed()["version"], version);
 }

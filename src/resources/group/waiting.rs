@@ -31,7 +31,8 @@ pub async fn wait_for_instances(run: &mut Run) -> Result<(), Error> {
     let mut watch = Watch::new(run);
     let Err(cause) = wait(&api.task, api.pace(), &mut watch).await else { return Ok(()) };
     let outputs = watch.run.outputs();
-    if watch.member.slowdown() > 1 && api.task.interruption() != Some(Interrupt::Cancelled) {
+    let lacks_lists = watch.member.slowdown() > 1 || watch.vms_listed.is_none();
+    if lacks_lists && api.task.interruption() != Some(Interrupt::Cancelled) {
         watch.list_now(&api.within(api.task.overtime()), Settings(&outputs)).await;
     }
     Err(cause.with_details(watch.census(Settings(&outputs)).report(&watch.troubles)))
@@ -80,10 +81,13 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// In a crowd even the first list has to wait, or all its members would ask at once.
+    /// Even a first list has to wait: a beat for the read before it, and in a crowd so that not all ask at once.
     fn is_due(&self, last: Option<Instant>, beats: u32) -> bool {
-        let (pause, slowdown) = (self.run.api().pace().beat() * beats, self.member.slowdown());
-        last.map_or(self.began.elapsed() >= pause * (slowdown - 1), |last| last.elapsed() >= pause * slowdown)
+        let (beat, slowdown) = (self.run.api().pace().beat(), self.member.slowdown());
+        match last {
+            Some(last) => last.elapsed() >= beat * beats * slowdown,
+            None => self.began.elapsed() >= beat * (1 + beats * (slowdown - 1)),
+        }
     }
 
     fn census<'b>(&'b self, settings: Settings<'b>) -> Census<'b> {
@@ -93,7 +97,6 @@ impl<'a> Watch<'a> {
     /// How the group stands, and whether that is from a read of its own. Only such a read can end the wait.
     async fn look_at_group(&mut self) -> Result<(GroupStatus, bool), Error> {
         if !std::mem::take(&mut self.is_fresh) {
-            self.requests += 1;
             let is_unremarkable = |glimpse: &GroupStatus| !glimpse.is_stable() || *glimpse == self.status;
             let glimpse = self.member.glimpse(self.run.api()).await?.filter(is_unremarkable);
             if let Some(status) = glimpse.filter(|_| !self.is_due(Some(self.read), READ_AT_LEAST_EVERY)) {
@@ -174,7 +177,7 @@ impl Repeat for Watch<'_> {
     type Output = Result<Progress<()>, Error>;
 
     async fn once(&mut self) -> Self::Output {
-        self.requests = 0;
+        self.requests = 1;
         let (status, is_own_read) = self.look_at_group().await?;
         let outputs = self.run.outputs();
         let settings = Settings(&outputs);
