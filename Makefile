@@ -1,11 +1,11 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools python node go java actionlint demo test test-all test-slow peers live live-clean live-project lint schema install dist sdks
+.PHONY: build tools python node go java actionlint demo test test-all test-slow peers bench live live-clean live-project lint schema install dist sdks
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TRAFFIC := $(abspath $(TARGET_DIR))/traffic
 SCRIPTS := tests/references/python
-PYTHON_SOURCES := $(SCRIPTS) examples/python tests/packages tools/reference.py
+PYTHON_SOURCES := $(SCRIPTS) bench examples/python tests/packages tools/reference.py
 RUFF_OPTIONS := --no-cache --config $(SCRIPTS)/ruff.toml
 
 # For `make dist` and `make sdks`: see docs/packaging.md.
@@ -14,7 +14,7 @@ DIST := dist
 LANGUAGES := nodejs python go
 
 build:
-	cargo build --locked
+	cargo build --locked $(BUILD_OPTIONS)
 
 tools:
 	tools/install-pulumi.sh
@@ -30,6 +30,8 @@ demo: build tools
 
 # Every simulator leaves its log in TRAFFIC, which the references then check.
 test: export MIG_SIM_LOG_DIR := $(TRAFFIC)
+# Tests turn on more features of the dependencies, which would otherwise be built twice.
+test: BUILD_OPTIONS := --bins --tests
 test: build tools python node go
 	rm -rf "$(TRAFFIC)"
 	cargo test --locked
@@ -58,6 +60,12 @@ peers: tools python
 	MIG_SIM_LOG_DIR="$(TRAFFIC)-peers" cargo test --locked --test peers -- --show-output
 	MIG_TRAFFIC="$(TRAFFIC)-peers" cargo test --locked --test references all_logged_traffic -- --show-output
 
+# PARTS chooses among its parts: see docs/performance.md.
+bench: tools python go
+	tools/install-peers.sh
+	cargo build --locked --release
+	.tools/python/bin/python -B -m bench $(PARTS)
+
 live: live-project tools
 	cargo test --locked --test live scenarios:: -- $(MIG_LIVE_SKIP:%=--skip %) \
 		$(if $(filter command,$(origin MIG_LIVE_GPU_MACHINE)),--include-ignored)
@@ -77,6 +85,7 @@ lint: python actionlint
 	.tools/python/bin/ruff format $(RUFF_OPTIONS) --check $(PYTHON_SOURCES)
 	.tools/python/bin/ruff check $(RUFF_OPTIONS) $(PYTHON_SOURCES)
 	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS) tools/reference.py
+	.tools/python/bin/mypy --config-file bench/mypy.ini --cache-dir $(TARGET_DIR)/mypy bench
 	gofmt -d examples/go tests/packages tools/pulumi-cli
 	.tools/lint/bin/actionlint
 

@@ -23,6 +23,8 @@ build_nodejs() {
 
 build_python() {
   sdkgen "$schema" python .
+  # Evaluating its annotations takes half of the SDK's import time, and Pulumi resolves those that it needs by itself.
+  find . -name '*.py' -exec perl -0pi -e 's/^(?=import builtins )/from __future__ import annotations\n/m' {} +
   cp "$tools/../LICENSE" .
   echo "The Python SDK of mig, a Pulumi provider for Compute Engine managed instance groups." >README.md
   "$links/python/bin/pip" wheel --quiet --disable-pip-version-check --no-cache-dir --no-index --no-deps \

@@ -19,6 +19,10 @@ pub struct Sides<'a> {
 }
 
 impl<'a> Sides<'a> {
+    fn are_null(self) -> bool {
+        [self.wanted, self.applied, self.seen, self.live].into_iter().all(Value::is_null)
+    }
+
     fn get(self, key: &str) -> Self {
         let Self { wanted, applied, seen, live } = self;
         Self { wanted: wanted.get(key), applied: applied.get(key), seen: seen.get(key), live: live.get(key) }
@@ -86,9 +90,10 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn members(&mut self, table: &[Property], sides: Sides, path: &Path) -> Value {
-        let merged =
-            |row: &Property| (row.name.clone(), self.property(row, sides.get(&row.name), &path.key(&row.name)));
-        let mut desired = Value::object(table.iter().map(merged));
+        let rows = table.iter().map(|row| (row, sides.get(&row.name)));
+        let in_play = rows.filter(|(row, sides)| !(sides.are_null() && row.default.is_null()));
+        let mut desired =
+            Value::object(in_play.map(|(row, sides)| (&row.name, self.property(row, sides, &path.key(&row.name)))));
         for chosen in table.iter().filter(|row| sides.wanted.get(&row.name).is_set()) {
             if !desired.get(&chosen.name).is_null() {
                 let displaced = |row: &&Property| row.conflicts_with(chosen) && sides.wanted.get(&row.name).is_null();

@@ -1,0 +1,1 @@
+"""`make bench`: the release build beside the Terraform provider for Google Cloud. See docs/performance.md."""
