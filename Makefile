@@ -50,7 +50,7 @@ test-all: test test-slow
 test-slow: build tools node go java
 	cd / && cargo install --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" --locked --debug --force \
 		--target-dir "$(abspath $(TARGET_DIR))" --root "$(abspath $(TARGET_DIR))/tmp/installed" pulumi-resource-mig mig-sim
-	cargo test --locked --test packages -- --ignored
+	cargo test --locked --test cli --test packages -- --ignored
 	tools/rehearse-live.sh $(TARGET_DIR)/debug MIG_LIVE_GPU_MACHINE=g2-standard-4
 	CGO_ENABLED=0 go -C tools/pulumi-cli vet ./sdkgen
 

@@ -40,6 +40,7 @@ fn pinned(program: &str, entry: &Json, options: &Json) -> String {
 }
 
 #[tokio::test]
+#[ignore = "takes the whole stack over once more: make test-slow"]
 async fn the_saved_state_is_restored_if_nothing_has_changed() {
     let fleet = Fleet::taken_over().await;
     fleet.write_program(&fleet.program.replace("type: mig:", "type: gcp:"));
@@ -48,6 +49,7 @@ async fn the_saved_state_is_restored_if_nothing_has_changed() {
 }
 
 #[tokio::test]
+#[ignore = "takes the whole stack over once more: make test-slow"]
 async fn objects_that_have_changed_leave_the_state_and_are_imported() {
     let fleet = Fleet::taken_over().await;
     let program = fleet.update().await.replace("type: mig:", "type: gcp:");
