@@ -1,7 +1,7 @@
 //! A Pulumi provider for Compute Engine managed instance groups.
 //!
 //! Each module imports only from those after it: `plugin`, `inventory`, `resources`, `lifecycle`, `rollout`,
-//! `google`, `http`, `runtime`, `property`, `value`.
+//! `google` and `yandex`, `http`, `runtime`, `property`, `value`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
@@ -15,5 +15,6 @@ pub mod resources;
 pub mod rollout;
 pub mod runtime;
 pub mod value;
+pub mod yandex;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -44,6 +44,8 @@ class Reference:
             lookups = functions.pop(f"get{family}", {})
             blocks = [*self.resource(twins), *(self.function(lookups, twins) if lookups else [])]
             add(family, codes({**twins, **lookups}), blocks)
+        yandex = functions.pop("getComputeInstanceGroup")
+        add("Yandex", codes(yandex), list(self.function(yandex, {})))
         others = [block for twins in functions.values() for block in self.function(twins, {})]
         add("Functions", [name for twins in functions.values() for name in codes(twins)], others)
         settings = self.rows({"properties": self.schema["config"]["variables"]})

@@ -6,11 +6,14 @@ use crate::google::{self, Address};
 use crate::property::{ApiFormError, Finding};
 use crate::runtime::{Interrupt, Retry, Retryable, Stalled, explain};
 use crate::value::Path;
+use crate::yandex;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Google(#[from] google::Error),
+    #[error(transparent)]
+    Yandex(#[from] yandex::Error),
     #[error(transparent)]
     Form(#[from] ApiFormError),
     #[error(transparent)]
@@ -104,6 +107,7 @@ impl Error {
                 (stalled.interrupt != Interrupt::Cancelled).then_some(timed_out)
             }
             Self::Google(error) => error.advice(),
+            Self::Yandex(error) => error.advice(),
             _ => None,
         };
         advice.map(str::to_owned)

@@ -40,11 +40,13 @@ pub use update::{Projection, Update, preview_update, update};
 use crate::google::Api;
 use crate::runtime::Reporter;
 use crate::value::Value;
+use crate::yandex;
 
 /// What one call from the engine has to work with.
 #[derive(Clone)]
 pub struct Context {
     pub api: Api,
+    pub yandex: Arc<yandex::Client>,
     /// The provider's `project`, `region`, `zone` (also as `location`), `deletionPolicy` and `defaultLabels`.
     pub defaults: Arc<Value>,
     /// The resource's name in the program.

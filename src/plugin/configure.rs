@@ -9,15 +9,17 @@ use super::replies;
 use crate::google::Client;
 use crate::lifecycle::{Checked, Difference};
 use crate::property::{Change, ChangeKind, Finding};
-use crate::resources::configuration::{Configuration, SECRET_KEYS, decoded, table};
+use crate::resources::configuration::{Configuration, decoded, secret_keys, table};
 use crate::runtime::explain;
 use crate::value::{Path, Secrets, Value};
+use crate::yandex;
 
 #[derive(Clone)]
 pub struct Configured {
     pub client: Arc<Client>,
+    pub yandex: Arc<yandex::Client>,
     pub defaults: Arc<Value>,
-    /// The texts of secret settings, which a request may carry and a reply echo. The client masks the credentials.
+    /// The texts of secret settings, which a request may carry and a reply echo. Each client masks its credentials.
     pub secrets: Arc<[String]>,
 }
 
@@ -25,7 +27,7 @@ pub struct Configured {
 pub fn check_config(given: Value) -> Checked {
     let (plain, mut secrets) = Secrets::split(given);
     // The engine drops a mark that we put on an object as a whole, and keeps those on its members.
-    secrets.extend(SECRET_KEYS.into_iter().flat_map(|key| match plain.get(key) {
+    secrets.extend(secret_keys().flat_map(|key| match plain.get(key) {
         Value::Object(members) => members.keys().map(|member| Path::from(key).key(member)).collect(),
         _ => vec![Path::from(key)],
     }));
@@ -62,8 +64,10 @@ pub fn configure(given: Value) -> Result<Configured, Status> {
     let configuration = Configuration::read(&plain, &environment)
         .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;
     let settings = configuration.settings().map_err(|error| invalid(explain(&error)))?;
+    let yandex = configuration.yandex_settings().map_err(|error| invalid(explain(&error)))?;
     let mut others = decoded(&table(), &plain);
-    SECRET_KEYS.into_iter().for_each(|key| others.set(key, Value::Null));
+    secret_keys().for_each(|key| others.set(key, Value::Null));
     let secrets = marks.texts(&others).into_iter().map(str::to_owned).collect();
-    Ok(Configured { client: Arc::new(Client::new(settings)), defaults: Arc::new(configuration.defaults()), secrets })
+    let (client, yandex) = (Arc::new(Client::new(settings)), Arc::new(yandex::Client::new(yandex)));
+    Ok(Configured { client, yandex, defaults: Arc::new(configuration.defaults()), secrets })
 }

@@ -85,12 +85,17 @@ impl Package {
         schema
     }
 
+    /// Whether this package has the token or configuration key that `mig` spells so. pulumi-gcp has nothing of Yandex's.
+    fn offers(self, own_name: &str) -> bool {
+        self == Self::Mig || !own_name.trim_start_matches("mig:").starts_with("yandex")
+    }
+
     /// Aliases are dropped, since each would name its own resource.
     fn reword_schema(self, node: Json) -> Json {
         match node {
             Json::String(text) => self.reword(&text).into(),
             Json::Object(members) => (members.into_iter())
-                .filter(|(key, value)| !(key == "aliases" && value.is_array()))
+                .filter(|(key, value)| self.offers(key) && !(key == "aliases" && value.is_array()))
                 .map(|(key, value)| (self.reword(&key), self.reword_schema(value)))
                 .collect(),
             other => other,
@@ -110,7 +115,8 @@ impl Package {
     }
 
     pub fn function(self, token: &str) -> Result<&'static dyn Function, Status> {
-        let functions = resources::functions().iter().map(Box::as_ref).collect();
+        let functions = resources::functions().iter().map(Box::as_ref);
+        let functions = functions.filter(|function| self.offers(function.signature().token)).collect();
         self.find("function", token, functions, |function| function.signature().token)
     }
 
@@ -147,6 +153,15 @@ mod tests {
         let text = "mig:credentials of web-mig:a, group mig: run `pulumi import mig:compute/x:X`";
         let reworded = "gcp:credentials of web-mig:a, group mig: run `pulumi import gcp:compute/x:X`";
         assert_eq!([Package::Mig.reword(text), Package::Gcp.reword(text)], [text, reworded]);
+    }
+
+    #[test]
+    fn the_gcp_package_has_no_yandex_module() {
+        let refusal =
+            Package::Gcp.function("gcp:yandex/getComputeInstanceGroup:getComputeInstanceGroup").err().unwrap();
+        assert_eq!(refusal.message().matches("getComputeInstanceGroup").count(), 2, "it is offered: {refusal}");
+        let schema = Package::Gcp.derived_schema().to_string();
+        assert!(schema.contains("gcp:compute/") && !schema.contains("yandex"));
     }
 
     #[test]

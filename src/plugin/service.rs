@@ -65,13 +65,13 @@ impl Provider {
         Work: Future<Output = Result<T, Failure>>,
     {
         let Session { engine, configured, cancellation } = lock(&self.session).clone();
-        let Configured { client, defaults, secrets } =
+        let Configured { client, yandex, defaults, secrets } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
         let served = engine.reporting(self.package, urn, async move |reporter: Reporter| {
             secrets.iter().for_each(|text| reporter.conceal(text));
             let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
-            work(Context { api, defaults, logical_name })
+            work(Context { api, yandex, defaults, logical_name })
                 .await
                 .map_err(|failure| replies::status(self.package, &failure, &reporter))
         });

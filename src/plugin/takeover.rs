@@ -1,6 +1,6 @@
 //! What a resource loses when it comes to us from another provider, whose configuration we do not inherit.
 
-use crate::resources::configuration::{Configuration, SECRET_KEYS, decoded, table};
+use crate::resources::configuration::{Configuration, GOOGLE_CREDENTIALS, decoded, table};
 use crate::value::{Secrets, Value};
 
 const IDENTITY: [&str; 7] = [
@@ -29,7 +29,8 @@ pub fn warnings(old: Value, ours: Value, environment: &dyn Fn(&str) -> Option<St
     let is_given = |key: &str| !ours.get(key).is_null() && !ours.get(key).is("");
     let is_lost = |key: &str| {
         // One kind of credential stands in for another.
-        let is_replaced = is_given(key) || (SECRET_KEYS.contains(&key) && SECRET_KEYS.into_iter().any(is_given));
+        let is_replaced =
+            is_given(key) || (GOOGLE_CREDENTIALS.contains(&key) && GOOGLE_CREDENTIALS.into_iter().any(is_given));
         let (before, now) = (old.get(key), in_effect.get(key));
         has_effect(before) && !is_replaced && before != now && !(before.is("true") && now.is_true())
     };

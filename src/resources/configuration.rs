@@ -1,4 +1,4 @@
-//! The provider's configuration: pulumi-gcp's keys and environment variables.
+//! The provider's configuration: pulumi-gcp's keys and environment variables, and a few for Yandex Cloud.
 
 use std::time::Duration;
 
@@ -10,8 +10,15 @@ use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
 use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
 use crate::runtime::Pace;
 use crate::value::Value;
+use crate::yandex;
 
-pub const SECRET_KEYS: [&str; 3] = ["accessToken", "credentials", "externalCredentials"];
+pub const GOOGLE_CREDENTIALS: [&str; 3] = ["accessToken", "credentials", "externalCredentials"];
+const YANDEX_KEY: &str = "yandexServiceAccountKeyFile";
+const YANDEX_TOKEN: &str = "yandexToken";
+
+pub fn secret_keys() -> impl Iterator<Item = &'static str> {
+    GOOGLE_CREDENTIALS.into_iter().chain([YANDEX_KEY, YANDEX_TOKEN])
+}
 
 /// For each key, the variables that stand in for it. The first that is set wins.
 pub const ENVIRONMENT: &[(&str, &[&str])] = &[
@@ -27,6 +34,8 @@ pub const ENVIRONMENT: &[(&str, &[&str])] = &[
     ("computeCustomEndpoint", &["GOOGLE_COMPUTE_CUSTOM_ENDPOINT"]),
     ("containerCustomEndpoint", &["GOOGLE_CONTAINER_CUSTOM_ENDPOINT"]),
     ("iamCredentialsCustomEndpoint", &["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"]),
+    (YANDEX_KEY, &["YC_SERVICE_ACCOUNT_KEY_FILE"]),
+    (YANDEX_TOKEN, &["YC_TOKEN"]),
 ];
 
 /// The engine's own keys, and those of pulumi-gcp that mean nothing for these resources.
@@ -115,6 +124,11 @@ pub fn table() -> Table {
             "The base URL at which `externalCredentials` are exchanged, ending in `/v1/`.",
         ),
         Property::new("defaultLabels", Type::Map, "Labels for the VMs of every template, below the template's own."),
+        Property::new(YANDEX_KEY, Type::Text, "A Yandex Cloud service account's key as JSON, or its path.").secret(),
+        Property::new(YANDEX_TOKEN, Type::Text, "A Yandex Cloud IAM or OAuth token, or the path of a file with one.")
+            .secret(),
+        formatted("yandexComputeEndpoint", &BaseUrl, "Yandex Cloud's base URL for groups, ending in `/compute/v1/`."),
+        formatted("yandexIamEndpoint", &BaseUrl, "Yandex Cloud's base URL for IAM tokens, ending in `/iam/v1/`."),
         without_effect("addPulumiAttributionLabel", Type::Bool),
         without_effect("skipRegionValidation", Type::Bool),
         without_effect("disableGlobalProjectWarning", Type::Bool),
@@ -186,7 +200,6 @@ impl<'a> Configuration<'a> {
         })
     }
 
-    /// Any credential in the configuration beats any in the environment.
     fn credentials(&self, exchange: Endpoint) -> CredentialSource {
         if let Some((audience, token)) =
             self.text("externalCredentials.audience").zip(self.text("externalCredentials.identityToken"))
@@ -197,13 +210,34 @@ impl<'a> Configuration<'a> {
                 exchange,
             });
         }
-        let configured = |key: &str| Some((format!("mig:{key}"), self.given.get(key).as_str()?.to_owned()));
-        let ambient = |key: &str| self.variable(key).map(|(variable, value)| (variable.to_owned(), value));
-        let token = |(origin, value)| CredentialSource::Token { origin, value };
-        let key = |(origin, value)| CredentialSource::Key { origin, value };
-        (configured("accessToken").map(token).or(configured("credentials").map(key)))
-            .or(ambient("accessToken").map(token).or(ambient("credentials").map(key)))
-            .unwrap_or(CredentialSource::ApplicationDefault)
+        match self.first_credential(["accessToken", "credentials"]) {
+            Some(("accessToken", origin, value)) => CredentialSource::Token { origin, value },
+            Some((_, origin, value)) => CredentialSource::Key { origin, value },
+            None => CredentialSource::ApplicationDefault,
+        }
+    }
+
+    pub fn yandex_settings(&self) -> Result<yandex::Settings, EndpointError> {
+        let endpoint = |key, service| {
+            self.text(key).unwrap_or(&format!("https://{service}.api.cloud.yandex.net/{service}/v1/")).parse()
+        };
+        let credentials = self.first_credential([YANDEX_KEY, YANDEX_TOKEN]).map(|(key, origin, value)| match key {
+            YANDEX_KEY => yandex::CredentialSource::Key { origin, value },
+            _ => yandex::CredentialSource::Token { origin, value },
+        });
+        Ok(yandex::Settings {
+            compute: endpoint("yandexComputeEndpoint", "compute")?,
+            iam: endpoint("yandexIamEndpoint", "iam")?,
+            credentials,
+            request_timeout: self.text("requestTimeout").and_then(Span::parse),
+        })
+    }
+
+    /// The first of `keys` that is set, where it was set, and its value. Any in the configuration beats any variable.
+    fn first_credential(&self, keys: [&'static str; 2]) -> Option<(&'static str, String, String)> {
+        let configured = |key| Some((key, format!("mig:{key}"), self.given.get(key).as_str()?.to_owned()));
+        let ambient = |key| self.variable(key).map(|(variable, value)| (key, variable.to_owned(), value));
+        keys.into_iter().find_map(configured).or_else(|| keys.into_iter().find_map(ambient))
     }
 
     fn quota(&self) -> Quota {
@@ -240,7 +274,8 @@ impl<'a> Configuration<'a> {
 pub fn decoded(table: &[Property], given: &Value) -> Value {
     let row = |key: &str| table.iter().find(|row| row.name == key);
     let is_unused = |key: &str| {
-        key.starts_with("__") || UNUSED_KEYS.contains(&key) || (key.ends_with("CustomEndpoint") && row(key).is_none())
+        let is_of_other_service = key.ends_with("CustomEndpoint") && !key.starts_with("yandex") && row(key).is_none();
+        key.starts_with("__") || UNUSED_KEYS.contains(&key) || is_of_other_service
     };
     Value::object(given.members().iter().filter(|(key, _)| !is_unused(key)).map(|(key, value)| {
         let value = match (row(key).map(|row| &row.kind), value) {

@@ -15,6 +15,7 @@ mod rollout_plan;
 mod schema;
 mod target_pool;
 mod template;
+mod yandex;
 mod zones;
 
 use std::sync::LazyLock;
@@ -66,6 +67,7 @@ pub fn functions() -> &'static [Box<dyn Function>] {
             Box::new(zones::GetZones::new()),
             Box::new(container::GetCluster::new()),
             Box::new(container::GetEngineVersions::new()),
+            Box::new(yandex::GetComputeInstanceGroup::new()),
         ]
     });
     &FUNCTIONS

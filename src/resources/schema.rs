@@ -34,7 +34,7 @@ pub fn schema() -> Json {
             "python": { "pyproject": { "enabled": true }, "inputTypes": "classes-and-dicts", "respectSchemaVersion": true },
             "go": { "respectSchemaVersion": true, "generateResourceContainerTypes": true },
             "csharp": {
-                "namespaces": { "mig": "Mig", "compute": "Compute", "container": "Container" },
+                "namespaces": { "mig": "Mig", "compute": "Compute", "container": "Container", "yandex": "Yandex" },
                 "packageReferences": { "Pulumi": "3.*" },
                 "respectSchemaVersion": true,
             },

@@ -4,8 +4,17 @@ use std::path::Path;
 
 use crate::support::*;
 
-const EXAMPLES: [&str; 8] =
-    ["auto-healing", "canary", "look-up", "node-pool", "rollout-plan", "standby", "stateful", "workload-policy"];
+const EXAMPLES: [&str; 9] = [
+    "auto-healing",
+    "canary",
+    "look-up",
+    "node-pool",
+    "rollout-plan",
+    "standby",
+    "stateful",
+    "workload-policy",
+    "yandex",
+];
 
 /// `tests/packages` runs these.
 const LANGUAGE_EXAMPLES: [&str; 5] = ["go", "java", "python", "typescript", "yaml"];

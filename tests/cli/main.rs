@@ -11,3 +11,4 @@ mod migration;
 mod rollouts;
 mod secrets;
 mod templates;
+mod yandex;

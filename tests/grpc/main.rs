@@ -31,3 +31,4 @@ mod typed_input;
 mod updates;
 mod validation;
 mod waiting;
+mod yandex;

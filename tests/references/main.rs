@@ -8,3 +8,5 @@ mod discovery;
 mod packages;
 mod recordings;
 mod sdk;
+mod traffic;
+mod yandex;

@@ -7,19 +7,19 @@ use crate::packages;
 use crate::support::*;
 
 /// Such as `input versions[].name` to `optional string`.
-type Surface = BTreeMap<String, String>;
+pub type Surface = BTreeMap<String, String>;
 
 const PROVIDER_MEMBER: &str = "index/Provider";
 const ABSENT: &str = "absent";
 
-static SCHEMA: LazyLock<Json> = LazyLock::new(|| serde_json::from_str(include_str!("../../schema.json")).unwrap());
+pub static SCHEMA: LazyLock<Json> = LazyLock::new(|| serde_json::from_str(include_str!("../../schema.json")).unwrap());
 static THEIRS: LazyLock<BTreeMap<String, Surface>> = LazyLock::new(|| {
     let ours = surfaces(&SCHEMA);
     packages::read("pulumi_gcp", "sdk_surface.py", &Vec::from_iter(ours.keys().map(String::as_str)))
 });
 
 /// Of the provider and of each resource and function, by `module/name`.
-fn surfaces(schema: &Json) -> BTreeMap<String, Surface> {
+pub fn surfaces(schema: &Json) -> BTreeMap<String, Surface> {
     let member = |token: &str| {
         let parts: Vec<_> = token.split([':', '/']).collect();
         format!("{}/{}", parts[1], parts[parts.len() - 1])

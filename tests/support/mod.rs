@@ -11,6 +11,7 @@ mod stub;
 mod subjects;
 mod tree;
 mod wire;
+pub mod yandex;
 
 pub use cloud::{CLUSTER, Cloud, PROJECT, REGION, ZONE, link, path_of, template};
 pub use deployment::{Deployment, Plan, Saved};

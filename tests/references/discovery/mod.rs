@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use self::document::{Document, Nulls};
 use crate::support::*;
+use crate::traffic::{is_with_yandex, logged};
 
 static DOCUMENTS: LazyLock<Vec<Document>> = LazyLock::new(|| ["compute.beta", "compute.v1"].map(Document::load).into());
 
@@ -60,20 +61,16 @@ fn is_googles_error(exchange: &Json) -> bool {
 
 #[test]
 fn all_logged_traffic_fits() {
-    let folder = std::env::var("MIG_TRAFFIC").expect("MIG_TRAFFIC must name the simulator's logs: run `make test`");
     let (mut problems, mut methods) = (BTreeMap::new(), BTreeSet::new());
     let (mut exchanges, mut requests, mut unanswered, mut corrupted) = (0, 0, 0, 0);
-    for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
-        for line in std::fs::read_to_string(file.path()).unwrap().lines() {
-            let exchange: Json = serde_json::from_str(line).unwrap();
-            problems.extend(problems_of(&exchange).into_iter().map(|problem| (problem, file.file_name())));
-            exchanges += 1;
-            unanswered += usize::from(exchange["status"].is_null());
-            corrupted += usize::from(exchange["corrupted"] == true);
-            if is_from_the_provider(&exchange) {
-                requests += 1;
-                methods.extend(method_of(&exchange).and_then(|(_, method)| method["id"].as_str()));
-            }
+    for (log, exchange) in logged(|line| !is_with_yandex(line)) {
+        problems.extend(problems_of(&exchange).into_iter().map(|problem| (problem, log.clone())));
+        exchanges += 1;
+        unanswered += usize::from(exchange["status"].is_null());
+        corrupted += usize::from(exchange["corrupted"] == true);
+        if is_from_the_provider(&exchange) {
+            requests += 1;
+            methods.extend(method_of(&exchange).and_then(|(_, method)| method["id"].as_str()));
         }
     }
     println!(

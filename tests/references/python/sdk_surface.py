@@ -23,7 +23,7 @@ Members = dict[str, ast.expr]
 @cache
 def definitions(file: Path) -> dict[str, str]:
     """The source of each top-level class and function. Parsing only those that are used saves many seconds."""
-    blocks = re.split(r"^(?=(?:class|def) \w+[(:]|@pulumi\.)", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    blocks = re.split(r"^(?=(?:class|def) \w+[(:]|@)", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
     return {found[1]: block for block in blocks if (found := re.match(r"(?:class|def) (\w+)", block))}
 
 
