@@ -46,6 +46,7 @@ async fn a_proactive_update_returns_only_when_the_vms_run_the_new_template_and_s
     let statuses = plugin.take_statuses();
     assert!(statuses.windows(2).all(|pair| pair[0] != pair[1]), "{statuses:?}");
     assert_mentions(&statuses.join("\n"), &["0/4 updated, 4 healthy, 2 creating", "2/4 updated"]);
+    assert_eq!(statuses.last().unwrap(), "stable");
 }
 
 #[tokio::test]

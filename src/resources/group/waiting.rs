@@ -29,7 +29,13 @@ pub async fn wait_for_instances(run: &mut Run) -> Result<(), Error> {
     }
     let api = run.api().clone();
     let mut watch = Watch::new(run);
-    let Err(cause) = wait(&api.task, api.pace(), &mut watch).await else { return Ok(()) };
+    let Err(cause) = wait(&api.task, api.pace(), &mut watch).await else {
+        // The resource's row keeps its last status, which would go on saying that VMs are being created.
+        if watch.status != GroupStatus::default() {
+            api.task.reporter.status("stable");
+        }
+        return Ok(());
+    };
     let outputs = watch.run.outputs();
     let lacks_lists = watch.member.slowdown() > 1 || watch.vms_listed.is_none();
     if lacks_lists && api.task.interruption() != Some(Interrupt::Cancelled) {
