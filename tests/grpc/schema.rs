@@ -32,9 +32,8 @@ async fn the_committed_schema_is_the_one_that_the_provider_serves() {
 fn every_property_is_described_and_every_reference_resolves() {
     let (schema, mut nodes) = (committed(), Vec::new());
     walk(&schema, &mut nodes);
-    let lists =
-        nodes.iter().flat_map(|node| ["properties", "inputProperties", "variables"].map(|key| node[key].as_object()));
-    let properties: Vec<_> = lists.flatten().flatten().collect();
+    let lists = nodes.iter().flat_map(|node| ["properties", "inputProperties"].map(|key| node[key].as_object()));
+    let properties: Vec<_> = lists.chain([schema["config"]["variables"].as_object()]).flatten().flatten().collect();
     assert!(properties.len() > 500);
     for (name, property) in properties {
         assert!(property["description"].as_str().is_some_and(|text| text.ends_with('.')), "{name}: {property}");
