@@ -7,9 +7,10 @@ set -euo pipefail
 
 start_simulator "$1/mig-sim" --speed 100
 export GOOGLE_COMPUTE_CUSTOM_ENDPOINT=$url/compute/beta/ GOOGLE_OAUTH_ACCESS_TOKEN=any-token
+export GOOGLE_CONTAINER_CUSTOM_ENDPOINT=$url/container/v1/
 export GCE_METADATA_HOST=${url#http://} NO_PROXY=127.0.0.1 no_proxy=127.0.0.1
 export HTTP_PROXY=$url HTTPS_PROXY=$url http_proxy=$url https_proxy=$url
-unset MAKEFLAGS MIG_LIVE_PROJECT MIG_LIVE_ZONE MIG_LIVE_SUBNETWORK MIG_LIVE_SKIP
+unset MAKEFLAGS MIG_LIVE_PROJECT MIG_LIVE_ZONE MIG_LIVE_SUBNETWORK MIG_LIVE_SKIP MIG_LIVE_CLUSTER
 
 fail() {
   echo "rehearse-live: $1" >&2
@@ -21,6 +22,11 @@ api() { # PATH [CURL_OPTION...]
     "$url/compute/beta/projects/rehearsal/$1" "${@:2}"
 }
 
+clusters() { # PATH [CURL_OPTION...]
+  curl --silent --show-error --fail --header 'Authorization: Bearer any-token' \
+    "${GOOGLE_CONTAINER_CUSTOM_ENDPOINT}projects/rehearsal/locations/europe-west1-b/clusters$1" "${@:2}"
+}
+
 # Every operation names its target, so this covers collections that the clean-up does not know of.
 assert_nothing_is_left() {
   local targets target
@@ -29,10 +35,12 @@ assert_nothing_is_left() {
   for target in $targets; do
     if api "$target" >/dev/null 2>&1; then fail "$target was left behind"; fi
   done
+  [[ $(clusters /lent/nodePools | grep -o '"name":"[^"]*"') == '"name":"default-pool"' ]] || fail "the cluster's pools have changed"
 }
 
 if make live >/dev/null 2>&1; then fail "make live ran without a project"; fi
 
+clusters "" --output /dev/null --data '{"cluster": {"name": "lent", "initialNodeCount": 1}}'
 make live MIG_LIVE_PROJECT=rehearsal "${@:2}"
 assert_nothing_is_left
 
@@ -44,5 +52,6 @@ api global/instanceTemplates --output /dev/null --data '{
     "networkInterfaces": [{}]
   }
 }'
-make live-clean MIG_LIVE_PROJECT=rehearsal
+clusters /lent/nodePools --output /dev/null --data '{"nodePool": {"name": "mig-live-of-a-killed-run"}}'
+make live-clean MIG_LIVE_PROJECT=rehearsal MIG_LIVE_CLUSTER=europe-west1-b/lent
 assert_nothing_is_left

@@ -102,6 +102,39 @@ async fn every_change_in_place_is_one_operation_and_a_pool_grows_last_and_shrink
 }
 
 #[tokio::test]
+async fn an_update_that_fails_between_two_operations_goes_on_from_there_or_is_reverted() {
+    let (cloud, plugin) = start().await;
+    let old = pool(json!({ "nodeConfig": { "diskSizeGb": 20 } }));
+    let new = pool(json!({ "nodeConfig": { "diskSizeGb": 30, "labels": { "a": "b" } } }));
+    for (next, expected) in [(&new, "diskSizeGb"), (&old, "labels")] {
+        let mut web = plugin.deploy(NODE_POOL, &old).await;
+        cloud.inject(json!({ "skip": 1, "fault": { "kind": "operation-error" } })).await;
+        web.up(&new).await.unwrap_err();
+        let config = &web.outputs()["nodeConfig"];
+        assert_eq!((&config["labels"]["a"], &config["diskSizeGb"]), (&json!("b"), &json!(20)));
+
+        cloud.take_requests().await;
+        web.up(next).await.unwrap();
+        assert_eq!(take_calls(&cloud).await, [expected]);
+        web.assert_no_changes(next).await;
+        web.destroy().await.unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_create_that_timed_out_is_taken_up_without_a_second_insert() {
+    let (cloud, plugin) = start().await;
+    cloud.inject(json!({ "fault": { "kind": "operation-slow", "seconds": 2.0 } })).await;
+    let mut web = plugin.resource(NODE_POOL, "web");
+    web.timeout = 0.5;
+    assert_mentions(&web.up(&pool(json!({}))).await.unwrap_err(), &["timed out", "is in the stack's state"]);
+    web.timeout = 30.0;
+    web.up(&pool(json!({}))).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["nodePool"]);
+    assert_eq!(groups_of(&web).len(), 1);
+}
+
+#[tokio::test]
 async fn the_preview_counts_the_nodes_that_are_then_recreated() {
     let (cloud, plugin) = start().await;
     let mut program = pool(json!({ "cluster": REGIONAL_CLUSTER, "version": "1.32" }));

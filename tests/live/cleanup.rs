@@ -30,6 +30,9 @@ pub async fn sweep(project: &Project, prefix: &str) {
     for attempt in 0..ATTEMPTS {
         tokio::time::sleep(Duration::from_secs((1 << attempt) - 1)).await;
         failures.clear();
+        if let Some(cluster) = &project.cluster {
+            failures.extend(empty(project, &format!("{cluster}/nodePools"), prefix).await);
+        }
         for collection in COLLECTIONS {
             let collection = collection.replace("ZONE", &project.zone).replace("REGION", project.region());
             failures.extend(empty(project, &format!("projects/{}/{collection}", project.id), prefix).await);
@@ -43,12 +46,17 @@ pub async fn sweep(project: &Project, prefix: &str) {
 
 /// Returns what went wrong.
 async fn empty(project: &Project, collection: &str, prefix: &str) -> Vec<String> {
-    let list = match project.call(Method::GET, &format!("{collection}?filter=name eq {prefix}.*"), Json::Null).await {
+    // GKE's list takes no filter.
+    let (query, field) = match collection.ends_with("/nodePools") {
+        true => (String::new(), "nodePools"),
+        false => (format!("?filter=name eq {prefix}.*"), "items"),
+    };
+    let list = match project.call(Method::GET, &format!("{collection}{query}"), Json::Null).await {
         Ok(list) => list,
         Err(failure) => return vec![failure],
     };
     let mut failures = Vec::from_iter(list.get("nextPageToken").map(|_| format!("{collection} has more")));
-    let names = list["items"].as_array().into_iter().flatten().filter_map(|item| item["name"].as_str());
+    let names = list[field].as_array().into_iter().flatten().filter_map(|item| item["name"].as_str());
     for name in names.filter(|name| name.starts_with(prefix)) {
         let path = format!("{collection}/{name}");
         if collection.ends_with("/instanceGroupManagers") {

@@ -15,6 +15,7 @@ use crate::support::*;
 pub const MARK: &str = "mig-live-";
 
 const ENDPOINT: &str = "GOOGLE_COMPUTE_CUSTOM_ENDPOINT";
+const CONTAINER_ENDPOINT: &str = "GOOGLE_CONTAINER_CUSTOM_ENDPOINT";
 const TOKEN: &str = "GOOGLE_OAUTH_ACCESS_TOKEN";
 const NETWORK_VARIABLES: [&str; 7] =
     ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "GCE_METADATA_HOST"];
@@ -26,8 +27,11 @@ pub struct Project {
     pub id: String,
     pub zone: String,
     pub prefix: String,
+    /// The id of a GKE cluster to which scenarios may add node pools.
+    pub cluster: Option<String>,
     subnetwork: String,
     endpoint: String,
+    container_endpoint: String,
     token: String,
     http: reqwest::Client,
 }
@@ -47,17 +51,34 @@ impl Project {
         let id = variable("MIG_LIVE_PROJECT").expect("name the project: make live MIG_LIVE_PROJECT=ID");
         let token = variable(TOKEN).unwrap_or_else(|| panic!("set {TOKEN} to `gcloud auth print-access-token`"));
         let endpoint = variable(ENDPOINT).unwrap_or("https://compute.googleapis.com/compute/beta/".into());
+        let cluster = variable("MIG_LIVE_CLUSTER").map(|cluster| {
+            let (location, name) = cluster.split_once('/').expect("MIG_LIVE_CLUSTER is LOCATION/NAME");
+            format!("projects/{id}/locations/{location}/clusters/{name}")
+        });
         let usual = Self::new(id, endpoint, token, reqwest::Client::new());
         Self {
             zone: variable("MIG_LIVE_ZONE").unwrap_or(usual.zone),
             subnetwork: variable("MIG_LIVE_SUBNETWORK").unwrap_or(usual.subnetwork),
+            container_endpoint: variable(CONTAINER_ENDPOINT).unwrap_or(usual.container_endpoint),
+            cluster,
             ..usual
         }
     }
 
     pub fn new(id: String, endpoint: String, token: String, http: reqwest::Client) -> Self {
         let prefix = format!("{MARK}{:08x}-", fastrand::u32(..));
-        Self { id, zone: ZONE.into(), prefix, subnetwork: "default".into(), endpoint, token, http }
+        let container_endpoint = "https://container.googleapis.com/v1/".into();
+        Self {
+            id,
+            zone: ZONE.into(),
+            prefix,
+            cluster: None,
+            subnetwork: "default".into(),
+            endpoint,
+            container_endpoint,
+            token,
+            http,
+        }
     }
 
     /// Whether the scenario passes, fails or is interrupted, what it made is deleted afterwards.
@@ -91,6 +112,7 @@ impl Project {
             ("GOOGLE_ZONE", self.zone.clone()),
             (TOKEN, self.token.clone()),
             (ENDPOINT, self.endpoint.clone()),
+            (CONTAINER_ENDPOINT, self.container_endpoint.clone()),
         ];
         variables.extend(NETWORK_VARIABLES.into_iter().filter_map(|name| Some((name, variable(name)?))));
         Stack::with_variables(variables, "name: live\nruntime: yaml\n")
@@ -142,14 +164,21 @@ impl Project {
         while operation["status"] != "DONE" {
             let link = operation["selfLink"].as_str().ok_or(format!("{path} was not found"))?;
             tokio::time::sleep(Duration::from_millis(100)).await;
-            operation = self.call(Method::POST, &format!("{}/wait", path_of(link)), json!({})).await?;
+            operation = match path.split_once("/clusters/").zip(operation["name"].as_str()) {
+                Some(((location, _), name)) => {
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                    self.call(Method::GET, &format!("{location}/operations/{name}"), Json::Null).await?
+                }
+                None => self.call(Method::POST, &format!("{}/wait", path_of(link)), json!({})).await?,
+            };
         }
         operation.get("error").map_or(Ok(()), |error| Err(format!("{path}: {error}")))
     }
 
     /// A 404 is null.
     pub async fn call(&self, method: Method, path: &str, body: Json) -> Result<Json, String> {
-        let request = self.http.request(method, format!("{}{path}", self.endpoint)).bearer_auth(&self.token);
+        let endpoint = if path.contains("/locations/") { &self.container_endpoint } else { &self.endpoint };
+        let request = self.http.request(method, format!("{endpoint}{path}")).bearer_auth(&self.token);
         let request = if body.is_null() { request } else { request.json(&body) };
         let failed = |error: reqwest::Error| format!("{path}: {error}");
         let response = request.timeout(Duration::from_secs(180)).send().await.map_err(failed)?;

@@ -2,6 +2,7 @@
 
 mod collections;
 mod command;
+mod container;
 mod control;
 mod faults;
 mod groups;

@@ -55,6 +55,11 @@ impl Resource for NodePool {
         if *inputs.at("management.autoUpgrade") != false.into() {
             inputs.set("version", Value::Null);
         }
+        if let Some(settings) = inputs.get_mut("upgradeSettings") {
+            let is_blue_green = settings.get("strategy").is("BLUE_GREEN");
+            let idle: &[_] = if is_blue_green { &["maxSurge", "maxUnavailable"] } else { &["blueGreenSettings"] };
+            idle.iter().for_each(|name| settings.set(name, Value::Null));
+        }
         if let Some(config) = inputs.get_mut("nodeConfig") {
             additions::remove(config, &Value::Null);
             config.get_mut("sandboxConfig").into_iter().for_each(|sandbox| sandbox.set("sandboxType", Value::Null));

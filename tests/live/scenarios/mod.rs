@@ -1,5 +1,6 @@
 //! What `make live` runs. A scenario names all that it makes with `Project::name`, in a collection that `cleanup` lists.
 
+mod node_pools;
 mod supporting;
 
 use reqwest::Method;

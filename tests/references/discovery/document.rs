@@ -36,7 +36,11 @@ impl Document {
 
     /// Of the methods that fit, the one with the fewest variables in its path.
     pub fn method(&self, verb: &str, path: &str) -> Option<&Json> {
-        let path = path.strip_prefix('/')?.strip_prefix(self.root["servicePath"].as_str()?)?;
+        // An API that has a host to itself lies below its name in the simulator.
+        let path = match self.root["servicePath"].as_str()? {
+            "" => path.strip_prefix('/')?.strip_prefix(self.root["name"].as_str()?)?.strip_prefix('/')?,
+            base => path.strip_prefix('/')?.strip_prefix(base)?,
+        };
         let candidates = path.split('/').filter_map(|segment| self.methods.get(segment)).flatten();
         let fitting = candidates.filter(|method| method["httpMethod"] == verb && fits(template(method), path));
         fitting.min_by_key(|method| template(method).matches('{').count())

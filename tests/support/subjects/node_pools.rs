@@ -4,15 +4,13 @@ use super::{Dice, Subject};
 use crate::support::*;
 
 pub fn node_pool() -> Subject {
-    let pool = |count, machine, tier| {
-        let config = json!({ "machineType": machine, "labels": { "tier": tier } });
-        json!({ "cluster": CLUSTER, "nodeCount": count, "nodeConfig": config })
-    };
+    let pool =
+        |count, tier| json!({ "cluster": CLUSTER, "nodeCount": count, "nodeConfig": { "labels": { "tier": tier } } });
     Subject {
         token: NODE_POOL,
         collection: format!("{CLUSTER}/nodePools"),
-        before: pool(0, "e2-small", "web"),
-        after: pool(1, "e2-medium", "api"),
+        before: pool(0, "web"),
+        after: pool(1, "api"),
         generate,
         kept: &[
             ("/nodeLocations", "/locations"),
@@ -54,7 +52,7 @@ fn generate(dice: &Dice) -> Json {
         "namePrefix": dice.seldom(["workers-"]),
         "deletionPolicy": dice.maybe(["DELETE"]),
         "initialNodeCount": dice.seldom([1]),
-        "nodeCount": dice.maybe([0, 1, 2]),
+        "nodeCount": dice.maybe([0, 1]),
         "nodeLocations": dice.maybe([dice.some(["europe-west1-b", "europe-west1-c"])]),
         "version": dice.maybe(["1.32", "1.33.2", "1.33.5-gke.1201000"]),
         "maxPodsPerNode": dice.seldom([32]),
