@@ -130,7 +130,7 @@ impl Package {
             }
             let names: Vec<_> = all.iter().filter_map(|one| own(*one).rsplit(':').next()).collect();
             replies::invalid(&format!(
-                "the gcp plugin in use is mig {}, which {missing}. It has only these, in gcp:compute: {}. \
+                "the gcp plugin in use is mig {}, which {missing}. It has only these: {}. \
                  For anything else, install pulumi-gcp's own plugin and use the mig package beside it",
                 crate::VERSION,
                 names.join(", "),

@@ -16,7 +16,7 @@ const IDENTITY: [&str; 7] = [
 /// Settings whose loss matters, each with what follows from it.
 const CONCERNS: [(&[&str], &str); 4] = [
     (&IDENTITY, "requests may be made as someone else, or billed to another project"),
-    (&["universeDomain", "computeCustomEndpoint"], "requests may go to another endpoint"),
+    (&["universeDomain", "computeCustomEndpoint", "containerCustomEndpoint"], "requests may go to another endpoint"),
     (&["deletionPolicy"], "removing a resource from the program deletes its object"),
     (&["defaultLabels"], "templates that have those labels are replaced"),
 ];

@@ -423,6 +423,20 @@ async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
     assert_eq!(web.preview(&pool(json!({ "cluster": unknown() }))).await.unwrap()["location"], unknown());
 }
 
+/// The references hold that table to pulumi-gcp's SDK.
+#[tokio::test]
+async fn every_input_that_the_docs_list_as_absent_is_refused_as_such() {
+    let (_cloud, plugin) = start().await;
+    let rows = listed_differences("Properties").into_iter().filter(|row| row[0] == "NodePool" && row[1] != "operation");
+    let paths: Vec<_> = rows.flat_map(|row| Vec::from_iter(row[1].split(", ").map(str::to_owned))).collect();
+    assert!(paths.len() > 30);
+    for path in paths {
+        let given = path.rsplit('.').fold(json!("any"), |value, key| json!({ key: value }));
+        let refusal = plugin.resource(NODE_POOL, "web").check(&pool(given)).await.unwrap_err();
+        assert_mentions(&refusal, &[&format!("{path} is a property of pulumi-gcp's")]);
+    }
+}
+
 #[tokio::test]
 async fn a_bad_container_endpoint_concerns_only_those_who_use_it() {
     let (cloud, plugin) = start().await;

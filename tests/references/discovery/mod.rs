@@ -10,7 +10,8 @@ use self::document::{Document, Nulls};
 use crate::support::*;
 use crate::traffic::{is_with_yandex, logged};
 
-static DOCUMENTS: LazyLock<Vec<Document>> = LazyLock::new(|| ["compute.beta", "compute.v1"].map(Document::load).into());
+static DOCUMENTS: LazyLock<Vec<Document>> =
+    LazyLock::new(|| ["compute.beta", "compute.v1", "container.v1"].map(Document::load).into());
 
 fn is_from_the_provider(exchange: &Json) -> bool {
     exchange["headers"]["user-agent"].as_str().is_some_and(|agent| agent.starts_with("pulumi-resource-mig/"))
@@ -114,4 +115,15 @@ async fn each_kind_of_mistake_is_found() {
         let found = problems_of(&with(&insert, mistake));
         assert!(matches!(&found[..], [only] if only.contains(expected)), "{expected}: {found:?}");
     }
+}
+
+#[tokio::test]
+async fn gkes_traffic_is_held_to_its_own_document() {
+    let (cloud, plugin) = start().await;
+    cloud.add_cluster(CLUSTER).await;
+    plugin.deploy(NODE_POOL, &json!({ "cluster": CLUSTER })).await;
+    let [insert] = cloud.take_mutations().await.try_into().unwrap();
+    assert_eq!(problems_of(&insert), [""; 0]);
+    let mistaken = with(&insert, json!({ "body": { "nodePool": { "nodeCount": 1 } } }));
+    assert_mentions(&problems_of(&mistaken).concat(), &["nodePools.create: body.nodePool.nodeCount is not a field"]);
 }
