@@ -49,6 +49,11 @@ pub struct Dispatch {
 pub type Observer<'a> = &'a (dyn Fn() -> BoxFuture<'a, Option<String>> + Sync);
 
 impl ClusterOperation {
+    /// Such as `upgrade nodes`.
+    fn work(&self) -> String {
+        self.operation_type.to_ascii_lowercase().replace('_', " ")
+    }
+
     fn outcome(self) -> Result<(), Error> {
         if self.error.is_null() && self.status_message.is_empty() {
             return Ok(());
@@ -89,14 +94,16 @@ impl Api {
             if operation.status == "DONE" {
                 return Ok(Progress::Done(operation));
             }
-            let work = operation.operation_type.to_ascii_lowercase().replace('_', " ");
             let news = observer().await.unwrap_or_else(|| format!("operation {name} is running"));
-            Ok(Progress::Pending(format!("{work}: {news}")))
+            Ok(Progress::Pending(format!("{}: {news}", operation.work())))
         };
         // None ends at once, so a look right after its start would be wasted.
         self.task.sleep(self.pace().beat()).await?;
         let done = wait(&self.task, self.pace(), &mut || look()).await;
-        done.map_err(|error: Error| error.while_following(name))?.outcome()
+        let operation = done.map_err(|error: Error| error.while_following(name))?;
+        // The resource's row keeps its last status, which would go on saying that nodes are being created.
+        self.task.reporter.status(&format!("{}: ended", operation.work()));
+        operation.outcome()
     }
 
     /// The latest operation that set out to create a node pool of this name, if Google still has one.

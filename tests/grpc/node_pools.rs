@@ -179,6 +179,7 @@ async fn the_status_line_follows_an_upgrade_through_the_groups() {
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({ "version": "1.32", "nodeCount": 3 }))).await;
     web.up(&pool(json!({ "version": "1.33", "nodeCount": 3 }))).await.unwrap();
     let statuses = plugin.take_statuses().join("\n");
+    assert!(statuses.ends_with("upgrade nodes: ended"), "{statuses}");
     assert_mentions(
         &statuses,
         &["create node pool: 3 nodes in 1 group: 0 ready, 3 creating", "upgrade nodes: 3 nodes", "outdated"],
