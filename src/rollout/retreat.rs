@@ -36,7 +36,9 @@ impl Retreat {
             return Step::Done;
         }
         let distance = 2 * strays.len() + size.saturating_sub(serving);
-        if self.advance.stagnant_for(-(distance as i64), look.now) >= self.limits.progress_deadline {
+        let stagnant = self.advance.stagnant_for(-(distance as i64), look.now);
+        // Looks can be further apart than the deadline, and a calm one only awaits the next.
+        if self.calm_looks == 0 && stagnant >= self.limits.progress_deadline {
             return Step::Fail(format!(
                 "nothing has advanced for {} ({})",
                 span(self.limits.progress_deadline),
@@ -52,5 +54,35 @@ impl Retreat {
             true => Step::Wait,
             false => Step::Name(batch.iter().map(|vm| vm.instance.clone()).collect()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::rollout::Settings;
+
+    #[test]
+    fn a_group_that_has_come_to_rest_does_not_fail_for_how_late_it_was_seen() {
+        let vm =
+            |action| serde_json::from_value(json!({ "currentAction": action, "instanceStatus": "RUNNING" })).unwrap();
+        let (vms, live): ([Vm; 2], _) = ([vm("NONE"), vm("DELETING")], json!({ "targetSize": 1 }).into());
+        let progress_deadline = Duration::from_secs(60);
+        let steps = |counts: [usize; 3]| {
+            let mut retreat = Retreat::new(Limits { max_unhealthy: 0, progress_deadline, batch: 1, approval: None });
+            let looks = (0..).zip(counts).map(|(index, count)| Look {
+                live: Settings(&live),
+                vms: &vms[..count],
+                now: 2 * progress_deadline * index,
+                urls_pass: true,
+            });
+            looks.map(|look| retreat.next(&look)).collect::<Vec<_>>()
+        };
+        assert_eq!(steps([2, 1, 1]), [Step::Wait, Step::Wait, Step::Done]);
+        assert!(matches!(steps([2, 2, 2])[1], Step::Fail(_)));
     }
 }
