@@ -77,6 +77,9 @@ def python_sdk() -> list[list[str]]:
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-index", "--no-deps"]
     subprocess.run([*pip, "--root-user-action=ignore", "--no-compile", "--target", built, wheel], check=True)
     subprocess.run([TOOLS / "bin/sdkgen", ROOT / "schema.json", "python", generated], check=True)
+    # An SDK reads its version from there.
+    (record,) = built.glob("*.dist-info")
+    (generated / record.name).symlink_to(record)
 
     def size(package: str) -> Sample:
         (installed,) = metadata.distributions(name=package, path=[str(built), *sys.path])
