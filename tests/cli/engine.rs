@@ -32,7 +32,9 @@ async fn a_failed_wait_is_saved_with_a_large_secret_and_the_next_up_continues() 
     assert_mentions(&printed, &["timed out after 3s", "/instanceGroupManagers?requestId=", "status=200 duration_ms="]);
     let [saved] = stack.resources().try_into().unwrap();
     assert_eq!(cloud.groups().await, [saved["id"].as_str().unwrap()]);
-    assert!(!printed.contains("hush") && !printed.contains("token-from") && !saved.to_string().contains("hush"));
+    assert!(!printed.contains("hush") && !printed.contains("token-from"), "{printed}");
+    // A megabyte of base64 ciphertext can spell a short word by chance, but holds no space.
+    assert!(!saved.to_string().contains(" hush"));
 
     stack.declare(ZONAL, &with(&program, json!({ "targetSize": 0 })), json!({}));
     stack.up();
