@@ -51,7 +51,6 @@ test-slow: build tools node go java
 	cd / && cargo install --git "file://$(CURDIR)" --rev "$$(git -C "$(CURDIR)" rev-parse HEAD)" --locked --debug --force \
 		--target-dir "$(abspath $(TARGET_DIR))" --root "$(abspath $(TARGET_DIR))/tmp/installed" pulumi-resource-mig mig-sim
 	cargo test --locked --test cli --test packages -- --ignored
-	MIG_EVERY_FAULT=1 MIG_SUBJECTS=nodePool cargo test --locked --test grpc faults::matrix
 	tools/rehearse-live.sh $(TARGET_DIR)/debug MIG_LIVE_GPU_MACHINE=g2-standard-4 MIG_LIVE_CLUSTER=europe-west1-b/lent
 	CGO_ENABLED=0 go -C tools/pulumi-cli vet ./sdkgen
 

@@ -86,8 +86,7 @@ impl Rehearsal {
             } else {
                 &["first-operation"]
             };
-            let faults = faults().into_iter().filter(|fault| is_mutation || !fault.strikes_operation());
-            for (_, fault) in faults.enumerate().filter(|(fault, _)| self.is_played(request, *fault)) {
+            for fault in faults().into_iter().filter(|fault| is_mutation || !fault.strikes_operation()) {
                 let case =
                     |repeated_request_id, reverts| Case { request, fault: fault.clone(), repeated_request_id, reverts };
                 cases.extend(readings.iter().map(|reading| case(reading, false)));
@@ -95,14 +94,6 @@ impl Rehearsal {
             }
         }
         cases
-    }
-
-    /// A node pool takes many reads, so unless `MIG_EVERY_FAULT` is set they share the faults out among them.
-    fn is_played(&self, request: usize, fault: usize) -> bool {
-        let is_shared =
-            self.subject.token == NODE_POOL && !self.requests[request] && std::env::var_os("MIG_EVERY_FAULT").is_none();
-        let reads = self.requests.len() - self.mutations_among_first(usize::MAX);
-        !is_shared || fault % reads == request - self.mutations_among_first(request)
     }
 
     fn mutations_among_first(&self, count: usize) -> usize {
