@@ -28,7 +28,7 @@ pub async fn read(
         return Ok(None);
     }
     resource.after_read(&mut run);
-    let outputs = run.outputs();
+    let outputs = run.outputs_to_save();
     let live = normalize(&definition.table, &outputs, &run.state.place);
     let inputs = if is_import { run.imported_inputs(&live) } else { run.refreshed_inputs(old_inputs, &live) };
     Ok(Some(Found { saved: run.state.save(outputs), inputs }))
@@ -75,6 +75,9 @@ impl Run {
         // An element of a list that has drifted may be anywhere in it now.
         let moved = |root: &str| inputs.get(root) != old.get(root);
         let marks = secrets.paths().map(|path| if moved(path.root()) { path.outside_lists() } else { path.clone() });
-        marks.collect::<Secrets>().mark(inputs)
+        // After a failed update the engine keeps the old inputs, so the live object may hold secrets that they lack.
+        let known = state.secrets.widened();
+        let drifted = known.paths().filter(|path| inputs.find(path) != old.find(path)).cloned();
+        marks.chain(drifted).collect::<Secrets>().mark(inputs)
     }
 }

@@ -184,6 +184,11 @@ pub trait Resource: Send + Sync {
         update.converge().boxed()
     }
 
+    /// The places in `outputs` that may hold a secret which a killed run sent, and of which state knows nothing.
+    fn possible_secrets(&self, _run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
+        Vec::new()
+    }
+
     /// Runs when a refresh has read the object.
     fn after_read(&self, _run: &mut Run) {}
 

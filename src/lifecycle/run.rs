@@ -115,20 +115,30 @@ impl Run {
         self.context.api = self.api().within(self.api().task.overtime());
     }
 
+    /// The outputs, once state knows which of them may be secrets that no input marks.
+    pub(super) fn outputs_to_save(&mut self) -> Value {
+        let outputs = self.outputs();
+        let unmarked = self.resource.possible_secrets(self, &self.state.outputs, &outputs);
+        self.state.secrets.extend(unmarked);
+        outputs
+    }
+
     pub(super) fn succeed(mut self, secrets: &Secrets) -> Saved {
         self.state.applied = self.wanted.clone();
         self.state.adopt_secrets(&self.wanted, secrets);
         self.state.record.unfinished = None;
         self.state.record.imported = false;
-        self.state.save(self.outputs())
+        let outputs = self.outputs_to_save();
+        self.state.save(outputs)
     }
 
     /// A failure that keeps the resource in state.
     pub(super) fn fail(mut self, verb: &str, cause: Error, secrets: &Secrets) -> Failure {
-        self.unfinished();
+        self.unfinished().remember_secrets(secrets);
         self.state.secrets.extend(secrets.paths().cloned());
         let mut failure = self.definition().failure(verb, self.address(), cause);
-        failure.saved = Some(Box::new(self.state.save(self.outputs())));
+        let outputs = self.outputs_to_save();
+        failure.saved = Some(Box::new(self.state.save(outputs)));
         failure
     }
 }

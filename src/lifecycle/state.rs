@@ -1,5 +1,7 @@
 //! What the stack's state says of a resource, and the private record that we keep among its outputs.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -58,6 +60,23 @@ pub(super) struct Unfinished {
     /// An insert that is not known to have made the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub insert: Option<PendingInsert>,
+    /// Where the step's inputs held secrets, each as the keys that lead there. Google may have them although
+    /// nothing in state does.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    secret_places: BTreeSet<Vec<String>>,
+}
+
+impl Unfinished {
+    pub fn remember_secrets(&mut self, secrets: &Secrets) {
+        let secrets = secrets.widened();
+        // The keys inside a secret are secret too.
+        let outermost = secrets.paths().filter_map(|path| secrets.around(path));
+        self.secret_places.extend(outermost.map(|path| path.keys().map(str::to_owned).collect()));
+    }
+
+    fn secret_paths(&self) -> impl Iterator<Item = Path> {
+        self.secret_places.iter().map(|keys| keys.iter().fold(Path::default(), |path, key| path.key(key)))
+    }
 }
 
 /// Inputs made clean, with their secrets noted aside and hidden from messages.
@@ -129,6 +148,7 @@ impl State {
             None => path.clone(),
         };
         state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
+        state.secrets.extend(state.record.unfinished.iter().flat_map(Unfinished::secret_paths));
         outputs.set(RECORD, Value::Null);
         definition.stamp(&mut outputs, &state.address);
         state.outputs = outputs;

@@ -31,6 +31,14 @@ impl Path {
         self
     }
 
+    /// The steps that are keys.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.steps().iter().filter_map(|step| match step {
+            Step::Key(key) => Some(key.as_str()),
+            Step::Index(_) => None,
+        })
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

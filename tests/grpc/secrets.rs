@@ -92,6 +92,50 @@ async fn a_secret_that_grows_from_one_entry_to_its_whole_map() {
 }
 
 #[tokio::test]
+async fn a_secret_that_a_failed_or_killed_update_added_stays_secret_through_a_refresh() {
+    let state = |web: &Deployment| in_the_open(&json!([web.inputs(), web.outputs()])).to_string();
+    let staged = json!({ "stages": [{ "instances": 1 }], "onFailure": "HOLD" });
+    for rollout in [Json::Null, staged] {
+        for (map, ending) in [("metadata", "fails"), ("labels", "fails"), ("labels", "blind"), ("metadata", "killed")] {
+            let (cloud, plugin) = start().await;
+            cloud.add_faulty_template("broken", "bad-image").await;
+            let before = group(json!({
+                "targetSize": 2, "waitForInstances": true, "rollout": rollout,
+                "updatePolicy": { "type": "PROACTIVE", "minimalAction": "REPLACE" },
+            }));
+            let change = json!({
+                "versions": [{ "instanceTemplate": "broken" }],
+                "allInstancesConfig": { map: { "key": secret(MARKER) } },
+            });
+            let mut web = plugin.deploy(ZONAL, &before).await;
+            let saved = web.saved.clone();
+            let id = web.id().to_owned();
+            cloud.inject(json!({ "method": "PATCH", "fault": { "kind": "operation-slow", "seconds": 0.5 } })).await;
+            let refuse_reads = async {
+                if ending == "blind" {
+                    eventually("Google has it", async || cloud.get(&id).await["allInstancesConfig"].is_object()).await;
+                    let forbidden = json!({ "kind": "status", "code": 403, "reason": "forbidden" });
+                    cloud.inject(json!({ "method": "GET", "times": 0, "fault": forbidden })).await;
+                }
+            };
+            let program = with(&before, change);
+            tokio::join!(web.up(&program), refuse_reads).0.unwrap_err();
+            cloud.clear_faults().await;
+            if ending == "killed" {
+                web.saved = saved;
+            }
+            let context = format!("{map}, {ending}, with rollout {rollout}");
+            assert_unseen(&state(&web), &context);
+            for _ in 0..2 {
+                web.refresh().await.unwrap();
+                assert_eq!(revealed(web.outputs())["allInstancesConfig"][map]["key"], MARKER, "{context}");
+                assert_unseen(&state(&web), &context);
+            }
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_secret_among_the_providers_labels() {
     let cloud = Cloud::empty(1.0).await;
     let echo = |request: &str| (400, json!({ "error": { "message": format!("echo: {request}") } }).to_string());

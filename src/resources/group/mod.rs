@@ -24,7 +24,7 @@ use crate::google::Reach;
 use crate::lifecycle::{Call, Definition, Error, Replacement, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
 use crate::rollout::{Settings, replacement_notice};
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 pub use managed_instances::ManagedInstances;
 
@@ -106,6 +106,10 @@ impl Resource for Group {
         release::apply(update).boxed()
     }
 
+    fn possible_secrets(&self, run: &Run, saved: &Value, outputs: &Value) -> Vec<Path> {
+        unexplained_metadata(saved, run.asked("allInstancesConfig"), outputs)
+    }
+
     fn after_read(&self, run: &mut Run) {
         release::notice_unrecorded(run);
     }
@@ -118,4 +122,16 @@ impl Resource for Group {
         release::conclude(run);
         waiting::wait_for_instances(run).boxed()
     }
+}
+
+/// The all-instances metadata that neither state nor the program accounts for. An import has no state to go by.
+fn unexplained_metadata(saved: &Value, asked: &Value, outputs: &Value) -> Vec<Path> {
+    const METADATA: &str = "allInstancesConfig.metadata";
+    if saved.get("versions").is_null() {
+        return Vec::new();
+    }
+    let is_known =
+        |key: &str, value: &Value| saved.at(METADATA).get(key) == value || asked.get("metadata").get(key) == value;
+    let unexplained = outputs.at(METADATA).members().iter().filter(|(key, value)| !is_known(key, value));
+    unexplained.map(|(key, _)| Path::from(METADATA).key(key)).collect()
 }
