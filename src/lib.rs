@@ -1,18 +1,19 @@
 //! A Pulumi provider for Compute Engine managed instance groups.
 //!
-//! Each module imports only from those after it: `plugin`, `inventory`, `resources`, `lifecycle`, `rollout`,
-//! `google` and `yandex`, `http`, `runtime`, `property`, `value`.
+//! Each module imports only from those after it: `plugin`, `inventory`, `resources`, `lifecycle`, `release`,
+//! `fleet`, `google` and `yandex`, `http`, `runtime`, `property`, `value`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod fleet;
 pub mod google;
 pub mod http;
 pub mod inventory;
 pub mod lifecycle;
 pub mod plugin;
 pub mod property;
+pub mod release;
 pub mod resources;
-pub mod rollout;
 pub mod runtime;
 pub mod value;
 pub mod yandex;

@@ -15,7 +15,7 @@ use super::credentials::Credentials;
 use super::crowd::{Crowds, Member};
 use super::impersonation::Grant;
 use super::{Address, Condition, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings, is_safe_segment};
-use crate::http::{self, REQUEST_TIMEOUT, exchange};
+use crate::http::{self, REQUEST_TIMEOUT, Transport, exchange_over};
 use crate::runtime::{Pace, Reporter, Task, Throttle, lock, retry};
 
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
@@ -23,6 +23,7 @@ const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
 /// What all calls of one configured provider share. Making one costs nothing until the first request.
 pub struct Client {
     settings: Settings,
+    transport: Transport,
     session: tokio::sync::Mutex<Session>,
     /// Google counts requests by project and location.
     throttles: Mutex<HashMap<(String, Scope), Arc<Throttle>>>,
@@ -42,9 +43,10 @@ struct Session {
 }
 
 impl Client {
-    pub fn new(settings: Settings) -> Self {
+    pub fn new(settings: Settings, transport: Transport) -> Self {
         Self {
             settings,
+            transport,
             session: Default::default(),
             throttles: Mutex::default(),
             crowds: Crowds::default(),
@@ -137,6 +139,10 @@ impl Api {
         Self { client: self.client.clone(), task }
     }
 
+    pub fn transport(&self) -> &Transport {
+        &self.client.transport
+    }
+
     pub fn pace(&self) -> Pace {
         self.client.settings.pace
     }
@@ -184,7 +190,8 @@ impl Api {
         let builder = task.bounded(client.authorized(request, &task.reporter)).await??;
 
         let sent = Instant::now();
-        let mut outcome = task.bounded(exchange(builder)).await.unwrap_or_else(|interrupt| Err(interrupt.into()));
+        let exchanged = task.bounded(exchange_over(&client.transport, builder)).await;
+        let mut outcome = exchanged.unwrap_or_else(|interrupt| Err(interrupt.into()));
         let service = request.scope.service();
         if let Err(Error::Refused(refusal)) = &mut outcome {
             refusal.service = service;

@@ -62,6 +62,11 @@ impl Error {
         self.refusal().is_some_and(|refusal| refusal.condition() == condition)
     }
 
+    /// Whether Google failed for a reason of its own, at once or at the end of an operation.
+    pub fn is_internal(&self) -> bool {
+        self.refusal().is_some_and(|refusal| refusal.status >= 500)
+    }
+
     pub fn means_gone(&self, address: &Address) -> bool {
         self.refusal().is_some_and(|refusal| refusal.means_gone(address))
     }

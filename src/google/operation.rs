@@ -95,16 +95,23 @@ impl Api {
     /// For a mutation that takes no request id. It is sent again only when it is known to have done nothing, so after
     /// `Ok(false)` the caller has to look whether it took effect.
     pub async fn mutate_unrepeated(&self, target: &Address, request: &Request) -> Result<bool, Error> {
-        let in_doubt = AtomicBool::new(false);
-        let send = async || match self.attempt(request, &in_doubt).await {
-            Err(error) if in_doubt.load(Ordering::Relaxed) && error.bare_interrupt().is_none() => Ok(None),
-            reply => reply.map(Some),
-        };
-        let Some(operation) = retry(&self.task, &mut || send()).await? else { return Ok(false) };
-        match self.finish(target, operation).await {
-            Err(Error::OperationLost(_)) => Ok(false),
+        match self.mutate_once(target, request).await {
+            Err(Error::Unanswered(_) | Error::OperationLost(_)) => Ok(false),
             outcome => outcome.map(|()| true),
         }
+    }
+
+    /// As `mutate_unrepeated`, but an unknown outcome is an error that says why.
+    pub async fn mutate_once(&self, target: &Address, request: &Request) -> Result<(), Error> {
+        let in_doubt = AtomicBool::new(false);
+        let send = async || match self.attempt(request, &in_doubt).await {
+            Err(error) if in_doubt.load(Ordering::Relaxed) && error.bare_interrupt().is_none() => {
+                Err(Error::Unanswered(Box::new(error)))
+            }
+            reply => reply,
+        };
+        let operation = retry(&self.task, &mut || send()).await?;
+        self.finish(target, operation).await
     }
 
     pub async fn start(&self, target: &Address, request: &Request, id: &RequestId) -> Result<Operation, Unstarted> {
@@ -139,7 +146,8 @@ impl Api {
         if operation.status != "DONE" {
             let address = target.sibling("operations", &operation.name);
             let request = Request { long_poll: true, ..Request::post(&address, "wait") };
-            let done = wait(&self.task, self.pace(), &mut || self.look_at(&request, &address.name)).await;
+            let api = self.within(self.task.for_one_operation());
+            let done = wait(&api.task, self.pace(), &mut || api.look_at(&request, &address.name)).await;
             operation = done.map_err(|error| error.while_following(&address.name))?;
         }
         for Remark { code, message } in &operation.warnings {
@@ -157,7 +165,7 @@ impl Api {
         let in_doubt = AtomicBool::new(false);
         let poll = async || match self.attempt::<Operation>(request, &in_doubt).await {
             // A long poll may outlast a short `requestTimeout`, which is no fault.
-            Err(Error::Http(http::Error::ReplyLost(cause))) if cause.is_timeout() => Ok(None),
+            Err(Error::Http(http::Error::ReplyLost { timed_out: true, .. })) => Ok(None),
             reply => reply.map(Some),
         };
         Ok(match retry(&self.task, &mut || poll()).await? {

@@ -10,7 +10,7 @@ pub enum Error {
     #[error("could not connect")]
     Unreachable { first_contact: bool, source: reqwest::Error },
     #[error("the reply was lost")]
-    ReplyLost(#[source] reqwest::Error),
+    ReplyLost { timed_out: bool, source: Box<dyn std::error::Error + Send + Sync> },
     #[error("the reply is not the JSON that was expected")]
     Malformed(#[source] serde_json::Error),
     #[error("the reply is larger than the limit of {} MiB", super::exchange::LARGEST_REPLY >> 20)]
@@ -26,11 +26,15 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn lost(source: reqwest::Error) -> Self {
+        Self::ReplyLost { timed_out: source.is_timeout(), source: source.without_url().into() }
+    }
+
     /// Whether to send the same request again.
     pub fn retry(&self) -> Retry {
         match self {
             Self::Unreachable { first_contact: true, .. } => Retry::Within(Duration::from_secs(5)),
-            Self::Unreachable { .. } | Self::ReplyLost(_) => Retry::Yes,
+            Self::Unreachable { .. } | Self::ReplyLost { .. } => Retry::Yes,
             Self::Malformed(_) => Retry::Within(Duration::from_secs(20)),
             _ => Retry::No,
         }

@@ -7,7 +7,7 @@ use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use tokio::time::Instant;
 
-use super::Error;
+use super::{Error, Transport};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const LARGEST_REPLY: usize = 64 << 20;
@@ -32,17 +32,21 @@ impl Rejection {
 
 /// Sends a request and reads its reply. The trace holds neither headers nor bodies.
 pub async fn exchange<T: DeserializeOwned, E: From<Error> + From<Rejection>>(builder: RequestBuilder) -> Result<T, E> {
+    exchange_over(&Transport::default(), builder).await
+}
+
+pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>>(
+    transport: &Transport,
+    builder: RequestBuilder,
+) -> Result<T, E> {
     let (http, request) = builder.build_split();
     let request = request.map_err(Error::Unsendable)?;
     let (call, started) = (format!("{} {}", request.method(), request.url()), Instant::now());
-    let sent = http.execute(request).await;
+    let sent = transport.send(&http, request).await;
     let status = sent.as_ref().map_or("none".to_owned(), |response| response.status().as_str().to_owned());
     tracing::debug!(status, duration_ms = started.elapsed().as_millis(), "{call}");
 
-    let response = sent.map_err(|source| match source {
-        _ if source.is_connect() => Error::Unreachable { first_contact: true, source },
-        _ => Error::ReplyLost(source.without_url()),
-    })?;
+    let response = sent?;
     let (status, retry_after) = (response.status(), retry_after(&response));
     let body = read_body(response).await?;
     if !status.is_success() {
@@ -61,7 +65,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 
 async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|source| Error::ReplyLost(source.without_url()))? {
+    while let Some(chunk) = response.chunk().await.map_err(Error::lost)? {
         if body.len() + chunk.len() > LARGEST_REPLY {
             return Err(Error::ReplyTooLarge);
         }

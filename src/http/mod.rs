@@ -5,8 +5,10 @@ mod error;
 mod exchange;
 mod paging;
 pub mod pasted;
+mod transport;
 
 pub use endpoint::{Endpoint, EndpointError};
 pub use error::Error;
-pub use exchange::{REQUEST_TIMEOUT, Rejection, exchange};
+pub use exchange::{REQUEST_TIMEOUT, Rejection, exchange, exchange_over};
 pub use paging::{MOST_PAGES, Page, all_pages};
+pub use transport::Transport;

@@ -12,6 +12,7 @@ use super::import_file::{Entry, import_file};
 use super::{Listed, all_groups};
 use crate::google::{Address, Api, Client};
 use crate::http::EndpointError;
+use crate::http::Transport;
 use crate::lifecycle::{Error, Failure};
 use crate::property::Finding;
 use crate::resources::configuration::Configuration;
@@ -51,7 +52,7 @@ pub async fn discover(
     let configuration = Configuration::read(&given, &environment).map_err(DiscoveryError::Settings)?;
     let project = configuration.values.get("project").as_str().ok_or(DiscoveryError::NoProject)?;
     let task = Task::new(reporter.clone(), CancellationToken::new(), TIME_LIMIT);
-    let api = Api::new(Arc::new(Client::new(configuration.settings()?)), task);
+    let api = Api::new(Arc::new(Client::new(configuration.settings()?, Transport::default())), task);
 
     let groups = wanted_groups(&api, project, include_gke, reporter).await.map_err(|cause| {
         let failure = Failure::new(format!("list the groups of project {project}"), cause);

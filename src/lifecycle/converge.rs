@@ -1,26 +1,21 @@
-//! The calls of an update, and the books that say how far they got.
+//! The calls of an update, and the record of which of them have been made.
 
 use super::{Call, Error, Run, Update};
 use crate::google::Service;
-use crate::property::{Change, ChangeKind, claimed, merge_patch, normalize};
+use crate::property::{claimed, merge_patch};
 use crate::runtime::{Repeat, retry};
-use crate::value::Value;
 
 impl Update {
     /// Takes the live object to what the program asks for.
     pub async fn converge(&mut self) -> Result<(), Error> {
-        self.converge_on(None).await
+        self.converge_except(&[]).await
     }
 
-    /// Gives the properties that are held back the values that they have in `outputs`.
-    pub async fn put(&mut self, outputs: &Value) -> Result<(), Error> {
-        self.converge_on(Some(&normalize(&self.run.definition().table, outputs, &self.run.state.place))).await
-    }
-
-    async fn converge_on(&mut self, held: Option<&Value>) -> Result<(), Error> {
+    /// As `converge`, but these top-level properties are neither sent nor counted as applied.
+    pub async fn converge_except(&mut self, held_back: &[&str]) -> Result<(), Error> {
         let task = self.run.api().task.clone();
         self.run.unfinished();
-        retry(&task, &mut Converge { update: self, held, is_fresh: true }).await?;
+        retry(&task, &mut Converge { update: self, held_back, is_fresh: true }).await?;
         self.run.unfinished().in_doubt.clear();
         self.run.follow_up().await
     }
@@ -29,7 +24,7 @@ impl Update {
 /// One pass from the live object to the desired one. A conflict or a lost operation leads to another.
 struct Converge<'a> {
     update: &'a mut Update,
-    held: Option<&'a Value>,
+    held_back: &'a [&'a str],
     is_fresh: bool,
 }
 
@@ -40,12 +35,8 @@ impl Repeat for Converge<'_> {
         if !std::mem::take(&mut self.is_fresh) {
             self.update.run.observe().await?;
         }
-        let (mut merged, held_back, run) = (self.update.merged(), self.update.held_back, &mut self.update.run);
-        merged.changes.retain(|change| self.held.is_none() && !held_back.contains(&change.path.root()));
-        for (name, held) in held_back.iter().filter_map(|name| Some((*name, self.held?))) {
-            merged.desired.set(name, held.get(name).clone());
-            merged.changes.push(Change { path: name.into(), kind: ChangeKind::Update, replaces: false });
-        }
+        let (mut merged, held_back, run) = (self.update.merged(), self.held_back, &mut self.update.run);
+        merged.changes.retain(|change| !held_back.contains(&change.path.root()));
         run.resolve(&mut merged.desired).await?;
         let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
         let calls = run.resource.calls(run, patch, &merged.desired)?;

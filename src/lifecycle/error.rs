@@ -23,7 +23,7 @@ pub enum Error {
     /// The object is as it should be, but what it runs is not.
     #[error("{0}")]
     Unready(String),
-    /// A release goes no further, and running it again as it is would not help.
+    /// The step goes no further, and running it again as it is would not help.
     #[error("{0}")]
     Halted(String),
     /// With lines that say how things stood.
@@ -152,10 +152,15 @@ impl Failure {
         Self { action, cause: Box::new(cause.into()), saved: None }
     }
 
+    /// Whether running the step again as it is would not help.
+    pub fn is_final(&self) -> bool {
+        !self.cause.can_be_resumed()
+    }
+
     pub fn message(&self) -> String {
         let mut lines = vec![format!("could not {}: {}", self.action, explain(&*self.cause))];
         lines.extend(self.cause.advice());
-        if self.saved.is_some() && self.cause.can_be_resumed() {
+        if self.saved.is_some() && !self.is_final() {
             lines.push("The resource is in the stack's state, and the next `pulumi up` continues from there.".into());
         }
         lines.join("\n")

@@ -1,6 +1,7 @@
 //! Check, diff, create, read, update and delete, written once for any table.
 
 mod check;
+mod checkpoint;
 mod converge;
 mod create;
 mod delete;
@@ -11,7 +12,6 @@ mod inherited;
 mod lookup;
 mod naming;
 mod read;
-mod release;
 mod resolve;
 mod resource;
 mod run;
@@ -20,7 +20,8 @@ mod steps;
 mod unnumbered;
 mod update;
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 
 pub use check::{Checked, check};
 pub use create::{create, preview_create};
@@ -42,6 +43,12 @@ use crate::runtime::Reporter;
 use crate::value::Value;
 use crate::yandex;
 
+/// Looks up an environment variable.
+pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+/// The ids of the objects that this preview has so far found a change to. Google still has them as they were.
+pub type PlannedChanges = Arc<Mutex<HashSet<String>>>;
+
 /// What one call from the engine has to work with.
 #[derive(Clone)]
 pub struct Context {
@@ -51,6 +58,8 @@ pub struct Context {
     pub defaults: Arc<Value>,
     /// The resource's name in the program.
     pub logical_name: String,
+    pub environment: Environment,
+    pub planned: PlannedChanges,
 }
 
 impl Context {

@@ -27,7 +27,7 @@ pub async fn read(
     if !run.look_up().await.map_err(|cause| definition.failure("read", run.address(), cause))? {
         return Ok(None);
     }
-    resource.after_read(&mut run);
+    resource.after_read(&mut run).await.map_err(|cause| definition.failure("read", run.address(), cause))?;
     let outputs = run.outputs_to_save();
     let live = normalize(&definition.table, &outputs, &run.state.place);
     let inputs = if is_import { run.imported_inputs(&live) } else { run.refreshed_inputs(old_inputs, &live) };

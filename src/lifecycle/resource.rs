@@ -190,10 +190,17 @@ pub trait Resource: Send + Sync {
     }
 
     /// Runs when a refresh has read the object.
-    fn after_read(&self, _run: &mut Run) {}
+    fn after_read<'a>(&'a self, _run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        ready(Ok(())).boxed()
+    }
 
     /// The time for a create or an update with these unchecked inputs, unless the program sets `customTimeouts`.
     fn timeout(&self, _inputs: &Value) -> Duration {
+        self.definition().timeout
+    }
+
+    /// In a step that has no timeout, for how long one request is retried.
+    fn retry_limit(&self, _inputs: &Value) -> Duration {
         self.definition().timeout
     }
 

@@ -25,11 +25,19 @@ pub struct Run {
 
 impl Run {
     pub(super) fn new(context: &Context, resource: &'static dyn Resource, state: State, wanted: Value) -> Self {
-        Self { context: context.clone(), resource, state, wanted, first_change: None, is_new: false, sighting: None }
+        let mut context = context.clone();
+        if context.api.task.is_unlimited() {
+            context.api = context.api.within(context.api.task.retrying_for(resource.retry_limit(&wanted)));
+        }
+        Self { context, resource, state, wanted, first_change: None, is_new: false, sighting: None }
     }
 
     pub fn api(&self) -> &Api {
         &self.context.api
+    }
+
+    pub fn context(&self) -> &Context {
+        &self.context
     }
 
     pub fn address(&self) -> &Address {
@@ -66,7 +74,8 @@ impl Run {
         self.accept(object)
     }
 
-    pub(super) fn accept(&mut self, object: Json) -> Result<(), Error> {
+    /// Takes `object` as the latest reply about it.
+    pub fn accept(&mut self, object: Json) -> Result<(), Error> {
         let decoded = decode(&self.definition().table, &object, &self.state.place)?;
         self.state.secrets.extend(secret_paths(&self.definition().table, &decoded));
         self.sighting = Some((object, decoded));
@@ -92,6 +101,9 @@ impl Run {
         let mut decoded = decoded.clone();
         self.resource.unfold(&mut decoded, applied, previous);
         let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
+        for row in self.definition().table.iter().filter(|row| row.is_own_output()) {
+            outputs.set(&row.name, previous.get(&row.name).clone());
+        }
         self.definition().stamp(&mut outputs, address);
         outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
         outputs

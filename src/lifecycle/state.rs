@@ -10,7 +10,6 @@ use super::identity::IDENTITY;
 use super::{Context, Definition, Error, Resource, Steered};
 use crate::google::Address;
 use crate::property::{Comparison, Place, normalize, secret_keys, secret_paths};
-use crate::rollout::RolloutRecord;
 use crate::value::{Path, Pattern, Secrets, Value};
 
 const RECORD: &str = "__mig";
@@ -28,7 +27,7 @@ pub struct Existing {
     pub inputs: Value,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Saved {
     pub id: String,
     pub outputs: Value,
@@ -44,8 +43,9 @@ pub(super) struct Record {
     pub steered: Steered,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<Unfinished>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rollout: Option<RolloutRecord>,
+    /// The resource's own, which the lifecycle only stores. Format 1 gave it this key.
+    #[serde(rename = "rollout", skip_serializing_if = "Json::is_null")]
+    pub memo: Json,
 }
 
 /// What a create or an update that failed has left behind. Diff reports a change until an update succeeds.
@@ -109,8 +109,8 @@ pub(super) struct State {
     /// As last saved, in whatever spelling.
     pub outputs: Value,
     pub applied: Value,
-    /// While a release is open, the outputs from before it.
-    pub last_good: Value,
+    /// Earlier outputs that the resource has asked to keep until an update succeeds.
+    pub checkpoint: Value,
     pub record: Record,
     pub secrets: Secrets,
 }
@@ -123,7 +123,7 @@ impl State {
             place,
             outputs: Value::Null,
             applied: Value::Null,
-            last_good: Value::Null,
+            checkpoint: Value::Null,
             record: Record::default(),
             secrets: Secrets::default(),
         }
@@ -141,7 +141,7 @@ impl State {
         let applied = state.record.unfinished.as_ref().map(|unfinished| unfinished.applied.clone().into());
         state.applied = normalize(&definition.table, &applied.unwrap_or_else(|| as_written(&inputs)), &state.place);
 
-        state.last_good = outputs.at(IN_RECORD[1]).clone();
+        state.checkpoint = outputs.at(IN_RECORD[1]).clone();
 
         let own_place = |path: &Path| match IN_RECORD.map(Path::from).into_iter().find(|tree| path.starts_with(tree)) {
             Some(tree) => path.steps()[tree.steps().len()..].iter().cloned().collect(),
@@ -185,9 +185,8 @@ impl State {
         record.set("version", RECORD_VERSION);
         if let Some(unfinished) = record.get_mut("unfinished") {
             unfinished.set("applied", marks.mark(self.applied.clone()));
-            unfinished.set("lastGood", marks.mark(self.last_good.clone()));
+            unfinished.set("lastGood", marks.mark(self.checkpoint.clone()));
         }
-        outputs.set("rolloutStatus", self.record.rollout.as_ref().map_or(Value::Null, RolloutRecord::public));
         outputs = marks.mark(outputs);
         outputs.set(RECORD, record);
         Saved { id: self.address.id(), outputs }

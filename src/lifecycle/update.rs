@@ -5,6 +5,7 @@ use super::delete::deletion_policy;
 use super::state::{State, open_inputs};
 use super::{Context, Error, Existing, Failure, Resource, Run, Saved, Steered};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
+use crate::runtime::lock;
 use crate::value::{Pattern, Secrets, Value};
 
 pub struct Update {
@@ -13,8 +14,7 @@ pub struct Update {
     seen: Value,
     ignored: Vec<Pattern>,
     steered: Steered,
-    secrets: Secrets,
-    pub(super) held_back: &'static [&'static str],
+    pub(super) secrets: Secrets,
 }
 
 /// The outputs before and after an update. Unknown inputs make unknown outputs.
@@ -33,6 +33,7 @@ pub async fn preview_update(
     ignored: &[Pattern],
 ) -> Result<Value, Failure> {
     let mut update = Update::begin(context, resource, existing, news, ignored)?;
+    lock(&context.planned).insert(update.run.address().to_string());
     let (table, is_unconfirmed) = (&resource.definition().table, update.run.pending_insert().is_some());
     let mut outputs = match is_unconfirmed {
         true => predicted(table, &update.merged().desired, &Value::Unknown, Some(&update.run.state.place)),
@@ -94,7 +95,7 @@ impl Update {
         state.note_steering(resource, &wanted);
         let (seen, steered) = (state.seen(definition), state.record.steered.clone());
         let run = Run::new(context, resource, state, wanted);
-        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets, held_back: &[] };
+        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
         let findings = judge_with_kept_values(resource, &update.seen, &update.merged().desired);
         if !findings.errors.is_empty() {
             return Err(failure(Error::Invalid(findings.errors)));

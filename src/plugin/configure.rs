@@ -7,7 +7,8 @@ use tonic::Status;
 
 use super::replies;
 use crate::google::Client;
-use crate::lifecycle::{Checked, Difference};
+use crate::http::Transport;
+use crate::lifecycle::{Checked, Difference, Environment};
 use crate::property::{Change, ChangeKind, Finding};
 use crate::resources::configuration::{Configuration, decoded, secret_keys, table};
 use crate::runtime::explain;
@@ -57,17 +58,16 @@ pub fn diff_config(olds: Value, news: Value) -> Difference {
     }
 }
 
-pub fn configure(given: Value) -> Result<Configured, Status> {
+pub fn configure(given: Value, environment: &Environment, transport: Transport) -> Result<Configured, Status> {
     let invalid = |problem: String| replies::invalid(&format!("the provider's configuration is not valid: {problem}"));
-    let environment = |name: &str| std::env::var(name).ok();
     let (plain, marks) = Secrets::split(given);
-    let configuration = Configuration::read(&plain, &environment)
+    let configuration = Configuration::read(&plain, &**environment)
         .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;
     let settings = configuration.settings().map_err(|error| invalid(explain(&error)))?;
     let yandex = configuration.yandex_settings().map_err(|error| invalid(explain(&error)))?;
     let mut others = decoded(&table(), &plain);
     secret_keys().for_each(|key| others.set(key, Value::Null));
     let secrets = marks.texts(&others).into_iter().map(str::to_owned).collect();
-    let (client, yandex) = (Arc::new(Client::new(settings)), Arc::new(yandex::Client::new(yandex)));
+    let (client, yandex) = (Arc::new(Client::new(settings, transport)), Arc::new(yandex::Client::new(yandex)));
     Ok(Configured { client, yandex, defaults: Arc::new(configuration.defaults()), secrets })
 }

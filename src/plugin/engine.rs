@@ -1,6 +1,7 @@
 //! Our way back to the engine: messages for the user, and traces for `--debug`.
 
 use std::fmt::{self, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
@@ -22,14 +23,19 @@ tokio::task_local! {
     static REPORTER: Reporter;
 }
 
-/// Before the engine has said where it listens, messages go nowhere.
 #[derive(Clone, Default)]
-pub struct Engine(Option<EngineClient<Channel>>);
+pub enum Engine {
+    /// It has not said where it listens, so messages go nowhere.
+    #[default]
+    Absent,
+    Remote(EngineClient<Channel>),
+    Embedded(Arc<dyn Fn(Level, String) + Send + Sync>),
+}
 
 impl Engine {
     pub fn at(address: &str) -> Self {
-        let endpoint = Endpoint::from_shared(format!("http://{address}")).ok();
-        Self(endpoint.map(|endpoint| EngineClient::new(endpoint.connect_lazy())))
+        let endpoint = Endpoint::from_shared(format!("http://{address}"));
+        endpoint.map_or(Self::Absent, |endpoint| Self::Remote(EngineClient::new(endpoint.connect_lazy())))
     }
 
     /// Runs `work` with a reporter for `urn`, and returns once the engine has what was reported.
@@ -53,9 +59,16 @@ impl Engine {
         outcome
     }
 
-    async fn forward(self, urn: String, mut messages: mpsc::UnboundedReceiver<(Level, String)>) {
-        let Some(mut client) = self.0 else { return };
+    async fn forward(mut self, urn: String, mut messages: mpsc::UnboundedReceiver<(Level, String)>) {
         while let Some((level, message)) = messages.recv().await {
+            let client = match &mut self {
+                Self::Absent => return,
+                Self::Remote(client) => client,
+                Self::Embedded(log) => {
+                    log(level, message);
+                    continue;
+                }
+            };
             let severity = match level {
                 Level::Debug => LogSeverity::Debug,
                 Level::Status | Level::Info => LogSeverity::Info,

@@ -2,16 +2,20 @@
 
 mod configure;
 mod engine;
+mod host;
 mod list;
 mod package;
 mod replies;
+mod retries;
 mod server;
 mod service;
 mod takeover;
 pub mod wire;
 
+pub use host::Host;
 pub use package::Package;
 pub use server::{ServeError, serve};
+pub use service::Provider;
 
 #[allow(clippy::all, clippy::unwrap_used, reason = "generated")]
 pub mod proto {

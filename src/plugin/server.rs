@@ -7,10 +7,9 @@ use tokio::net::TcpListener;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use super::Package;
-use super::engine::{self, Engine};
 use super::proto::resource_provider_server::ResourceProviderServer;
 use super::service::Provider;
+use super::{Host, Package, engine};
 
 /// The engine's own limit.
 const LARGEST_MESSAGE: usize = 400 << 20;
@@ -30,7 +29,7 @@ pub async fn serve(package: Package, engine_address: Option<&str>) -> Result<(),
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     writeln!(io::stdout(), "{}", listener.local_addr()?.port())?;
 
-    let provider = Provider::new(package, engine_address.map(Engine::at).unwrap_or_default());
+    let provider = Provider::new(package, Host::of_process(engine_address));
     let service = ResourceProviderServer::new(provider).max_decoding_message_size(LARGEST_MESSAGE);
     let server = Server::builder().serve_with_incoming(service, TcpIncoming::from(listener).with_nodelay(Some(true)));
     tokio::select! {

@@ -1,7 +1,7 @@
 //! One method for each RPC.
 
 use std::collections::HashSet;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -9,16 +9,18 @@ use prost_types::Struct;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
-use super::Package;
 use super::configure::{self, Configured};
 use super::engine::Engine;
 use super::proto::check_request::autonaming_options::Mode;
 use super::proto::resource_provider_server::ResourceProvider;
 use super::proto::*;
+use super::retries::{Arguments, FailedUpdates};
 use super::wire::{from_struct, to_struct};
+use super::{Host, Package};
 use super::{list, replies, takeover};
 use crate::google::Api;
-use crate::lifecycle::{self, Context, Existing, Failure, Naming, Resource};
+use crate::http::Transport;
+use crate::lifecycle::{self, Context, Environment, Existing, Failure, Naming, PlannedChanges, Resource};
 use crate::property::{self, Findings};
 use crate::runtime::{Reporter, Task, lock};
 use crate::value::{Pattern, Secrets, Value};
@@ -29,6 +31,8 @@ type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Provider {
     package: Package,
+    transport: Transport,
+    environment: Environment,
     session: Mutex<Session>,
     /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
@@ -42,12 +46,17 @@ struct Session {
     engine: Engine,
     configured: Option<Configured>,
     cancellation: CancellationToken,
+    planned: PlannedChanges,
+    failed_updates: Arc<Mutex<FailedUpdates>>,
 }
 
 impl Provider {
-    pub fn new(package: Package, engine: Engine) -> Self {
+    pub fn new(package: Package, host: Host) -> Self {
+        let Host { engine, transport, environment } = host;
         Self {
             package,
+            transport,
+            environment,
             session: Mutex::new(Session { engine, ..Session::default() }),
             quiet: Mutex::default(),
             said: Mutex::default(),
@@ -64,14 +73,14 @@ impl Provider {
     where
         Work: Future<Output = Result<T, Failure>>,
     {
-        let Session { engine, configured, cancellation } = lock(&self.session).clone();
+        let Session { engine, configured, cancellation, planned, .. } = lock(&self.session).clone();
         let Configured { client, yandex, defaults, secrets } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
         let served = engine.reporting(self.package, urn, async move |reporter: Reporter| {
             secrets.iter().for_each(|text| reporter.conceal(text));
             let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
-            work(Context { api, yandex, defaults, logical_name })
+            work(Context { api, yandex, defaults, logical_name, environment: self.environment.clone(), planned })
                 .await
                 .map_err(|failure| replies::status(self.package, &failure, &reporter))
         });
@@ -86,7 +95,7 @@ impl Provider {
         if configured.is_none() || self.package == Package::Gcp {
             return;
         }
-        let mut warnings = takeover::warnings(olds.clone(), news.clone(), &|name| std::env::var(name).ok());
+        let mut warnings = takeover::warnings(olds.clone(), news.clone(), &*self.environment);
         warnings.retain(|warning| lock(&self.said).insert(warning.clone()));
         engine
             .reporting(self.package, "", async |reporter| warnings.iter().for_each(|warning| reporter.warn(warning)))
@@ -136,9 +145,12 @@ impl ResourceProvider for Provider {
     }
 
     async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
-        let configured = configure::configure(from_struct(request.into_inner().args))?;
+        let given = from_struct(request.into_inner().args);
+        let configured = configure::configure(given, &self.environment, self.transport.clone())?;
         let mut session = lock(&self.session);
         session.configured = Some(configured);
+        session.planned = PlannedChanges::default();
+        session.failed_updates = Arc::default();
         if session.cancellation.is_cancelled() {
             session.cancellation = CancellationToken::new();
         }
@@ -215,13 +227,29 @@ impl ResourceProvider for Provider {
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
         let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
         let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes)?);
-        let (existing, news) = (existing(id, olds, old_inputs), from_struct(news));
-        self.serve(&urn, limit(timeout, resource.timeout(&news)), async |context| {
-            let outputs = match preview {
-                true => lifecycle::preview_update(&context, resource, existing, news, &ignored).await?,
-                false => lifecycle::update(&context, resource, existing, news, &ignored).await?.outputs,
+        let (mut existing, news) = (existing(id, olds, old_inputs), from_struct(news));
+        let limit = limit(timeout, resource.timeout(&news));
+        let reply = |outputs: &Value| UpdateResponse { properties: Some(to_struct(outputs)) };
+        if preview {
+            let predict = async |context: Context| {
+                Ok(reply(&lifecycle::preview_update(&context, resource, existing, news, &ignored).await?))
             };
-            Ok(UpdateResponse { properties: Some(to_struct(&outputs)) })
+            return self.serve(&urn, limit, predict).await;
+        }
+
+        let failed_updates = lock(&self.session).failed_updates.clone();
+        let arguments = Arguments { outputs: existing.outputs.clone(), news: news.clone() };
+        lock(&failed_updates).recall(&urn, &arguments, &mut existing)?;
+        self.serve(&urn, limit, async |context| {
+            let outcome = lifecycle::update(&context, resource, existing, news, &ignored).await;
+            match &outcome {
+                Ok(_) => lock(&failed_updates).forget(&urn),
+                Err(failure) => {
+                    let status = replies::status(self.package, failure, context.reporter());
+                    lock(&failed_updates).remember(&urn, arguments, failure, &status);
+                }
+            }
+            Ok(reply(&outcome?.outputs))
         })
         .await
     }

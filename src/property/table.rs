@@ -315,6 +315,11 @@ impl Property {
         self.role == Role::Required
     }
 
+    /// An output that comes from the provider, and not from Google.
+    pub fn is_own_output(&self) -> bool {
+        !self.is_input() && self.traffic == Traffic::None
+    }
+
     /// The top-level field of the API's object that holds it.
     pub fn root_field(&self) -> Option<&'static str> {
         self.fields.first()?.split('.').next()

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map as JsonMap, Value as Json, json};
 
+use crate::fleet::Action;
 use crate::google::{self, Address, Api, Link, Reach, Request, last_segment};
 use crate::lifecycle::{Call, Definition, Error, Resource, Run, Step, deletion_policy_row, group_row, identity_rows};
 use crate::property::{Findings, Form, Property, Table, Type, encode};
-use crate::rollout::Action;
 use crate::value::{Path, Value};
 
 const CAP: &str = "mostDisruptiveAllowedAction";

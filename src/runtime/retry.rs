@@ -12,7 +12,7 @@ use super::{Interrupt, Repeat, Task, explain};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Retry {
     No,
-    /// Until the task's deadline.
+    /// For as long as the task allows.
     Yes,
     /// For so long after the first failure: time may cure this, but if so then soon.
     Within(Duration),
@@ -45,6 +45,7 @@ pub async fn retry<T: Send, E: Retryable>(
     // Each kind of failure has its own patience: a token may expire late in a long outage.
     let mut failing_since = BTreeMap::new();
     let mut previous: Option<E> = None;
+    let began = Instant::now();
     loop {
         let error = match attempt.once().await {
             Ok(done) => return Ok(done),
@@ -59,6 +60,9 @@ pub async fn retry<T: Send, E: Retryable>(
             Retry::Within(patience) => failing_since.entry(patience).or_insert_with(Instant::now).elapsed() < patience,
         };
         if !worthwhile {
+            return Err(error);
+        }
+        if task.retry_limit().is_some_and(|limit| began.elapsed() >= limit) {
             return Err(error);
         }
 
@@ -129,6 +133,14 @@ mod tests {
         let (_, outcome) = run(|_| Some(Retry::Yes)).await;
         assert_eq!(outcome.unwrap_err().1, Some(Interrupt::TimedOut(300 * SECOND)));
         assert_eq!(start.elapsed().as_secs(), 300);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_task_without_a_deadline_gives_up_at_its_retry_limit() {
+        let task = Task::new(Reporter::new(|_, _| {}), CancellationToken::new(), Duration::MAX);
+        let (task, start) = (task.retrying_for(60 * SECOND), Instant::now());
+        retry(&task, &mut || ready(Err::<(), _>(Busy(Retry::Yes, None)))).await.unwrap_err();
+        assert!((60..=90).contains(&start.elapsed().as_secs()));
     }
 
     #[tokio::test(start_paused = true)]

@@ -33,6 +33,11 @@ impl Pace {
         self.interval(Duration::ZERO).min(Duration::from_secs(3600))
     }
 
+    /// The longest pause after a look that rests for `beats`.
+    pub fn longest_pause(self, beats: u32) -> Duration {
+        self.interval(Duration::MAX).min(Duration::from_secs(3600)).max(self.beat() * beats)
+    }
+
     /// Once a second at first. The longer a wait has lasted, the less a second matters.
     fn interval(self, waited: Duration) -> Duration {
         self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(4)))

@@ -6,9 +6,9 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::Value as Json;
 
+use crate::fleet::Vm;
 use crate::google::{Address, Api, Error, Request, last_segment};
 use crate::http;
-use crate::rollout::Vm;
 use crate::value::Value;
 
 /// A status line must not hold the wait up.

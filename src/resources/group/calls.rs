@@ -4,12 +4,12 @@ use serde_json::{Map as JsonMap, Value as Json, json};
 
 use crate::google::{Address, Request};
 use crate::lifecycle::Call;
+use crate::release::Description;
 use crate::value::Value;
 
 pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> Vec<Call> {
-    let mut patch = Json::Object(patch);
-    resend_machine_types(&mut patch, desired);
-    let first = prerequisites(&mut patch, desired);
+    let changes_versions = patch.contains_key("versions");
+    let [first, mut patch] = ordered_patches(patch, desired, changes_versions);
 
     let ports = take(&mut patch, &["namedPorts"]).map(|ports| {
         let request = Request::post(&group.sibling("instanceGroups", &group.name), "setNamedPorts");
@@ -30,26 +30,24 @@ pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> 
     [as_call(first), as_call(patch), ports, resize, as_call(last)].into_iter().flatten().collect()
 }
 
-/// Google documents these as steps that come first. Whether one patch may hold both halves is not known.
-fn prerequisites(patch: &mut Json, desired: &Value) -> Json {
-    let mut first = json!({});
+/// What must come first, and the rest. Google documents those as separate steps, and whether one patch may hold both
+/// halves is not known.
+pub fn ordered_patches(patch: JsonMap<String, Json>, desired: &Value, changes_versions: bool) -> [Json; 2] {
+    let (mut first, mut patch) = (json!({}), Json::Object(patch));
+    resend_machine_types(&mut patch, desired);
     if patch["updatePolicy"]["instanceRedistributionType"] == "NONE" && !patch["statefulPolicy"].is_null() {
-        transfer(patch, &mut first, &["updatePolicy", "instanceRedistributionType"]);
+        transfer(&mut patch, &mut first, &["updatePolicy", "instanceRedistributionType"]);
     }
-    // A group that rolls by itself would roll once for each half, which is worse than the risk of a refusal.
-    let is_proactive_now = desired.at("updatePolicy.type").is("PROACTIVE") == patch["updatePolicy"]["type"].is_null();
-    if !patch["versions"].is_null() && !is_proactive_now {
-        let disks = patch["statefulPolicy"]["preservedState"]["disks"].as_object().cloned().unwrap_or_default();
-        for (device, _) in disks.iter().filter(|(_, rule)| rule.is_null()) {
-            transfer(patch, &mut first, &["statefulPolicy", "preservedState", "disks", device]);
-        }
+    let disks = patch["statefulPolicy"]["preservedState"]["disks"].as_object().cloned().unwrap_or_default();
+    for (device, _) in disks.iter().filter(|(_, rule)| rule.is_null() && changes_versions) {
+        transfer(&mut patch, &mut first, &["statefulPolicy", "preservedState", "disks", device]);
     }
-    first
+    [first, patch]
 }
 
 /// With the standby sizes, so that VMs are parked or woken and not deleted and made; with flexibility, so that new VMs
 /// get the new types; with what rolls VMs, so that none is rolled only to be deleted; with a percentage, which Google
-/// judges by the size that it comes with.
+/// judges by the size that it comes with; with a release's journal, which counts the VMs of a surge.
 fn size_belongs_in(patch: &Json) -> bool {
     let limits = ["maxSurge", "maxUnavailable"].map(|limit| &patch["updatePolicy"][limit]);
     let companions = [
@@ -61,6 +59,7 @@ fn size_belongs_in(patch: &Json) -> bool {
         "statefulPolicy",
     ];
     companions.iter().any(|field| patch.get(field).is_some())
+        || patch["description"].as_str().is_some_and(|text| text.contains(Description::MARKER))
         || patch["updatePolicy"]["type"] == "PROACTIVE"
         || limits.iter().any(|amount| !amount["percent"].is_null())
 }

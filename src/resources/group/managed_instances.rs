@@ -3,12 +3,12 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::fleet::list_vms;
+use super::lists::list_vms;
 use super::{REGIONAL, ZONAL};
+use crate::fleet::Vm;
 use crate::google::{Address, Reach, SelfLink};
 use crate::lifecycle::{Context, Error, Failure, Function, Resource, Signature};
 use crate::property::{Format, Place, Property, Table, Type};
-use crate::rollout::Vm;
 use crate::value::Value;
 
 pub struct ManagedInstances(Signature);

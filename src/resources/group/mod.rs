@@ -1,8 +1,9 @@
 //! `InstanceGroupManager` and `RegionInstanceGroupManager`, which share their rows and code.
 
 mod calls;
-mod fleet;
+
 mod flexibility;
+mod lists;
 mod managed_instances;
 mod preview;
 mod release;
@@ -20,13 +21,14 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
+use crate::fleet::{Settings, replacement_notice};
 use crate::google::Reach;
 use crate::lifecycle::{Call, Definition, Error, Replacement, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
-use crate::rollout::{Settings, replacement_notice};
 use crate::value::{Path, Value};
 
 pub use managed_instances::ManagedInstances;
+pub use release::journal::check_not_last_good;
 
 pub struct Group(Definition);
 
@@ -90,7 +92,12 @@ impl Resource for Group {
         versions::keep_live_names(desired, sides, place);
     }
 
-    fn calls(&self, run: &Run, patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
+    fn unfold(&self, decoded: &mut Value, _applied: &Value, _previous: &Value) {
+        release::journal::hide(decoded);
+    }
+
+    fn calls(&self, run: &Run, mut patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
+        release::journal::carry_over(&mut patch, run.object());
         Ok(calls::calls(run.address(), patch, desired))
     }
 
@@ -107,11 +114,17 @@ impl Resource for Group {
     }
 
     fn possible_secrets(&self, run: &Run, saved: &Value, outputs: &Value) -> Vec<Path> {
-        unexplained_metadata(saved, run.asked("allInstancesConfig"), outputs)
+        let mut paths = unexplained_metadata(saved, run.asked("allInstancesConfig"), outputs);
+        paths.extend(release::journal::secret_paths(run, saved, outputs));
+        paths
     }
 
-    fn after_read(&self, run: &mut Run) {
-        release::notice_unrecorded(run);
+    fn after_read<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        release::after_read(run).boxed()
+    }
+
+    fn retry_limit(&self, inputs: &Value) -> Duration {
+        Settings(inputs).progress_deadline()
     }
 
     fn timeout(&self, inputs: &Value) -> Duration {
@@ -119,8 +132,11 @@ impl Resource for Group {
     }
 
     fn settle<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
-        release::conclude(run);
-        waiting::wait_for_instances(run).boxed()
+        async {
+            release::conclude(run)?;
+            waiting::wait_for_instances(run).await
+        }
+        .boxed()
     }
 }
 

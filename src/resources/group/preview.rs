@@ -6,11 +6,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::Value as Json;
 
-use super::fleet::{list_vms, status_of};
-use super::release::{Staged, staged};
+use super::lists::{list_vms, status_of};
+use super::release::{Staged, changes_shared_script, staged};
+use crate::fleet::{GroupStatus, Settings, Situation, Vm};
 use crate::google::{Address, Api};
 use crate::lifecycle::{Error, Update};
-use crate::rollout::{GroupStatus, Settings, Situation, Vm};
 use crate::runtime::{Level, explain};
 
 /// A preview is worth more promptly than exactly.
@@ -22,8 +22,10 @@ const HARMLESS: [&str; 5] =
 
 pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     update.run.limit_to(PATIENCE);
+    // A killed run may have left a release open, which any update takes up.
+    let may_have_release = update.is_resumed() || !update.run.saved_outputs().get("rolloutStatus").is_null();
     let is_harmless =
-        !update.is_resumed() && update.projection().changed.iter().all(|name| HARMLESS.contains(&name.as_str()));
+        !may_have_release && update.projection().changed.iter().all(|name| HARMLESS.contains(&name.as_str()));
     let (live, trouble) = match is_harmless {
         true => (None, None),
         false => look(update).await.map_or_else(|error| (None, Some(error)), |live| (Some(live), None)),
@@ -41,7 +43,11 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
         after,
         changed: &changed,
         causes,
-        vms: &vms,
+        changes_shared_script: staged.as_ref().map_or_else(
+            || changes_shared_script(&projection.before, &projection.after),
+            |staged| staged.changes_shared_script,
+        ),
+        vms: staged.as_ref().map_or(&vms, |staged| &staged.vms),
         status: status.as_ref(),
         templates: &BTreeMap::new(),
     };

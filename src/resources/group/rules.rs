@@ -2,13 +2,12 @@
 
 use super::update_policy::{SURGE, UNAVAILABLE};
 use super::versions::TEMPLATE;
+use crate::fleet::{Action, SMALLEST_FOR_PERCENT};
 use crate::google::{Reach, Scope, last_segment, region_of};
 use crate::property::{Findings, Place};
-use crate::rollout::Action;
 use crate::value::{Path, Value};
 
 const DEFAULT_ZONE_COUNT: i64 = 3;
-const SMALLEST_FOR_PERCENT: i64 = 10;
 
 pub fn judge(reach: Reach, group: &Value, before: &Value, findings: &mut Findings) {
     let mut rules = Rules { is_regional: reach == Reach::Regional, group, before, findings };
@@ -103,7 +102,7 @@ impl<'a> Rules<'a> {
     }
 
     fn percentages(&mut self) {
-        if self.group.get("targetSize").as_integer().is_none_or(|size| size >= SMALLEST_FOR_PERCENT) {
+        if self.group.get("targetSize").as_integer().is_none_or(|size| size >= SMALLEST_FOR_PERCENT as i64) {
             return;
         }
         let canaries = (0..2).map(|index| version_path(index).key("targetSize").key("percent"));
@@ -112,7 +111,11 @@ impl<'a> Rules<'a> {
             let (now, before) = (self.group.find(&path), self.before.find(&path));
             if is_positive(now) && !before.is_unknown() && before != now {
                 let advice = format!("a group of at least {SMALLEST_FOR_PERCENT} VMs; use a fixed number");
+                // A release sends counts in place of percentages, and must be able to go on or go back.
+                let has_open_release =
+                    self.before.at("rolloutStatus.phase").as_str().is_some_and(|phase| phase != "COMPLETE");
                 match self.is_regional {
+                    true if has_open_release => {}
                     true => self.findings.refuse(path, format!("needs {advice}")),
                     false => self.findings.warn(path, format!("is documented only for {advice} if Google refuses it")),
                 }

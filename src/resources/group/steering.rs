@@ -7,20 +7,39 @@ use crate::lifecycle::{Error, Run, Steered};
 
 pub async fn steered(run: &Run) -> Result<Steered, Error> {
     let (api, address, group) = (run.api(), run.address(), run.object());
-    let autoscaler = group["status"]["autoscaler"].as_str().map(last_segment).filter(|name| !name.is_empty());
     // Growing is harmless. When a group shrinks, Google chooses the VMs, and may take one that was asked for by name.
     let would_shrink =
         run.asked("targetSize").as_integer().is_some_and(|size| Some(size) < group["targetSize"].as_i64());
-    let (controller, found) = match autoscaler {
+    let (controller, found) = match autoscaler_of(group) {
         Some(name) => (format!("autoscaler {name}"), is_active(api, &address.sibling("autoscalers", name)).await),
         None if would_shrink => {
             ("a per-instance config or resize request".into(), has_added_vms(api, address, group).await)
         }
         None => return Ok(Steered::new()),
     };
-    // Someone who may not look is safer not resizing.
-    let steers = found.or_else(|error| if error.is(Condition::Forbidden) { Ok(true) } else { Err(error) })?;
-    Ok(steers.then(|| ("targetSize".into(), controller)).into_iter().collect())
+    Ok(unless_forbidden(found)?.then(|| ("targetSize".into(), controller)).into_iter().collect())
+}
+
+/// What, outside the group's settings, keeps a release from adding VMs and deleting old ones.
+///
+/// Google refuses to resize a regional group under an active autoscaler, and in a zonal one the autoscaler would undo
+/// it. A VM that was asked for by name must keep that name.
+pub async fn surge_obstacle(run: &Run) -> Result<Option<&'static str>, Error> {
+    let (api, address, group) = (run.api(), run.address(), run.object());
+    let (obstacle, found) = match autoscaler_of(group) {
+        Some(name) => ("an active autoscaler", is_active(api, &address.sibling("autoscalers", name)).await),
+        None => ("per-instance configs or resize requests", has_added_vms(api, address, group).await),
+    };
+    Ok(unless_forbidden(found)?.then_some(obstacle))
+}
+
+fn autoscaler_of(group: &Json) -> Option<&str> {
+    group["status"]["autoscaler"].as_str().map(last_segment).filter(|name| !name.is_empty())
+}
+
+/// Someone who may not look is safer not resizing.
+fn unless_forbidden(found: Result<bool, google::Error>) -> Result<bool, google::Error> {
+    found.or_else(|error| if error.is(Condition::Forbidden) { Ok(true) } else { Err(error) })
 }
 
 async fn is_active(api: &Api, autoscaler: &Address) -> Result<bool, google::Error> {

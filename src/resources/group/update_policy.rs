@@ -1,9 +1,9 @@
 //! A group's update policy: its rows, and the defaults that depend on other settings.
 
 use super::table::UP_TO_AN_HOUR;
+use crate::fleet::Action;
 use crate::google::Reach;
 use crate::property::{Property, Type};
-use crate::rollout::Action;
 use crate::value::Value;
 
 /// Each limit as a count and as a percentage.

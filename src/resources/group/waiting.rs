@@ -7,10 +7,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::fleet::{list_errors, list_vms, status_of};
+use super::lists::{list_errors, list_vms, status_of};
+use crate::fleet::{Advance, Census, Goal, GroupStatus, Settings, Troubles, Vm};
 use crate::google::{Api, Member, pages_for};
 use crate::lifecycle::{Error, Run};
-use crate::rollout::{Advance, Census, Goal, GroupStatus, Settings, Troubles, Vm};
 use crate::runtime::{Interrupt, Progress, Repeat, explain, span, wait};
 
 /// The pauses between lists, in beats of the pace. A list of VMs that the group's counters call for may come sooner.
@@ -175,7 +175,8 @@ impl<'a> Watch<'a> {
     /// The `progressDeadlineSec`, if nothing has advanced for that long.
     fn missed_deadline(&mut self, settings: Settings) -> Option<Duration> {
         let stagnant = self.advance.stagnant_for(self.census(settings).score(), self.began.elapsed());
-        Settings(&self.run.wanted).progress_deadline(false).filter(|deadline| stagnant >= *deadline)
+        let deadline = settings.progress_deadline();
+        (settings.has_progress_deadline() && stagnant >= deadline).then_some(deadline)
     }
 }
 

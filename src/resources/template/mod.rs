@@ -14,10 +14,13 @@ mod table;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
-use crate::google::Reach;
-use crate::lifecycle::{Call, Definition, Error, Lookup, Replacement, Resource, Run, Views, search_rows};
+use super::group::check_not_last_good;
+use crate::google::{Reach, Request};
+use crate::lifecycle::{Call, Definition, Error, Lookup, Replacement, Resource, Run, Step, Views, search_rows};
 use crate::property::{Findings, Place, Property, Type, importable};
 use crate::value::Value;
 
@@ -135,6 +138,22 @@ impl Resource for Template {
     /// What Diff lets through as an update concerns state alone.
     fn calls(&self, _run: &Run, _patch: JsonMap<String, Json>, _desired: &Value) -> Result<Vec<Call>, Error> {
         Ok(Vec::new())
+    }
+
+    fn removal<'a>(
+        &'a self,
+        run: &'a Run,
+        object: Option<&'a Json>,
+        _settings: &'a Value,
+    ) -> BoxFuture<'a, Result<Step, Error>> {
+        async move {
+            if object.is_none() {
+                return Ok(Step::Done);
+            }
+            check_not_last_good(run.api(), run.address()).await?;
+            Ok(Step::Last(Request::delete(run.address())))
+        }
+        .boxed()
     }
 
     fn replacement_notice(&self, replacement: &Replacement) -> Option<String> {

@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 
 use super::startup_script;
+use crate::fleet::{Action, TemplateChange};
 use crate::lifecycle::Replacement;
-use crate::rollout::{Action, TemplateChange};
 use crate::value::Value;
 
 const MOST_CAUSES: usize = 5;
@@ -26,6 +26,12 @@ pub fn replacement_notice(replacement: &Replacement) -> String {
     let is_certain = !properties.iter().any(|name| after.get(name).has_unknown());
     let need = match (change.needs, is_certain) {
         (Action::None, _) => "nothing in it changes for a VM".into(),
+        (Action::Refresh, true) if change.changes_startup_script => {
+            "the least action that makes a VM run the new startup script is RESTART".into()
+        }
+        (Action::Refresh, false) if change.changes_startup_script || after.get("metadata").is_unknown() => {
+            "the least action that makes a VM run a new startup script is RESTART".into()
+        }
         (action, true) => format!("the least action that brings it to a VM is {}", action.name()),
         (action, false) => format!("the least action that brings it to a VM may be {}", action.name()),
     };

@@ -1,80 +1,118 @@
 //! What a preview says of a release, beyond its effect on the VMs.
 
+use super::plan::{Admission, Occasion, Plan, changes_shared_script};
+use super::proposal::Proposal;
 use super::table::NO_HEALTH_CHECK;
-use super::{Outlook, Switches};
+use crate::fleet::{Action, Budget, Pool, Settings, Vm, vms as counted};
 use crate::lifecycle::{Error, Update};
-use crate::rollout::{Course, Method, Phase, Pool, Release, Settings, Vm, describe, first_stage, set_policy};
-use crate::runtime::explain;
+use crate::release::{Course, Goal, Method, Phase, describe, release_of};
 use crate::value::Value;
 
 pub struct Staged {
-    /// Settings under which Google would do to the VMs what the release does.
+    /// Settings under which Google would do to the `vms` what the release does.
     pub as_if: Value,
+    /// The group's VMs, where those that stay as they are have the version of `as_if`.
+    pub vms: Vec<Vm>,
     pub causes: String,
+    pub changes_shared_script: bool,
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 /// `None` for an ordinary update. It fails as the update would, before any VM moves.
-pub async fn staged(update: &mut Update, vms: &[Vm]) -> Result<Option<Staged>, Error> {
-    let outlook = Outlook::of(update);
-    let release = match outlook.roads().course() {
-        Course::Plain | Course::Unstage(_) => return Ok(None),
-        Course::Release(release) => release,
-        Course::Revert => {
-            let mut as_if = outlook.desired.clone();
-            set_policy(&mut as_if, "type", "PROACTIVE");
-            return Ok(Some(Staged {
-                as_if,
-                causes: "the unfinished release is reverted".into(),
-                lines: Vec::new(),
-                warnings: Vec::new(),
-            }));
-        }
-    };
-    let (switches, record) = (Switches::read()?, update.run.rollout().clone());
-    // A run that has a rollback to finish must be allowed to start.
-    if record.status.phase != Phase::RollingBack {
-        outlook.admit(&release, &record, vms, switches)?;
+pub async fn staged(update: &Update, vms: &[Vm]) -> Result<Option<Staged>, Error> {
+    let proposal = Proposal::of(update).await?;
+    let course = proposal.change.course();
+    if matches!(course, Course::Plain | Course::Unstage) {
+        return Ok(None);
     }
-
-    let (desired, rollout) = (Settings(&outlook.desired), outlook.wanted.get("rollout"));
-    let size = desired.size(Pool::Running).unwrap_or(vms.len());
-    let itinerary = match outlook.stages(&update.run, switches).await {
-        _ if rollout.has_unknown() => "in stages that are not known yet".into(),
-        Ok(stages) => {
-            describe(&stages, first_stage(&release, &stages, &record.status, Settings(&outlook.live)), size, vms)
+    let (plan, refusal) = match Plan::make(update, &proposal, &course, vms, Occasion::Preview).await? {
+        Admission::Admitted(plan) => (plan, None),
+        Admission::Refused { reason, clean_up: None } => return Err(Error::Halted(reason)),
+        // A run that has something to finish must be allowed to start.
+        Admission::Refused { reason, clean_up: Some(plan) } => {
+            (plan, Some(format!("the run will then fail: {reason}")))
         }
-        Err(Error::Google(error)) => format!("in the waves of a plan that could not be read ({})", explain(&error)),
-        Err(error) => return Err(error),
     };
-    let on_failure = if outlook.roads().rolls_back(&release) { "rolls back" } else { "holds" };
-    let mut lines = vec![format!("{itinerary}; a failure {on_failure}")];
-    if record.status.phase != Phase::Complete && release.id.as_ref() != Some(&record.status.release) {
+    let mut staged =
+        if plan.goal == Goal::Release { forward(&proposal, &plan, vms) } else { back(&proposal, &plan, vms) };
+    staged.warnings.extend(refusal);
+    Ok(Some(staged))
+}
+
+fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
+    let Proposal { desired, change, record, .. } = proposal;
+    let size = Settings(desired).size(Pool::Running).unwrap_or(vms.len());
+    let itinerary =
+        plan.unknown_stages.clone().unwrap_or_else(|| describe(&plan.stages, plan.journal.passed, size, vms));
+    let rolls_back = plan.release.as_ref().is_some_and(|release| change.rolls_back(release));
+    let mut lines = vec![format!("{itinerary}; a failure {}", if rolls_back { "rolls back" } else { "holds" })];
+
+    let is_superseded =
+        |vm: &&Vm| change.has_open_release(vm) && release_of(&vm.version.name) != Some(&plan.journal.release);
+    let superseded = vms.iter().filter(is_superseded).count();
+    if superseded > 0 && plan.journal.method == Method::SecondVersion {
+        lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
+    }
+    if record.status.phase != Phase::Complete && plan.journal.release != record.status.release {
         lines
             .push("this is a new release: every VM rolls, even if the template is the last good one made again".into());
     }
-    let warnings = desired.0.get("autoHealingPolicies").is_null().then(|| format!("the release {NO_HEALTH_CHECK}"));
-    Ok(Some(Staged {
-        as_if: as_if(&outlook, &release),
-        causes: release.causes.join(", "),
+    let mut warnings = plan.warnings.clone();
+    warnings.extend(desired.get("autoHealingPolicies").is_null().then(|| format!("the release {NO_HEALTH_CHECK}")));
+
+    let mut version = desired.get("versions").item(0).clone();
+    let name = plan.version(proposal).filter(|_| !plan.journal.release.is_empty());
+    version.set("name", name.map_or(Value::Unknown, |version| version.name.into()));
+    let mut as_if = desired.clone();
+    as_if.set("versions", Value::List(vec![version]));
+    let (least, most) =
+        plan.release.as_ref().map_or((Action::None, Action::None), |one| (one.least_action, one.most_action));
+    set_policy(&mut as_if, proposal, plan, least, most);
+    Staged {
+        as_if,
+        vms: vms.to_vec(),
+        causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
+        changes_shared_script: changes_shared_script(&proposal.good, desired),
         lines,
-        warnings: Vec::from_iter(warnings),
-    }))
+        warnings,
+    }
 }
 
-fn as_if(outlook: &Outlook, release: &Release) -> Value {
-    let mut settings = release.outcome(Settings(&outlook.desired));
-    set_policy(&mut settings, "type", "PROACTIVE");
-    set_policy(&mut settings, "minimalAction", release.least.name());
-    set_policy(&mut settings, "mostDisruptiveAllowedAction", release.most.name());
-    if let Some(policy) = settings.get_mut("updatePolicy").filter(|_| release.method == Method::NamingVms) {
-        ["maxSurgePercent", "maxUnavailablePercent"].into_iter().for_each(|share| policy.set(share, Value::Null));
-        policy.set("maxSurgeFixed", 0);
-        policy.set(
-            "maxUnavailableFixed",
-            outlook.roads().batch_limit().map_or(Value::Unknown, |limit| (limit as i64).into()),
-        );
+/// A rollback moves only the VMs that have an open release, and a hold moves none.
+fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
+    let (outputs, configuration) = match plan.is_revert {
+        true => (&proposal.desired, &proposal.change.desired),
+        false => (&proposal.good, &proposal.change.good),
+    };
+    let mut as_if = outputs.clone();
+    set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
+    let mut vms = vms.to_vec();
+    if let [good] = &configuration.versions[..] {
+        for vm in vms.iter_mut().filter(|vm| plan.goal == Goal::Hold || !proposal.change.has_open_release(vm)) {
+            vm.version.name.clone_from(&good.name);
+            vm.version.instance_template.clone_from(&good.template);
+        }
     }
-    settings
+    let causes = format!("the unfinished release is {}", if plan.is_revert { "reverted" } else { "rolled back" });
+    Staged { as_if, vms, causes, changes_shared_script: false, lines: Vec::new(), warnings: Vec::new() }
+}
+
+/// The PROACTIVE policy that has the plan's actions and budget.
+fn set_policy(outputs: &mut Value, proposal: &Proposal, plan: &Plan, least: Action, most: Action) {
+    let desired = Settings(&proposal.desired);
+    let mut policy = proposal.desired.get("updatePolicy").clone();
+    policy.set("type", "PROACTIVE");
+    policy.set("minimalAction", least.name());
+    policy.set("mostDisruptiveAllowedAction", most.name());
+    let budget = desired.budget(desired.size(Pool::Running).unwrap_or_default());
+    if let Some(budget) = budget.filter(|_| plan.journal.method == Method::ByName) {
+        let Budget { surge, unavailable } =
+            budget.by_name(proposal.change.most_unavailable(), plan.can_surge && least == Action::Replace);
+        policy.set("maxSurgePercent", Value::Null);
+        policy.set("maxUnavailablePercent", Value::Null);
+        policy.set("maxSurgeFixed", surge as i64);
+        policy.set("maxUnavailableFixed", unavailable as i64);
+    }
+    outputs.set("updatePolicy", policy);
 }

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use super::stages::extent_of;
+use crate::fleet::{Pool, Settings};
 use crate::google::{Link, Reach};
 use crate::property::{Findings, Format, Place, Property, Table, Type};
-use crate::rollout::{Extent, Pool, Settings};
+use crate::release::{Description, Extent};
 use crate::value::{Path, Value};
 
 pub static PLAN: Link = Link { collection: "rolloutPlans", reaches: &[Reach::Global] };
@@ -66,14 +68,23 @@ fn rollout() -> Table {
 }
 
 fn status() -> Table {
-    const PHASES: &[&str] =
-        &["COMPLETE", "UPDATING", "BAKING", "AWAITING_APPROVAL", "HELD", "ROLLING_BACK", "ROLLED_BACK", "INTERRUPTED"];
+    const PHASES: &[&str] = &[
+        "COMPLETE",
+        "UPDATING",
+        "BAKING",
+        "AWAITING_APPROVAL",
+        "PAUSED",
+        "HELD",
+        "ROLLING_BACK",
+        "ROLLED_BACK",
+        "INTERRUPTED",
+    ];
     [
         ("phase", Type::Choice(PHASES), "Where the last run left it."),
         ("release", Type::Text, "Its id, with which the name of its version ends. Empty before the first."),
         ("stage", Type::COUNT, "The stage that it reached, from 1."),
         ("stageCount", Type::COUNT, "How many stages it has, with the last one for the whole group."),
-        ("updated", Type::COUNT, "How many running VMs have it."),
+        ("updated", Type::COUNT, "How many running VMs have it, or are getting it."),
         ("healthy", Type::COUNT, "How many of those are healthy."),
         ("total", Type::COUNT, "How many VMs the group should run."),
         ("bakeLeftSec", Type::COUNT, "Seconds that were left of the bake in progress."),
@@ -85,6 +96,11 @@ fn status() -> Table {
 }
 
 pub fn judge(group: &Value, before: &Value, findings: &mut Findings) {
+    if group.get("description").as_str().is_some_and(|text| text.contains(Description::MARKER)) {
+        let message =
+            format!("holds {}, which marks the line that a release keeps there; remove that line", Description::MARKER);
+        findings.refuse("description", message);
+    }
     let rollout = group.get("rollout");
     if !rollout.is_set() {
         return;
@@ -92,11 +108,14 @@ pub fn judge(group: &Value, before: &Value, findings: &mut Findings) {
     if group.get("versions").items().len() > 1 {
         findings.refuse("rollout", "needs a single version, since it makes its own canary; remove one or the other");
     }
-    let names_vms = group.at("updatePolicy.type").is("OPPORTUNISTIC") || rollout.get("plan").is_set();
-    if names_vms && group.at("updatePolicy.maxUnavailableFixed").as_integer() == Some(0) {
-        let message =
-            "must be above 0: with a plan or an OPPORTUNISTIC policy, a rollout moves VMs by name and cannot surge";
+    if rollout.get("plan").is_set() && group.at("updatePolicy.maxUnavailableFixed").as_integer() == Some(0) {
+        let message = "must be above 0: a plan moves VMs zone by zone, and a surge cannot choose the zone of a new VM";
         findings.refuse("updatePolicy.maxUnavailableFixed", message);
+    }
+    if rollout.get("approval").is_set() && rollout.get("plan").is_null() {
+        let message =
+            "is set, but nothing asks for one, so no release will stop for it; only a plan's manual wave does";
+        findings.warn("rollout.approval", message);
     }
     if group.get("autoHealingPolicies").is_null() && before.get("rollout").is_null() {
         findings.warn("rollout", NO_HEALTH_CHECK);
@@ -110,7 +129,7 @@ pub fn judge(group: &Value, before: &Value, findings: &mut Findings) {
         if stage.get("instances").is_null() && stage.get("percent").is_null() {
             findings.refuse(path.clone(), "needs instances or percent, such as { percent: 25 }");
         }
-        let Some(extent) = Extent::of(stage) else { continue };
+        let Some(extent) = extent_of(stage) else { continue };
         let shrinks = |earlier: &Extent| match (earlier, &extent) {
             (Extent::Count(old), Extent::Count(new)) | (Extent::Percent(old), Extent::Percent(new)) => new < old,
             _ => size.is_some_and(|size| extent.target(size, &[]) < earlier.target(size, &[])),

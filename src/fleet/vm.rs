@@ -1,7 +1,6 @@
 //! One VM of a group, as `listManagedInstances` describes it.
 
 use serde::Deserialize;
-use serde_json::Value as Json;
 
 use super::troubles::Problem;
 use super::{Settings, path_of};
@@ -52,7 +51,6 @@ pub struct Vm {
     instance_health: Vec<Health>,
     last_attempt: Attempt,
     pub(super) all_instances_config: Revision,
-    pub(super) preserved_state_from_policy: Json,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -143,9 +141,13 @@ impl Vm {
         self.current_action == "VERIFYING"
     }
 
+    pub fn is_running(&self) -> bool {
+        self.instance_status == "RUNNING"
+    }
+
     /// Running with nothing under way, and healthy if there is a check to say so.
     pub fn is_serving(&self) -> bool {
-        self.is_idle() && self.instance_status == "RUNNING" && self.health().is_none_or(|health| health == "HEALTHY")
+        self.is_idle() && self.is_running() && self.health().is_none_or(|health| health == "HEALTHY")
     }
 
     pub fn last_error(&self) -> Option<&Problem> {

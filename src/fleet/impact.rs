@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::settings::STATEFUL_LISTS;
-use super::{Action, GroupStatus, Pool, Settings, TemplateChange, Version, Vm, take_one};
+use super::{Action, GroupStatus, Pool, Settings, TemplateChange, VersionShare, Vm, take_one};
 
 pub struct Situation<'a> {
     pub before: Settings<'a>,
     pub after: Settings<'a>,
     /// The top-level properties that change.
     pub changed: &'a BTreeSet<&'a str>,
-    /// The reasons for a roll, if the caller knows them better than `changed` shows.
+    /// The reasons for a release. It moves the VMs that lack its version, and no others.
     pub causes: Option<String>,
+    /// Whether the all-instances config brings another startup script.
+    pub changes_shared_script: bool,
     pub vms: &'a [Vm],
     /// `None` if the VMs are only those that state implies.
     pub status: Option<&'a GroupStatus>,
@@ -38,6 +39,7 @@ pub(super) struct Outdated<'a> {
     pub needs: Option<Action>,
     pub changes_template: bool,
     pub changes_network: bool,
+    pub changes_startup_script: bool,
 }
 
 pub(super) struct Impact<'a> {
@@ -68,10 +70,6 @@ impl<'a> Situation<'a> {
         }
     }
 
-    pub(super) fn changes_state(&self) -> bool {
-        STATEFUL_LISTS.iter().any(|list| self.changed.contains(list))
-    }
-
     /// If what each VM needs hangs on choices that are Google's to make: the most that one may need.
     pub(super) fn need_left_to_google(&self, impact: &Impact) -> Option<Action> {
         let Resizing { deleted, created, woken, parked } = &impact.resizing;
@@ -94,12 +92,14 @@ impl<'a> Situation<'a> {
 
     /// VMs that missed an earlier change may already have just what this one goes back to.
     pub(super) fn may_undo_settings(&self) -> bool {
-        self.changes_settings()
+        self.causes.is_none()
+            && self.changes_settings()
             && self.status.is_some_and(|status| self.vms.iter().any(|vm| status.has_older_settings(vm)))
     }
 
+    /// The stateful policy does not count: Google applies it without touching a VM.
     fn changes_settings(&self) -> bool {
-        self.changed.contains("allInstancesConfig") || self.changes_state()
+        self.changed.contains("allInstancesConfig")
     }
 
     /// An unknown size is taken to stay as it is.
@@ -168,7 +168,7 @@ impl<'a> Situation<'a> {
         let mut outdated = Vec::new();
         for (vm, pool, stays) in placed {
             let lacks_settings = settings_change || self.status.is_some_and(|status| status.has_older_settings(vm));
-            if stays && !lacks_settings {
+            if stays && (!lacks_settings || self.causes.is_some()) {
                 continue;
             }
             let template = if stays { Some(vm.template()) } else { destination(&mut versions, vm, pool) };
@@ -182,6 +182,7 @@ impl<'a> Situation<'a> {
                 needs: change.as_ref().map(|change| change.needs.max(least)),
                 changes_template: template != Some(vm.template()),
                 changes_network: change.as_ref().is_some_and(|change| change.changes_network),
+                changes_startup_script: change.as_ref().is_some_and(|change| change.changes_startup_script),
             });
         }
         outdated
@@ -189,16 +190,17 @@ impl<'a> Situation<'a> {
 
     fn template_change(&self, old: &str, new: Option<&str>) -> Option<TemplateChange> {
         if new == Some(old) {
-            return Some(TemplateChange { needs: Action::None, changes_network: false });
+            return Some(TemplateChange::NONE);
         }
         Some(TemplateChange::between(self.templates.get(old)?, self.templates.get(new?)?))
     }
 }
 
 /// The template that `vm` moves to: by preference the one that it has.
-fn destination<'a>(versions: &mut [Version<'a>], vm: &Vm, pool: Pool) -> Option<&'a str> {
-    let has_room = |version: &&mut Version| if pool == Pool::Running { version.share > 0 } else { !version.is_canary };
-    let preference = |version: &&mut Version| (version.template == Some(vm.template()), version.is_canary);
+fn destination<'a>(versions: &mut [VersionShare<'a>], vm: &Vm, pool: Pool) -> Option<&'a str> {
+    let has_room =
+        |version: &&mut VersionShare| if pool == Pool::Running { version.share > 0 } else { !version.is_canary };
+    let preference = |version: &&mut VersionShare| (version.template == Some(vm.template()), version.is_canary);
     match versions.iter_mut().filter(has_room).max_by_key(preference) {
         Some(version) => {
             version.share -= usize::from(pool == Pool::Running);

@@ -7,7 +7,6 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value as Json;
 
 use super::{Pool, Settings, Vm};
 
@@ -23,13 +22,13 @@ pub enum Goal {
 pub struct GroupStatus {
     current_actions: BTreeMap<String, usize>,
     status: Status,
-    stateful_policy: Json,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     is_stable: bool,
+    autoscaler: String,
     version_target: Option<Flag>,
     all_instances_config: Option<Flag>,
     stateful: Stateful,
@@ -101,20 +100,20 @@ impl GroupStatus {
             .any(|(action, count)| !matches!(action.as_str(), "none" | "verifying") && *count > 0)
     }
 
-    /// Whether `vm` lacks the group's all-instances config or stateful policy.
+    /// Whether `vm` lacks the group's all-instances config.
     pub fn has_older_settings(&self, vm: &Vm) -> bool {
         let config = self.status.all_instances_config.as_ref();
-        let lacks_config =
-            config.is_some_and(|config| !config.holds && config.current_revision != vm.all_instances_config.revision);
-        let rules = |state: &Json, kind: &str| {
-            let entries = state[kind].as_object().into_iter().flatten();
-            entries.map(|(name, entry)| (name.clone(), entry["autoDelete"].clone())).collect::<Vec<_>>()
-        };
-        let (policy, own) = (&self.stateful_policy["preservedState"], &vm.preserved_state_from_policy);
-        let lacks_state =
-            ["disks", "internalIPs", "externalIPs"].iter().any(|kind| rules(policy, kind) != rules(own, kind));
-        // A VM that does not exist yet has preserved nothing.
-        lacks_config || (lacks_state && !vm.id.is_empty())
+        config.is_some_and(|config| !config.holds && config.current_revision != vm.all_instances_config.revision)
+    }
+
+    /// It may be turned off.
+    pub fn has_autoscaler(&self) -> bool {
+        !self.status.autoscaler.is_empty()
+    }
+
+    /// Whether every VM has, or is being given, its version.
+    pub fn has_reached_versions(&self) -> bool {
+        holds(&self.status.version_target)
     }
 }
 

@@ -1,33 +1,24 @@
-//! What a group's VMs are doing and will do, as pure functions. No I/O.
+//! Groups and their VMs as typed values: what they are doing, and what a change will do to them. No I/O.
 
 mod action;
-mod batch;
 mod forecast;
-mod gate;
+mod group;
 mod impact;
-mod machine;
+mod policy;
 mod progress;
 mod readiness;
-mod record;
-mod release;
-mod retreat;
 mod settings;
-mod stages;
 mod troubles;
 mod vm;
 
-pub use action::{Action, TemplateChange};
-pub use forecast::{Forecast, replacement_notice};
-pub use gate::Gate;
+pub use action::{Action, TemplateChange, is_startup_script};
+pub use forecast::{Forecast, replacement_notice, startup_script_warning};
+pub use group::{Distribution, Group, Version};
 pub use impact::Situation;
-pub use machine::{Limits, Look, Machine, Step, first_stage};
-pub use progress::{Advance, Census};
+pub use policy::{Amount, Budget, SMALLEST_FOR_PERCENT, UpdatePolicy};
+pub use progress::{Advance, Census, describe_unready, health_advice};
 pub use readiness::{Goal, GroupStatus};
-pub use record::{Phase, RolloutRecord, RolloutStatus};
-pub use release::{Course, Crossroads, Method, RELEASED, Release, set_policy, unrecorded_release};
-pub use retreat::Retreat;
-pub use settings::{Settings, Version};
-pub use stages::{Extent, Stage, describe, skip_bakes, stages};
+pub use settings::{STATEFUL_LISTS, Settings, VersionShare, count};
 pub use troubles::{Troubles, VmError};
 pub use vm::{Pool, Vm};
 
@@ -37,7 +28,7 @@ pub fn vms(count: usize) -> String {
 }
 
 /// The first few names, and how many more there are.
-fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
+pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 3;
     let more = names.len().saturating_sub(SHOWN);
     let shown = names.take(SHOWN).collect::<Vec<_>>().join(", ");
@@ -50,6 +41,6 @@ fn take_one(left: &mut usize) -> bool {
 }
 
 /// A link from `projects/` on, which is the same in every API version.
-fn path_of(link: &str) -> &str {
+pub fn path_of(link: &str) -> &str {
     link.find("projects/").map_or(link, |start| &link[start..])
 }

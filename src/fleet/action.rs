@@ -1,12 +1,17 @@
 //! What an update can do to a VM, and the least that a change of template needs.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::value::Value;
 
 /// From least to most disruptive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Default, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Action {
+    #[default]
     None,
     Refresh,
     RestartInPlace,
@@ -33,9 +38,26 @@ pub struct TemplateChange {
     pub needs: Action,
     /// Google refuses this for a group that exists.
     pub changes_network: bool,
+    /// A refresh delivers it, and only a boot runs it.
+    pub changes_startup_script: bool,
+}
+
+/// Whether a metadata key holds, or points to, something that a VM runs when it boots.
+pub fn is_startup_script(key: &str) -> bool {
+    key.contains("startup-script") || matches!(key, "user-data" | "gce-container-declaration")
+}
+
+/// `metadata` is a list of items in the API's form, and a map in a program's.
+fn startup_scripts(metadata: &Json) -> BTreeMap<&str, &Json> {
+    let items = metadata["items"].as_array().into_iter().flatten();
+    let listed = items.filter_map(|item| Some((item["key"].as_str()?, &item["value"])));
+    let mapped = metadata.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
+    listed.chain(mapped).filter(|(key, _)| is_startup_script(key)).collect()
 }
 
 impl TemplateChange {
+    pub const NONE: Self = Self { needs: Action::None, changes_network: false, changes_startup_script: false };
+
     /// From the `properties` of two templates as the API returns them.
     pub fn between(old: &Json, new: &Json) -> Self {
         let list = |template: &Json, key: &str| template[key].as_array().cloned().unwrap_or_default();
@@ -59,6 +81,10 @@ impl TemplateChange {
             "machineType" => Action::Restart,
             _ => Action::Replace,
         });
-        Self { needs: needs.max().unwrap_or(Action::None), changes_network: networks(old) != networks(new) }
+        Self {
+            needs: needs.max().unwrap_or(Action::None),
+            changes_network: networks(old) != networks(new),
+            changes_startup_script: startup_scripts(&old["metadata"]) != startup_scripts(&new["metadata"]),
+        }
     }
 }

@@ -5,96 +5,41 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use super::settings::count;
-use super::{Pool, Vm, vms};
+use super::table::PLAN;
+use crate::fleet::count;
 use crate::google::{Address, Scope, last_segment, region_of};
-use crate::runtime::span;
+use crate::lifecycle::{Error, Resource, Run};
+use crate::property::{decode, normalize};
+use crate::release::{Delay, Extent, Pacing, Stage};
+use crate::resources::rollout_plan::ROLLOUT_PLAN;
 use crate::value::Value;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Extent {
-    /// Of the whole group, earlier stages included.
-    Count(usize),
-    Percent(usize),
-    Zones(BTreeSet<String>),
-    /// Standby VMs too.
-    #[default]
-    All,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Stage {
-    pub extent: Extent,
-    pub bake: Duration,
-    /// The number of the wave that a person must approve.
-    pub manual_wave: Option<usize>,
-    pub pacing: Pacing,
-}
-
-/// A wave's `orchestrationOptions`.
-#[derive(Clone, Debug, Default)]
-pub struct Pacing {
-    /// The plan counts the group's whole region as one location.
-    pub by_region: bool,
-    pub locations: Option<usize>,
-    pub per_location: Option<usize>,
-    pub delays: Vec<Delay>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Delay {
-    pub length: Duration,
-    /// It follows only a batch that finishes a location.
-    pub between_locations: bool,
-    /// It counts from the batch's start, not from its end.
-    pub is_minimum: bool,
-}
-
-impl Extent {
-    /// How many running VMs have the release once this stage has moved. A percentage rounds up.
-    pub fn target(&self, size: usize, vms: &[Vm]) -> usize {
-        match self {
-            Self::Count(count) => size.min(*count),
-            Self::Percent(percent) => (size * percent).div_ceil(100),
-            Self::Zones(_) => vms.iter().filter(|vm| self.holds(vm)).count(),
-            Self::All => size,
+/// Always ends with a stage for the whole group.
+pub async fn read_stages(run: &Run, wanted: &Value, live: &Value) -> Result<Vec<Stage>, Error> {
+    let rollout = wanted.get("rollout");
+    let bake = |stage: &Value| Duration::from_secs(count(stage.get("bakeSec")).unwrap_or_default() as u64);
+    let listed =
+        |stage: &Value| Stage { extent: extent_of(stage).unwrap_or_default(), bake: bake(stage), ..Stage::default() };
+    let mut stages = match rollout.get("plan").as_str() {
+        Some(link) => {
+            let zones: Vec<_> = live.get("distributionPolicyZones").items().iter().filter_map(Value::as_str).collect();
+            waves(&read_plan(run, link).await?, run.address(), &zones).map_err(Error::Halted)?
         }
-    }
-
-    pub fn holds(&self, vm: &Vm) -> bool {
-        match (self, vm.pool()) {
-            (Self::All, pool) => pool.is_some(),
-            (Self::Zones(zones), pool) => pool == Some(Pool::Running) && zones.contains(vm.zone()),
-            (_, pool) => pool == Some(Pool::Running),
-        }
-    }
-
-    pub fn of(stage: &Value) -> Option<Self> {
-        count(stage.get("instances")).map(Self::Count).or(count(stage.get("percent")).map(Self::Percent))
-    }
-}
-
-/// Always ends with a stage for the whole group. `plan` holds the outputs of the plan that `rollout.plan` names.
-pub fn stages(rollout: &Value, plan: Option<&Value>, group: &Address, zones: &[&str]) -> Result<Vec<Stage>, String> {
-    let seconds = |stage: &Value| Duration::from_secs(count(stage.get("bakeSec")).unwrap_or_default() as u64);
-    let listed = |stage: &Value| Stage {
-        extent: Extent::of(stage).unwrap_or_default(),
-        bake: seconds(stage),
-        ..Stage::default()
-    };
-    let mut stages = match plan {
-        Some(plan) => waves(plan, group, zones)?,
         None => rollout.get("stages").items().iter().map(listed).collect(),
     };
-    stages.push(Stage { bake: seconds(rollout), ..Stage::default() });
+    stages.push(Stage { bake: bake(rollout), ..Stage::default() });
     Ok(stages)
 }
 
-/// For a hotfix. An approval is not a wait for time, so it stays.
-pub fn skip_bakes(stages: &mut [Stage]) {
-    for stage in stages {
-        (stage.bake, stage.pacing.delays) = (Duration::ZERO, Vec::new());
-    }
+pub fn extent_of(stage: &Value) -> Option<Extent> {
+    count(stage.get("instances")).map(Extent::Count).or(count(stage.get("percent")).map(Extent::Percent))
+}
+
+async fn read_plan(run: &Run, link: &str) -> Result<Value, Error> {
+    let (table, place) = (&ROLLOUT_PLAN.definition().table, run.address().place());
+    let missing = || Error::Halted(format!("the rollout plan {} does not exist", last_segment(link)));
+    let plan = run.api().get(&PLAN.address(link, &place).ok_or_else(missing)?).await?.ok_or_else(missing)?;
+    Ok(normalize(table, &decode(table, &plan, &place)?, &place))
 }
 
 /// A zone belongs to the first wave that selects it, and a wave that gets none is dropped.
@@ -179,28 +124,4 @@ fn pacing(options: &Value, by_region: bool) -> Pacing {
 
 fn duration(text: &Value) -> Option<Duration> {
     text.as_str()?.parse::<SignedDuration>().ok()?.try_into().ok()
-}
-
-/// For a preview: the stages from the one at `first` on, with their VMs and the least time that they take.
-pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> String {
-    let stage = |stage: &Stage| {
-        let count = vms(stage.extent.target(size, fleet));
-        let mut words = vec![match &stage.extent {
-            Extent::All => format!("all {count}"),
-            Extent::Zones(zones) => format!("{count} in {}", zones.iter().cloned().collect::<Vec<_>>().join(" and ")),
-            _ => count,
-        }];
-        words.extend((!stage.bake.is_zero()).then(|| format!("bake {}", span(stage.bake))));
-        words.extend(stage.manual_wave.map(|_| "await approval".into()));
-        words.join(", ")
-    };
-    let ahead = stages.get(first..).unwrap_or_default();
-    let lead = match (first, stages.len()) {
-        (0, 1) => "in one stage".into(),
-        (0, count) => format!("in {count} stages"),
-        (_, count) => format!("from stage {} of {count}", first + 1),
-    };
-    let least = ahead.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake));
-    let time = if least.is_zero() { String::new() } else { format!(", taking at least {}", span(least)) };
-    format!("{lead}{time}: {}", ahead.iter().map(stage).collect::<Vec<_>>().join("; "))
 }

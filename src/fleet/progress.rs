@@ -48,12 +48,8 @@ impl<'a> Census<'a> {
 
     /// Lines that name the VMs that are not ready, their state and their errors, and then what to do.
     pub fn report(self, troubles: &Troubles) -> Vec<String> {
-        let mut by_condition: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let unready = self.vms.unwrap_or_default().iter().filter(|vm| !vm.is_idle() || vm.is_failing_check());
-        unready.for_each(|vm| by_condition.entry(vm.condition()).or_default().push(vm.name()));
-        let described =
-            |(condition, names): (&String, &Vec<&str>)| format!("  {}: {condition}", some_of(names.iter().copied()));
-        let mut lines: Vec<_> = by_condition.iter().map(described).collect();
+        let mut lines = describe_unready(unready.map(|vm| (vm.name(), vm.condition())));
         lines.extend(troubles.lines().map(|(_, line)| format!("  {line}")));
 
         let is_unhealthy = |vm: &&Vm| vm.is_failing_check() || vm.is_verifying();
@@ -86,6 +82,18 @@ impl<'a> Census<'a> {
     fn is_left_behind(self) -> bool {
         self.status.is_stable() && !self.status.is_rolled_out() && !self.settings.is_proactive()
     }
+}
+
+/// A line for each condition, with the names of the VMs that are in it.
+pub fn describe_unready<'a>(conditions: impl Iterator<Item = (&'a str, String)>) -> Vec<String> {
+    let mut by_condition: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (name, condition) in conditions {
+        by_condition.entry(condition).or_default().push(name);
+    }
+    by_condition
+        .into_iter()
+        .map(|(condition, names)| format!("  {}: {condition}", some_of(names.into_iter())))
+        .collect()
 }
 
 pub fn health_advice(check: &str, vm: &Vm) -> String {

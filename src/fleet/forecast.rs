@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::impact::{Impact, Luck, Outdated, Resizing};
-use super::{Action, Pool, Settings, Situation, some_of, vms};
+use super::{Action, Budget, Pool, Settings, Situation, some_of, vms};
 use crate::google::last_segment;
 use crate::value::Value;
 
@@ -32,6 +32,7 @@ impl Situation<'_> {
             self.network_warning(&impact),
             self.blocked_warning(&impact),
             self.excess_warning(&impact),
+            self.startup_script_warning(&impact),
             self.pools_warning(&impact),
             self.endless_wait_warning(&impact),
             self.unpreserved_warning(),
@@ -95,13 +96,14 @@ impl Situation<'_> {
             format!("{verb} {bound}{running} of {}{standby}", vms(impact.kept_running))
         };
         let phrases: Vec<_> = counts.iter().rev().map(phrase).collect();
-        let pace = match self.after.budgets(self.new_size(Pool::Running)) {
+        let pace = match self.after.budget(self.new_size(Pool::Running)) {
             None => String::new(),
-            Some((surge, unavailable)) if worst == Action::Replace => {
+            Some(Budget { surge, unavailable }) if worst == Action::Replace => {
                 format!(", up to {surge} extra and {unavailable} unavailable at a time")
             }
             // An action in place has no use for a surge, and takes one VM a zone if it may take none.
-            Some((_, unavailable)) => format!(", up to {} at a time", unavailable.max(self.after.zone_count())),
+            Some(budget) if budget.unavailable == 0 => format!(", up to {} at a time", self.after.zone_count()),
+            Some(budget) => format!(", up to {} at a time", budget.unavailable),
         };
         let is_guess =
             impact.outdated.iter().any(|one| one.needs.is_none() && self.action(one) > self.after.minimal_action());
@@ -136,7 +138,6 @@ impl Situation<'_> {
         let causes = [
             (self.changed.contains("versions"), versions),
             (self.changed.contains("allInstancesConfig"), "allInstancesConfig changed"),
-            (self.changes_state(), "stateful policy changed"),
             (!self.before.is_proactive(), "the policy becomes PROACTIVE"),
             (is_guess, guess),
         ];
@@ -193,15 +194,28 @@ impl Situation<'_> {
     /// A change that needs nothing is a request for the minimal action, as a renamed version is.
     fn excess_warning(&self, impact: &Impact) -> Option<String> {
         let needed = impact.outdated.iter().map(|one| one.needs.unwrap_or(Action::Replace)).max()?;
+        let needed = if self.changes_startup_script(impact) { needed.max(Action::Restart) } else { needed };
         let least = self.after.minimal_action();
-        let caveat = if needed == Action::Refresh { ", unless a new startup script has to run" } else { "" };
         (self.after.is_proactive() && Action::None < needed && needed < least).then(|| {
-            format!(
-                "minimalAction {} does more than this change needs: {} would do{caveat}",
-                least.name(),
-                needed.name()
-            )
+            format!("minimalAction {} does more than this change needs: {} would do", least.name(), needed.name())
         })
+    }
+
+    fn changes_startup_script(&self, impact: &Impact) -> bool {
+        self.changes_shared_script || impact.outdated.iter().any(|one| one.changes_startup_script)
+    }
+
+    fn startup_script_warning(&self, impact: &Impact) -> Option<String> {
+        let least = self.after.minimal_action();
+        if !self.after.is_proactive() || least > Action::Refresh {
+            return None;
+        }
+        let is_only_refreshed = |one: &Outdated| self.action(one) <= Action::Refresh;
+        if self.changes_startup_script(impact) && impact.outdated.iter().any(is_only_refreshed) {
+            return Some(startup_script_warning(least, true));
+        }
+        let is_unknown = impact.outdated.iter().any(|one| one.needs.is_none());
+        (is_unknown && self.causes.is_some()).then(|| startup_script_warning(least, false))
     }
 
     fn pools_warning(&self, impact: &Impact) -> Option<String> {
@@ -248,6 +262,16 @@ impl Situation<'_> {
             format!("{} {verb} no longer preserved when a VM is repaired, updated or deleted", dropped.join(" and "))
         })
     }
+}
+
+/// A script runs when a VM boots, so after a refresh it is untried, and takes effect at some later restart.
+pub fn startup_script_warning(least: Action, is_certain: bool) -> String {
+    let change = if is_certain { "the startup script changes, but" } else { "if the startup script changes," };
+    format!(
+        "{change} no VM will run it: minimalAction {} does not reboot them, so no health check or stage can judge \
+         it. Set minimalAction to RESTART",
+        least.name()
+    )
 }
 
 /// `causes` are the properties whose change forces the replacement.

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::{Action, Pool, Vm, path_of};
+use super::{Action, Amount, Budget, Pool, UpdatePolicy, Vm, path_of};
 use crate::google::last_segment;
 use crate::value::Value;
 
+/// Beyond the delays that the group declares.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(600);
 
 pub const STATEFUL_LISTS: [&str; 3] = ["statefulDisks", "statefulInternalIps", "statefulExternalIps"];
@@ -15,7 +16,7 @@ pub const STATEFUL_LISTS: [&str; 3] = ["statefulDisks", "statefulInternalIps", "
 pub struct Settings<'a>(pub &'a Value);
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Version<'a> {
+pub struct VersionShare<'a> {
     /// Its path from `projects/`; `None` while it is unknown.
     pub template: Option<&'a str>,
     pub name: &'a Value,
@@ -24,7 +25,7 @@ pub struct Version<'a> {
     pub is_canary: bool,
 }
 
-impl Version<'_> {
+impl VersionShare<'_> {
     pub fn is_run_by(&self, vm: &Vm) -> bool {
         self.template == Some(vm.template()) && !self.name.is_unknown() && self.name.as_str() == vm.version_name()
     }
@@ -41,7 +42,7 @@ impl<'a> Settings<'a> {
     }
 
     /// The versions of a group with `running` VMs. A canary whose size is unknown might take them all.
-    pub fn versions(self, running: usize) -> Vec<Version<'a>> {
+    pub fn versions(self, running: usize) -> Vec<VersionShare<'a>> {
         let listed = self.0.get("versions");
         let listed = if listed.is_unknown() { std::slice::from_ref(listed) } else { listed.items() };
         let canary_share =
@@ -52,7 +53,7 @@ impl<'a> Settings<'a> {
             };
         let canary = listed.iter().position(|version| listed.len() > 1 && !version.get("targetSize").is_null());
         let taken = canary.map_or(0, |index| canary_share(&listed[index]));
-        let version = |(index, version): (usize, &'a Value)| Version {
+        let version = |(index, version): (usize, &'a Value)| VersionShare {
             template: version.get("instanceTemplate").as_str().map(path_of),
             name: version.get("name"),
             share: if canary == Some(index) { taken } else { running.saturating_sub(taken) },
@@ -73,25 +74,28 @@ impl<'a> Settings<'a> {
         Action::named(self.policy("mostDisruptiveAllowedAction")).unwrap_or(Action::Replace)
     }
 
-    /// How many VMs a rollout may add, and how many it may take down; `None` while that is unknown.
-    pub fn budgets(self, running: usize) -> Option<(usize, usize)> {
-        let zones = self.zone_count();
-        let zone_sizes = || (0..zones).map(|zone| running / zones + usize::from(zone < running % zones));
-        let budget = |fixed, percent, rounding: usize| match (self.policy(fixed), self.policy(percent)) {
-            (Value::Null, Value::Null) => Some(zones),
-            (fixed, Value::Null) => count(fixed),
-            (_, percent) => {
-                count(percent).map(|percent| zone_sizes().map(|size| (size * percent + rounding) / 100).sum())
-            }
+    /// An amount that is not known reads as Google's default.
+    pub fn update_policy(self) -> UpdatePolicy {
+        let amount = |fixed, percent| match (count(self.policy(fixed)), count(self.policy(percent))) {
+            (_, Some(percent)) => Amount::Percent(percent),
+            (fixed, None) => Amount::Fixed(fixed.unwrap_or(self.zone_count())),
         };
-        // Each zone rounds its surge up and its unavailable VMs down, but never so far that it could not go on.
-        match (
-            budget("maxSurgeFixed", "maxSurgePercent", 99)?,
-            budget("maxUnavailableFixed", "maxUnavailablePercent", 0)?,
-        ) {
-            (0, 0) if count(self.policy("maxUnavailableFixed")) != Some(0) => Some((0, zones)),
-            budgets => Some(budgets),
+        UpdatePolicy {
+            is_proactive: self.is_proactive(),
+            minimal_action: self.minimal_action(),
+            most_disruptive_action: Action::named(self.policy("mostDisruptiveAllowedAction")),
+            recreates: self.policy("replacementMethod").is("RECREATE"),
+            surge: amount("maxSurgeFixed", "maxSurgePercent"),
+            unavailable: amount("maxUnavailableFixed", "maxUnavailablePercent"),
+            min_ready_sec: count(self.policy("minReadySec")).unwrap_or_default() as u32,
         }
+    }
+
+    /// `None` while it is unknown.
+    pub fn budget(self, running: usize) -> Option<Budget> {
+        let members = ["maxSurgeFixed", "maxSurgePercent", "maxUnavailableFixed", "maxUnavailablePercent"];
+        let is_known = members.into_iter().all(|member| !self.policy(member).is_unknown());
+        is_known.then(|| self.update_policy().budget(running, self.zone_count()))
     }
 
     /// Whether, when the group was read, every VM was meant to have its version and the all-instances config.
@@ -111,13 +115,24 @@ impl<'a> Settings<'a> {
 
     /// How long a new VM has to pass the health check.
     pub fn healing_delay(self) -> Duration {
-        Duration::from_secs(count(self.0.at("autoHealingPolicies.initialDelaySec")).unwrap_or_default() as u64)
+        self.seconds("autoHealingPolicies.initialDelaySec").unwrap_or_default()
     }
 
-    /// `None` if only the timeout ends a wait.
-    pub fn progress_deadline(self, is_release: bool) -> Option<Duration> {
-        let own = count(self.0.get("progressDeadlineSec")).map(|seconds| Duration::from_secs(seconds as u64));
-        own.or((is_release || !self.0.get("rollout").is_null()).then(|| self.healing_delay() + RELEASE_PATIENCE))
+    /// For how long a release may get no further. A VM that waits out `minReadySec` is not stuck.
+    pub fn progress_deadline(self) -> Duration {
+        let standby_delay = self.seconds("standbyPolicy.initialDelaySec").unwrap_or_default();
+        let usual = self.healing_delay() + standby_delay + RELEASE_PATIENCE;
+        self.seconds("progressDeadlineSec").unwrap_or(usual)
+            + self.seconds("updatePolicy.minReadySec").unwrap_or_default()
+    }
+
+    /// Otherwise only the timeout ends a wait.
+    pub fn has_progress_deadline(self) -> bool {
+        self.0.get("progressDeadlineSec").is_set() || !self.0.get("rollout").is_null()
+    }
+
+    fn seconds(self, setting: &str) -> Option<Duration> {
+        count(self.0.at(setting)).map(|seconds| Duration::from_secs(seconds as u64))
     }
 
     pub fn zone_count(self) -> usize {

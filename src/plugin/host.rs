@@ -1,0 +1,34 @@
+//! What the provider takes from its surroundings.
+
+use std::sync::Arc;
+
+use super::engine::Engine;
+use crate::http::Transport;
+use crate::lifecycle::Environment;
+use crate::runtime::Level;
+
+pub struct Host {
+    pub(super) engine: Engine,
+    pub(super) transport: Transport,
+    pub(super) environment: Environment,
+}
+
+impl Host {
+    /// The network, the process's environment, and the engine at this address.
+    pub(super) fn of_process(engine_address: Option<&str>) -> Self {
+        Self {
+            engine: engine_address.map(Engine::at).unwrap_or_default(),
+            transport: Transport::default(),
+            environment: Arc::new(|name| std::env::var(name).ok()),
+        }
+    }
+
+    /// For a provider that runs inside another program. `log` takes what an engine would be told.
+    pub fn embedded(
+        transport: Transport,
+        environment: Environment,
+        log: impl Fn(Level, String) + Send + Sync + 'static,
+    ) -> Self {
+        Self { engine: Engine::Embedded(Arc::new(log)), transport, environment }
+    }
+}

@@ -1,0 +1,47 @@
+//! An error hook makes the engine repeat a failed Update with the outputs from before it. What the failed attempt
+//! returned is then known to this process alone.
+
+use std::collections::HashMap;
+
+use crate::lifecycle::{Existing, Failure, Saved};
+use crate::value::Value;
+
+/// The latest failure of each URN.
+#[derive(Default)]
+pub struct FailedUpdates(HashMap<String, FailedUpdate>);
+
+/// The arguments of an Update, as the engine sent them.
+#[derive(Clone, PartialEq)]
+pub struct Arguments {
+    pub outputs: Value,
+    pub news: Value,
+}
+
+struct FailedUpdate {
+    arguments: Arguments,
+    saved: Saved,
+    /// Set if another attempt would undo a decision, as by sending out a release that was rolled back.
+    final_reply: Option<tonic::Status>,
+}
+
+impl FailedUpdates {
+    /// If this Update repeats one that failed, gives `existing` the outputs that it left, or returns its reply.
+    pub fn recall(&self, urn: &str, arguments: &Arguments, existing: &mut Existing) -> Result<(), tonic::Status> {
+        let is_repeated = |failed: &&FailedUpdate| failed.arguments == *arguments && failed.saved.id == existing.id;
+        let Some(failed) = self.0.get(urn).filter(is_repeated) else { return Ok(()) };
+        existing.outputs = failed.saved.outputs.clone();
+        failed.final_reply.clone().map_or(Ok(()), Err)
+    }
+
+    pub fn remember(&mut self, urn: &str, arguments: Arguments, failure: &Failure, reply: &tonic::Status) {
+        // If it left the outputs as they were, the engine knows all that we do.
+        if let Some(saved) = failure.saved.as_deref().filter(|saved| saved.outputs != arguments.outputs).cloned() {
+            let final_reply = failure.is_final().then(|| reply.clone());
+            self.0.insert(urn.to_owned(), FailedUpdate { arguments, saved, final_reply });
+        }
+    }
+
+    pub fn forget(&mut self, urn: &str) {
+        self.0.remove(urn);
+    }
+}

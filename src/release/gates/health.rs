@@ -1,0 +1,271 @@
+//! The gate of VM health: which of a release's VMs have proved themselves and which have failed, from one look after
+//! another.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Failure, Verdict};
+use crate::fleet::{Vm, describe_unready, health_advice, vms};
+use crate::release::{HealthCheck, Spec};
+
+/// How many times the list's lag a VM gets to recover from a failed check that is not news, or not yet final.
+const GRACE_IN_LAGS: u32 = 4;
+
+pub struct VmHealth {
+    rules: Rules,
+    watched: BTreeMap<String, Watched>,
+    /// How each VM was when it last lacked the release.
+    earlier: BTreeMap<String, Earlier>,
+    /// By VM. One that the group has healed since still counts, or a crash loop would pass.
+    failures: BTreeMap<String, VmFailure>,
+    last_look: Option<Duration>,
+}
+
+struct Rules {
+    check: Option<HealthCheck>,
+    is_preemptible: bool,
+    max_unhealthy: usize,
+    version_lead: Duration,
+    grace: Duration,
+}
+
+#[derive(Default)]
+struct Earlier {
+    id: String,
+    was_unhealthy: bool,
+    error: Option<String>,
+}
+
+#[derive(Default)]
+struct Watched {
+    first_seen: Duration,
+    /// Whether what the list says of the VM is about the release. At first it may be about what the VM had before.
+    is_current: bool,
+    /// An error from before, which Google goes on showing until its next attempt.
+    old_error: Option<String>,
+    was_unhealthy_before: bool,
+    /// `None` while it is down.
+    boot: Option<Boot>,
+    has_served: bool,
+    failed_boots: usize,
+    /// It is down for a reason that says nothing of the release.
+    excuse: Option<&'static str>,
+}
+
+struct Boot {
+    id: String,
+    /// The latest time at which Google's initial delay may have begun.
+    since: Duration,
+    was_verifying: bool,
+    is_verifying: bool,
+    has_served: bool,
+    has_failed_check: bool,
+}
+
+struct VmFailure {
+    reason: String,
+    advice: Option<String>,
+    blames_release: bool,
+}
+
+impl VmHealth {
+    pub fn new(spec: &Spec) -> Self {
+        let rules = Rules {
+            check: spec.health_check.clone(),
+            is_preemptible: spec.is_preemptible,
+            max_unhealthy: spec.max_unhealthy,
+            version_lead: spec.timing.version_lead,
+            grace: spec.timing.list_lag * GRACE_IN_LAGS,
+        };
+        Self { rules, watched: BTreeMap::new(), earlier: BTreeMap::new(), failures: BTreeMap::new(), last_look: None }
+    }
+
+    /// One look at the running VMs that have the release, and at the others.
+    pub fn observe(&mut self, updated: &[&Vm], others: &[&Vm], now: Duration) {
+        for vm in others {
+            let earlier = self.earlier.entry(vm.name().to_owned()).or_default();
+            let is_unhealthy = vm.is_failing_check() || vm.current_action == "RECREATING";
+            earlier.was_unhealthy = is_unhealthy || (earlier.was_unhealthy && !vm.is_serving());
+            earlier.id.clone_from(&vm.id);
+            earlier.error = vm.last_error().map(|error| error.message.clone());
+        }
+        for vm in updated {
+            self.observe_updated(vm, now);
+        }
+        self.last_look = Some(now);
+    }
+
+    fn observe_updated(&mut self, vm: &Vm, now: Duration) {
+        let earlier = self.earlier.get(vm.name());
+        let is_first_look = self.last_look.is_none();
+        let watched = self.watched.entry(vm.name().to_owned()).or_insert_with(|| Watched {
+            first_seen: now,
+            old_error: match earlier {
+                Some(earlier) => earlier.error.clone(),
+                None => vm.last_error().filter(|_| is_first_look).map(|error| error.message.clone()),
+            },
+            was_unhealthy_before: earlier.is_some_and(|earlier| earlier.was_unhealthy),
+            ..Watched::default()
+        });
+        let has_new_id = earlier.is_some_and(|earlier| earlier.id != vm.id);
+        watched.is_current |= !vm.is_idle() || has_new_id || now - watched.first_seen >= self.rules.version_lead;
+        if !watched.is_current {
+            return;
+        }
+        if let Some(mut failure) = watched.observe(vm, &self.rules, self.last_look.unwrap_or(now), now) {
+            if watched.was_unhealthy_before && !watched.has_served && failure.blames_release {
+                failure.reason += ", but it was unhealthy before it got the release";
+                failure.blames_release = false;
+            }
+            self.failures.entry(vm.name().to_owned()).or_insert(failure);
+        }
+    }
+
+    /// Whether it serves with the release.
+    pub fn is_healthy(&self, vm: &Vm) -> bool {
+        vm.is_serving() && self.is_current(vm)
+    }
+
+    /// Whether what the list says of it is about the version that it names.
+    pub fn is_current(&self, vm: &Vm) -> bool {
+        self.watched.get(vm.name()).is_some_and(|watched| watched.is_current)
+    }
+
+    pub fn has_failed(&self, vm: &Vm) -> bool {
+        self.failures.contains_key(vm.name())
+    }
+
+    /// Whether its health speaks for the release.
+    pub fn is_evidence(&self, vm: &Vm) -> bool {
+        self.is_healthy(vm) && !self.has_failed(vm)
+    }
+
+    /// Whether a stage need not wait for it.
+    pub fn is_settled(&self, vm: &Vm) -> bool {
+        self.is_healthy(vm) || self.has_failed(vm) || self.excuse(vm).is_some()
+    }
+
+    /// Why it is down, if that says nothing of the release.
+    pub fn excuse(&self, vm: &Vm) -> Option<&'static str> {
+        self.watched.get(vm.name())?.excuse
+    }
+
+    pub fn failure_count(&self) -> usize {
+        self.failures.len()
+    }
+
+    pub fn blames_release(&self) -> bool {
+        self.failures.values().any(|failure| failure.blames_release)
+    }
+
+    pub fn verdict(&self, updated: &[&Vm]) -> Verdict {
+        if self.failures.len() > self.rules.max_unhealthy {
+            let blamed = self.failures.values().filter(|failure| failure.blames_release).count();
+            return Verdict::Fail(Failure {
+                reason: format!("{} with the release failed", vms(self.failures.len())),
+                details: self.report(),
+                blames_release: blamed > self.rules.max_unhealthy,
+            });
+        }
+        if updated.iter().any(|vm| self.is_evidence(vm)) {
+            return Verdict::Pass;
+        }
+        Verdict::Pending("no healthy VM has the release".into())
+    }
+
+    /// Lines that name the failed VMs, grouped by why, and then what to do.
+    pub fn report(&self) -> Vec<String> {
+        let reasons = self.failures.iter().map(|(name, failure)| (name.as_str(), failure.reason.clone()));
+        let mut lines = describe_unready(reasons);
+        lines.extend(self.failures.values().find_map(|failure| failure.advice.clone()));
+        lines
+    }
+}
+
+impl Watched {
+    fn observe(&mut self, vm: &Vm, rules: &Rules, last_look: Duration, now: Duration) -> Option<VmFailure> {
+        let is_up = vm.is_running() && (vm.is_idle() || vm.is_verifying() || vm.current_action == "REFRESHING");
+        if let Some(boot) = self.boot.take_if(|boot| !is_up || boot.id != vm.id) {
+            return self.went_down(vm, &boot, rules, now);
+        }
+        if !is_up {
+            return self.is_down(vm, rules);
+        }
+
+        self.old_error = None;
+        let boot = self.boot.get_or_insert_with(|| Boot::new(vm, last_look));
+        // Another health check has the VM verified afresh.
+        if vm.is_verifying() && !boot.is_verifying {
+            *boot = Boot::new(vm, last_look);
+        }
+        boot.is_verifying = vm.is_verifying();
+        boot.has_failed_check |= vm.is_failing_check();
+        if vm.is_serving() {
+            boot.has_served = true;
+            boot.has_failed_check = false;
+            self.has_served = true;
+            self.excuse = None;
+        }
+
+        let check = rules.check.as_ref().filter(|_| vm.is_failing_check())?;
+        // A new VM reads UNHEALTHY until it has been verified, so only the end of verification makes that a verdict.
+        let has_failed = match vm.is_idle() {
+            true => boot.has_served || boot.was_verifying || now - boot.since >= rules.grace,
+            false => now - boot.since >= check.initial_delay + rules.grace,
+        };
+        let reason = format!("{} on health check {}", vm.health().unwrap_or_default(), check.name);
+        has_failed.then(|| rules.unhealthy(vm, reason))
+    }
+
+    fn went_down(&mut self, vm: &Vm, boot: &Boot, rules: &Rules, now: Duration) -> Option<VmFailure> {
+        // Auto-healing recreates a VM, and does not leave it stopped.
+        let may_be_repair = boot.has_failed_check && !(vm.is_idle() && !vm.is_running());
+        if let Some(check) = rules.check.as_ref().filter(|_| may_be_repair) {
+            self.failed_boots += 1;
+            // Once, and before its time was up or on a Spot VM, it may have been anything.
+            let had_its_time = now - boot.since >= check.initial_delay && !rules.is_preemptible;
+            let reason = "never became healthy, and the group is recreating it".to_owned();
+            return (had_its_time || self.failed_boots > 1).then(|| rules.unhealthy(vm, reason));
+        }
+        if rules.is_preemptible {
+            self.excuse = Some("preempted");
+            return None;
+        }
+        let reason =
+            if vm.is_idle() && !vm.is_running() { "stopped" } else { "went down, and the group is recreating it" };
+        Some(VmFailure { blames_release: false, ..rules.unhealthy(vm, reason.into()) })
+    }
+
+    fn is_down(&mut self, vm: &Vm, rules: &Rules) -> Option<VmFailure> {
+        if vm.is_idle() && !vm.id.is_empty() {
+            self.excuse.get_or_insert(if rules.is_preemptible { "preempted" } else { "stopped" });
+        }
+        let error = vm.last_error().filter(|error| self.old_error.as_ref() != Some(&error.message))?;
+        Some(VmFailure {
+            reason: format!("{}: {}", error.code, error.reason()),
+            advice: error.advice().map(str::to_owned),
+            blames_release: error.is_incurable(),
+        })
+    }
+}
+
+impl Boot {
+    fn new(vm: &Vm, since: Duration) -> Self {
+        let is_verifying = vm.is_verifying();
+        Self {
+            id: vm.id.clone(),
+            since,
+            was_verifying: is_verifying,
+            is_verifying,
+            has_served: false,
+            has_failed_check: false,
+        }
+    }
+}
+
+impl Rules {
+    fn unhealthy(&self, vm: &Vm, reason: String) -> VmFailure {
+        let advice = self.check.as_ref().map(|check| health_advice(&check.name, vm));
+        VmFailure { reason, advice, blames_release: true }
+    }
+}

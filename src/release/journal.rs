@@ -1,0 +1,272 @@
+//! The journal: one line at the end of a group's description that says how far its open release has got.
+//!
+//! It is written in the same patch as the change that it describes, or before it. So it is never behind the group,
+//! whatever becomes of the run. Anyone who may patch the group can edit it, so it is parsed as input.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Method, is_digest};
+use crate::fleet::Action;
+
+const MARKER: &str = "[mig-release]";
+const FORMAT: u32 = 1;
+const LONGEST_LINE: usize = 999;
+/// Far above the size of any group, and far below an overflow.
+const LARGEST_COUNT: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Phase {
+    #[default]
+    Complete,
+    Updating,
+    Baking,
+    AwaitingApproval,
+    Paused,
+    Held,
+    RollingBack,
+    RolledBack,
+    /// A run ended without a word, or someone else took the group over.
+    Interrupted,
+}
+
+/// What an operator asks of the run that has the release.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Request {
+    Pause,
+    Resume,
+    Abort,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Journal {
+    pub release: String,
+    /// A digest of what the release brings to a VM. Unlike the id, it leaves out the stateful policy.
+    pub content: String,
+    pub phase: Phase,
+    /// The run that has the release. A run that ends in good order leaves none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+    /// How many VMs each stage has, for people to read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stages: Vec<usize>,
+    pub passed: usize,
+    /// Stands for the stages that were passed, so that a program with other stages does not inherit them.
+    pub passed_digest: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bake_ends: Option<Timestamp>,
+    pub method: Method,
+    /// The least action that takes the open releases off a VM again.
+    pub undo: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surge: Option<Surge>,
+    /// The group has had no running VM since the release began.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_empty: bool,
+    /// Earlier releases that were still open when this one began. A rollback takes them back too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub superseded: Vec<String>,
+    /// The key under which the release is refused, once a gate has blamed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
+    /// A bit for each of the caller's settings that an open release has changed.
+    pub changed: u32,
+    /// The same for the settings that it gave a secret.
+    pub secret: u32,
+    pub last_good: LastGood,
+}
+
+/// What can be put back without the stack's state.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LastGood {
+    /// Paths from `projects/`. The first is that of the main version.
+    pub templates: Vec<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub version: String,
+    pub proactive: bool,
+}
+
+/// VMs that were added to stand in for those that a release replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Surge {
+    /// The group's own size.
+    pub size: usize,
+    pub added: usize,
+}
+
+impl Surge {
+    /// How many are left in a group whose target size is now `live`. Deleting a VM lowers that size before the journal
+    /// can follow. A size outside the range is somebody else's choice, and has no extra VMs in it.
+    pub fn extra(self, live: usize) -> usize {
+        live.checked_sub(self.size).filter(|extra| *extra <= self.added).unwrap_or(0)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Line<J> {
+    format: u32,
+    #[serde(flatten)]
+    journal: J,
+}
+
+impl Journal {
+    /// The bit of `changed` for the update policy, apart from its type.
+    pub const POLICY: u32 = 1;
+
+    /// The ids of this release and of those that it supersedes.
+    pub fn open_releases(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.release).chain(&self.superseded).map(String::as_str)
+    }
+
+    pub fn extra_vms(&self, target_size: usize) -> usize {
+        self.surge.map_or(0, |surge| surge.extra(target_size))
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        // Whatever someone has typed after it does not spoil it.
+        let Line::<Self> { format, journal } = serde_json::Deserializer::from_str(text).into_iter().next()?.ok()?;
+        let ids_are_sound = journal.open_releases().all(is_digest);
+        let counts =
+            [journal.passed].into_iter().chain(journal.surge.iter().flat_map(|surge| [surge.size, surge.added]));
+        let counts_are_sound = counts.max().is_some_and(|count| count <= LARGEST_COUNT);
+        (format == FORMAT && ids_are_sound && counts_are_sound).then_some(journal)
+    }
+
+    /// Without what is only there for people to read, if the line would otherwise be too long.
+    pub(super) fn shortened(mut self) -> Self {
+        if self.line().len() > LONGEST_LINE {
+            self.stages.clear();
+            self.last_good.version.clear();
+        }
+        self
+    }
+
+    fn line(&self) -> String {
+        let json = serde_json::to_string(&Line { format: FORMAT, journal: self }).unwrap_or_default();
+        format!("{MARKER} {json}")
+    }
+}
+
+/// A group's description, taken apart.
+#[derive(Debug, Default, PartialEq)]
+pub struct Description {
+    /// What the user wrote.
+    pub text: String,
+    /// `None` if there is none, or if it is damaged.
+    pub journal: Option<Journal>,
+    /// Whether there is a line of ours, damaged or not.
+    pub has_line: bool,
+}
+
+impl Description {
+    pub const MARKER: &str = MARKER;
+
+    pub fn parse(description: &str) -> Self {
+        let Some((before, rest)) = description.split_once(MARKER) else {
+            return Self { text: description.to_owned(), ..Self::default() };
+        };
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        // An editor for one line turns the line break before the marker into a space.
+        let before = before.strip_suffix(['\n', ' ']).unwrap_or(before);
+        let after = Self::parse(after).text;
+        let separator = if before.is_empty() || after.is_empty() { "" } else { "\n" };
+        Self { text: format!("{before}{separator}{after}"), journal: Journal::parse(line), has_line: true }
+    }
+
+    /// The description of a group with this text and journal.
+    pub fn compose(text: &str, journal: Option<&Journal>) -> String {
+        match journal {
+            None => text.to_owned(),
+            Some(journal) if text.is_empty() => journal.line(),
+            Some(journal) => format!("{text}\n{}", journal.line()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn journal() -> Journal {
+        Journal { release: "0123abcd".into(), phase: Phase::Baking, passed: 1, ..Journal::default() }
+    }
+
+    #[test]
+    fn any_text_comes_back_as_it_was_written() {
+        for text in ["", "web", "two\nlines", "ends in a break\n", "ends in a space ", " "] {
+            let description = Description::compose(text, Some(&journal()));
+            assert_eq!(
+                Description::parse(&description),
+                Description { text: text.into(), journal: Some(journal()), has_line: true }
+            );
+        }
+    }
+
+    #[test]
+    fn an_edit_around_the_line_keeps_both_the_journal_and_the_text() {
+        let description = Description::compose("web", Some(&journal()));
+        for (edited, text) in [
+            (description.replace('\n', " "), "web"),
+            (format!("{description}\nask the web team"), "web\nask the web team"),
+            (format!("{description}\r\n"), "web"),
+            (format!("{description}\n{}", journal().line()), "web"),
+        ] {
+            let parsed = Description::parse(&edited);
+            assert_eq!((parsed.text.as_str(), parsed.journal), (text, Some(journal())), "{edited:?}");
+        }
+    }
+
+    #[test]
+    fn a_damaged_line_is_no_journal_and_no_part_of_the_text() {
+        let description = Description::compose("web", Some(&journal()));
+        for damaged in [
+            description[..description.len() - 9].to_owned(),
+            description.replace("\"format\":1", "\"format\":2"),
+            description.replace("\"passed\":1", "\"passed\":-1"),
+            description.replace("0123abcd", "../../x"),
+            format!("web\n{MARKER}"),
+        ] {
+            assert_eq!(Description::parse(&damaged), Description { text: "web".into(), journal: None, has_line: true });
+        }
+    }
+
+    #[test]
+    fn the_fullest_journal_stays_under_a_thousand_bytes() {
+        let template =
+            format!("projects/{}/regions/northamerica-northeast1/instanceTemplates/{}", "p".repeat(30), "t".repeat(63));
+        let id = || "0123abcd".to_owned();
+        let fullest = Journal {
+            release: id(),
+            content: id(),
+            phase: Phase::AwaitingApproval,
+            run: Some(id()),
+            request: Some(Request::Resume),
+            stages: vec![4000; 300],
+            passed: 299,
+            passed_digest: id(),
+            bake_ends: Some(Timestamp::from_second(2_000_000_000).unwrap()),
+            method: Method::SecondVersion,
+            undo: Action::RestartInPlace,
+            surge: Some(Surge { size: 4000, added: 4000 }),
+            is_empty: true,
+            superseded: vec![id(); crate::release::change::MOST_SUPERSEDED],
+            refusal: Some(format!("{}-{}", id(), id())),
+            changed: 0xffff,
+            secret: 0xffff,
+            last_good: LastGood { templates: vec![template; 2], version: "v".repeat(500), proactive: false },
+        };
+        assert!(fullest.shortened().line().len() < 1000);
+    }
+
+    #[test]
+    fn a_size_that_the_surge_cannot_explain_has_no_extra_vms() {
+        let surge = Surge { size: 12, added: 3 };
+        assert_eq!([8, 12, 14, 15, 20].map(|live| surge.extra(live)), [0, 0, 2, 3, 0]);
+    }
+}

@@ -1,0 +1,410 @@
+//! Taking a release through its stages.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::layout::{Layout, Side};
+use super::moves::{Move, Need};
+use super::roster::{Roster, is_in_service};
+use super::{Command, Ending, Machine, Mode, Observation};
+use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready, vms};
+use crate::release::status::time_left;
+use crate::release::{Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
+use crate::runtime::span;
+
+/// How far the current stage has got.
+#[derive(Default)]
+pub struct StageProgress {
+    start: Option<Start>,
+    /// The size of the second version. It only grows, or Google would move VMs back.
+    share: usize,
+    bake: Option<Bake>,
+    /// An earlier run baked it, and stopped for the approval.
+    was_baked: bool,
+    batch: Option<Batch>,
+}
+
+/// As of the stage's start, so that an autoscaler does not move the goal.
+#[derive(Clone, Copy)]
+struct Start {
+    size: usize,
+    target: usize,
+}
+
+struct Bake {
+    length: Duration,
+    watched: Duration,
+    /// The previous look, if every gate passed at it.
+    last_pass: Option<Duration>,
+}
+
+struct Batch {
+    began: Duration,
+    ended: Option<Duration>,
+    finishes_location: bool,
+}
+
+/// The VMs that the current stage covers.
+struct Standing<'a> {
+    updated: Vec<&'a Vm>,
+    outdated: Vec<&'a Vm>,
+    /// How many more must begin to move.
+    to_move: usize,
+    /// Those on their way that have neither proved themselves nor failed.
+    unsettled: usize,
+    has_arrived: bool,
+}
+
+impl StageProgress {
+    pub fn resuming(journal: &Journal) -> Self {
+        Self { was_baked: journal.phase == Phase::AwaitingApproval, ..Self::default() }
+    }
+
+    pub fn is_baking(&self) -> bool {
+        self.bake.is_some()
+    }
+
+    pub fn bake_left(&self) -> Duration {
+        self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.length.saturating_sub(bake.watched))
+    }
+
+    /// The time until the next look is not watched.
+    pub fn interrupt_bake(&mut self) {
+        self.bake.iter_mut().for_each(|bake| bake.last_pass = None);
+    }
+
+    /// What is left of a plan's delay after the last batch.
+    fn delay_left(&mut self, stage: &Stage, now: Duration) -> Option<Duration> {
+        let batch = self.batch.as_mut()?;
+        let ended = *batch.ended.get_or_insert(now);
+        let delays = stage.pacing.delays.iter().filter(|delay| batch.finishes_location || !delay.between_locations);
+        let ends = delays.map(|delay| if delay.is_minimum { batch.began } else { ended }.saturating_add(delay.length));
+        Some(ends.max()?.saturating_sub(now)).filter(|left| !left.is_zero())
+    }
+}
+
+impl Machine {
+    pub(super) fn current_stage(&self) -> Stage {
+        self.spec.stages.get(self.journal.passed).cloned().unwrap_or_default()
+    }
+
+    /// `None` when the stage is passed, or the release has failed.
+    pub(super) fn go_forward(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
+        let evidence: Vec<_> = roster.running().filter(|vm| self.has_release(vm)).collect();
+        let health = self.health.verdict(&evidence);
+        if self.fail_if_any(&health, look.verdicts) {
+            return None;
+        }
+        self.journal.is_empty &= roster.size == 0;
+        let is_empty = roster.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
+        if is_empty {
+            self.pass_stages_up_to(self.spec.stages.len().saturating_sub(1));
+        }
+
+        let stage = self.current_stage();
+        let start = self.start_stage(&stage, roster);
+        let standing = self.standing(&stage, start, roster);
+        if health != Verdict::Pass {
+            self.stop_baking();
+        }
+        if self.has_stalled(&standing, roster, look.now) {
+            return self.fail_for_stall(roster);
+        }
+        if self.spec.rolls_back && !self.has_found_way_back {
+            return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
+        }
+        if let Some(command) = self.move_vms(&stage, start, &standing, look, roster) {
+            self.stage.interrupt_bake();
+            return Some(command);
+        }
+
+        let has_no_vms = matches!(stage.extent, Extent::Zones(_)) && standing.updated.is_empty() && roster.size > 0;
+        let is_baked = match is_empty || has_no_vms {
+            true => standing.has_arrived,
+            false => self.bake(&stage, &standing, &health, look),
+        };
+        if !self.is_surely_done(is_baked, roster, look.now) {
+            return Some(Command::Wait);
+        }
+        if is_empty {
+            self.warnings.push("the group runs no VM, so the release passes without having been tried".into());
+        } else if has_no_vms {
+            self.warnings.push(format!("stage {} has no VM, so it passes without its bake", self.journal.passed + 1));
+        }
+        self.finish_stage(&stage);
+        None
+    }
+
+    /// `verdicts` are those of the gates that follow VM health.
+    pub(super) fn fail_if_any(&mut self, health: &Verdict, verdicts: &[Verdict]) -> bool {
+        let failed = std::iter::once(health).chain(verdicts).enumerate().find_map(|(gate, verdict)| match verdict {
+            Verdict::Fail(failure) => Some((gate, failure.clone())),
+            _ => None,
+        });
+        failed.map(|(gate, failure)| self.fail(gate, failure)).is_some()
+    }
+
+    fn fail(&mut self, gate: usize, failure: Failure) {
+        self.journal.refusal = self.spec.refusal_keys.get(gate).filter(|_| failure.blames_release).cloned();
+        self.failure = Some(failure);
+        if self.spec.rolls_back { self.begin_rollback(false) } else { self.begin_stop(Ending::Held) }
+    }
+
+    fn start_stage(&mut self, stage: &Stage, roster: &Roster) -> Start {
+        let listed = || roster.members.iter().chain(&roster.named).copied();
+        if let Some(start) = self.stage.start.filter(|start| start.size > 0) {
+            return start;
+        }
+        if self.stage.start.is_none() {
+            self.journal.stages =
+                self.spec.stages.iter().map(|stage| stage.extent.target(roster.size, listed())).collect();
+        }
+        *self.stage.start.insert(Start { size: roster.size, target: stage.extent.target(roster.size, listed()).max(1) })
+    }
+
+    fn standing<'a>(&self, stage: &Stage, start: Start, roster: &Roster<'a>) -> Standing<'a> {
+        let covered = roster.members.iter().copied().filter(|vm| stage.extent.covers(vm));
+        let (updated, outdated): (Vec<_>, Vec<_>) = covered.partition(|vm| self.has_release(vm));
+        // Under a single version, each VM that Google adds has the release.
+        let is_single = self.journal.method == Method::ByName || stage.extent == Extent::All;
+        let unseen = if is_single { roster.unseen() } else { 0 };
+        let to_move = match (stage.extent.is_share(), self.journal.method) {
+            (true, Method::ByName) => {
+                start.target.min(stage.extent.target(roster.size, [])).saturating_sub(updated.len() + unseen)
+            }
+            (true, Method::SecondVersion) => start.target.min(roster.size).saturating_sub(updated.len()),
+            (false, _) => outdated.len().saturating_sub(roster.extra),
+        };
+        let is_settled = |vm: &Vm| if is_in_service(vm) { self.health.is_settled(vm) } else { vm.is_idle() };
+        let unsettled = unseen + updated.iter().filter(|vm| !is_settled(vm)).count();
+        // A group that keeps growing always has VMs that are booting.
+        let growth = if is_single { roster.size.saturating_sub(start.size) } else { 0 };
+        let is_tidy =
+            roster.extra == 0 && roster.named.is_empty() && (stage.extent != Extent::All || roster.leaving == 0);
+        Standing { has_arrived: to_move == 0 && unsettled <= growth && is_tidy, updated, outdated, to_move, unsettled }
+    }
+
+    fn has_stalled(&mut self, standing: &Standing, roster: &Roster, now: Duration) -> bool {
+        let watched = self.stage.bake.as_ref().map_or(0, |bake| bake.watched.as_millis() as usize);
+        let healthy = standing.updated.iter().filter(|vm| self.health.is_evidence(vm)).count();
+        let idle = standing.updated.iter().filter(|vm| !is_in_service(vm) && vm.is_idle()).count();
+        let score = standing.updated.len() + self.counts.booted + 2 * (healthy + idle) + watched;
+        self.is_stalled(score, 2 * standing.outdated.len() + roster.leaving, now)
+    }
+
+    fn fail_for_stall(&mut self, roster: &Roster) -> Option<Command> {
+        if self.is_hindered() {
+            return Some(Command::GiveUp);
+        }
+        let deadline = span(self.spec.timing.progress_deadline);
+        let mut details = self.health.report();
+        details.extend(self.describe_unready(roster));
+        if roster.size == 0 {
+            details.push("The group has been scaled to no VM, so nothing could try the release.".into());
+        }
+        let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());
+        let blames_release = self.health.blames_release() && self.counts.healthy == 0;
+        self.fail(0, Failure { reason, details, blames_release });
+        None
+    }
+
+    /// The VMs that do not serve, but for those that the health gate reports.
+    pub(super) fn describe_unready(&self, roster: &Roster) -> Vec<String> {
+        let condition = |vm: &Vm| {
+            let mut parts = vec![vm.condition()];
+            parts.extend(vm.last_error().map(|error| format!("{}: {}", error.code, error.reason())));
+            parts.extend(self.health.excuse(vm).map(str::to_owned));
+            parts.extend((!self.has_release(vm)).then(|| "without the release".into()));
+            parts.join(", ")
+        };
+        let unready = roster.running().filter(|vm| !vm.is_serving() && !self.health.has_failed(vm));
+        describe_unready(unready.map(|vm| (vm.name(), condition(vm))))
+    }
+
+    /// `None` if the group is set up for the stage, and no VM is ours to move now.
+    fn move_vms(
+        &mut self,
+        stage: &Stage,
+        start: Start,
+        standing: &Standing,
+        look: &Observation,
+        roster: &Roster,
+    ) -> Option<Command> {
+        if self.journal.method == Method::SecondVersion {
+            if roster.extra > 0 {
+                return Some(self.remove_extra_vms(look, roster));
+            }
+            let layout = self.second_version_layout(stage, start, look);
+            return self.patch_towards(layout, look.group);
+        }
+
+        let next = self.next_by_name(stage, standing, look, roster);
+        let finishes_location = matches!(&next, Move::Update(batch) if finishes_location(stage, batch, standing));
+        let layout = self.layout(Side::Target, self.target_policy).stopped();
+        let command = self.make_move(next, layout, look.group, [self.spec.least_action, self.spec.most_action]);
+        if matches!(command, Some(Command::Update { .. })) {
+            self.stage.batch = Some(Batch { began: look.now, ended: None, finishes_location });
+        }
+        command
+    }
+
+    fn second_version_layout(&mut self, stage: &Stage, start: Start, look: &Observation) -> Layout {
+        // Too small a share would move VMs back, so nothing moves until it is known how many have the release.
+        if look.now < self.lists_trusted_from && self.is_in_versions(look) {
+            return Layout { versions: look.group.versions.clone(), ..self.layout(Side::Target, self.target_policy) }
+                .stopped();
+        }
+        let mut layout = self.layout(Side::Target, self.policy_for(self.spec.least_action, self.spec.most_action));
+        if stage.extent.is_share() {
+            if self.stage.share < start.target {
+                self.stage.share = start.target.max(self.counts.with_release);
+            }
+            let size = Some(Amount::Fixed(self.stage.share));
+            let canary = layout.versions.iter().map(|version| Version { size, ..version.clone() });
+            layout.versions = self.spec.last_good.versions.iter().cloned().chain(canary).collect();
+        }
+        layout
+    }
+
+    fn is_in_versions(&self, look: &Observation) -> bool {
+        let is_release = |version: &Version| crate::release::release_of(&version.name) == Some(&self.journal.release);
+        look.group.versions.iter().any(is_release) || self.counts.with_release > 0
+    }
+
+    /// The program's policy, PROACTIVE, and with these actions.
+    pub(super) fn policy_for(&self, least: Action, most: Action) -> UpdatePolicy {
+        let policy = self.target_policy;
+        // Google refuses to restart VMs under a policy that takes none down.
+        let is_refused = least == Action::Restart && policy.unavailable == Amount::Fixed(0);
+        let least = if is_refused { Action::Replace } else { least };
+        let most = policy.most_disruptive_action.map(|own| own.max(most).max(least));
+        UpdatePolicy { is_proactive: true, minimal_action: least, most_disruptive_action: most, ..policy }
+    }
+
+    fn next_by_name<'a>(
+        &mut self,
+        stage: &'a Stage,
+        standing: &'a Standing<'a>,
+        look: &Observation,
+        roster: &Roster<'a>,
+    ) -> Move<'a> {
+        if look.now < self.lists_trusted_from {
+            return Move::Wait;
+        }
+        if stage.pacing.moves_in_batches() && standing.to_move > 0 {
+            if standing.unsettled > 0 {
+                return Move::Wait;
+            }
+            if let Some(left) = self.stage.delay_left(stage, look.now) {
+                self.remark = Some(format!("pausing for {}", time_left(left)));
+                self.restart_deadline();
+                return Move::Wait;
+            }
+        }
+        let serves = |vm: &&Vm| if self.has_release(vm) { self.health.is_healthy(vm) } else { vm.is_serving() };
+        let need = Need {
+            outdated: &standing.outdated,
+            wanted: standing.to_move,
+            in_flight: roster.unseen() + roster.running().filter(|vm| self.has_release(vm) && !serves(vm)).count(),
+            unavailable: roster.size.saturating_sub(roster.running().filter(serves).count()),
+            budget: self.budget(look.group, roster, self.spec.least_action == Action::Replace),
+            pacing: &stage.pacing,
+        };
+        self.choose_move(&need, roster)
+    }
+
+    /// Counts the time since the previous look if every gate passed at both. Returns whether the bake is over.
+    fn bake(&mut self, stage: &Stage, standing: &Standing, health: &Verdict, look: &Observation) -> bool {
+        let verdicts = std::iter::once(health).chain(look.verdicts);
+        let pending = verdicts.into_iter().find_map(|verdict| match verdict {
+            Verdict::Pending(awaited) => Some(awaited.clone()),
+            _ => None,
+        });
+        let Some(bake) = &mut self.stage.bake else {
+            if standing.has_arrived && *health == Verdict::Pass {
+                self.start_baking(stage, look.now);
+                return self.stage.bake_left().is_zero() && look.verdicts.is_empty();
+            }
+            let preempted = standing.updated.iter().filter(|vm| self.health.excuse(vm) == Some("preempted")).count();
+            if preempted > 0 {
+                self.remark = Some(format!("{} preempted", vms(preempted)));
+            } else if standing.has_arrived {
+                self.remark = pending;
+            }
+            return false;
+        };
+        if let Some(last_pass) = bake.last_pass.filter(|_| pending.is_none()) {
+            bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
+        }
+        bake.last_pass = pending.is_none().then_some(look.now);
+        let is_over = bake.watched >= bake.length && pending.is_none() && standing.has_arrived;
+        self.remark = pending.or(self.remark.take());
+        is_over
+    }
+
+    fn start_baking(&mut self, stage: &Stage, now: Duration) {
+        let length = if self.stage.was_baked { Duration::ZERO } else { stage.bake };
+        self.stage.bake = Some(Bake { length, watched: Duration::ZERO, last_pass: None });
+        if !self.stage.was_baked {
+            self.journal.phase = Phase::Baking;
+            self.journal.bake_ends = self.time_of_day(now.saturating_add(length));
+        }
+    }
+
+    /// A release that sours after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
+    fn stop_baking(&mut self) {
+        if self.stage.bake.take().is_some() {
+            self.journal.phase = Phase::Updating;
+            self.journal.bake_ends = None;
+            self.stage.was_baked = false;
+        }
+    }
+
+    fn time_of_day(&self, time: Duration) -> Option<jiff::Timestamp> {
+        self.spec.timing.began.checked_add(time).ok()?.round(jiff::Unit::Second).ok()
+    }
+
+    fn finish_stage(&mut self, stage: &Stage) {
+        let approval = stage.approval(&self.journal.release);
+        if approval.is_some() && approval != self.spec.approval {
+            self.begin_stop(Ending::AwaitsApproval);
+        } else if self.journal.passed + 1 >= self.spec.stages.len() {
+            self.enter(Mode::Closing(Ending::Complete));
+        } else {
+            self.pass_stages_up_to(self.journal.passed + 1);
+        }
+    }
+
+    fn pass_stages_up_to(&mut self, passed: usize) {
+        if passed != self.journal.passed {
+            self.restart_at(passed);
+        }
+    }
+
+    fn restart_at(&mut self, passed: usize) {
+        self.journal.passed = passed;
+        self.journal.passed_digest = digest_of_passed(&self.spec.stages, passed);
+        self.journal.phase = Phase::Updating;
+        self.journal.bake_ends = None;
+        self.stage = StageProgress::default();
+        self.has_found_way_back = false;
+        self.restart_deadline();
+    }
+
+    /// A stage is passed because the journal says so, and the journal is gone.
+    pub(super) fn start_over(&mut self, now: Duration) {
+        self.warnings.push(
+            "the release's journal has gone from the group's description, so it starts again at the first stage".into(),
+        );
+        self.restart_at(0);
+        self.lists_trusted_from = now + self.spec.timing.list_lag;
+    }
+}
+
+/// Whether the batch takes the last outdated VMs of some location.
+fn finishes_location(stage: &Stage, batch: &[&Vm], standing: &Standing) -> bool {
+    let named: BTreeSet<_> = batch.iter().map(|vm| vm.name()).collect();
+    let rest = standing.outdated.iter().filter(|vm| !named.contains(vm.name()));
+    let left: BTreeSet<_> = rest.map(|vm| stage.pacing.location_of(vm)).collect();
+    batch.iter().any(|vm| !left.contains(stage.pacing.location_of(vm)))
+}

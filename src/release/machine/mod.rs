@@ -1,0 +1,508 @@
+//! The machine: from one look at the group, the next thing to do. It is pure, and time is an argument.
+//!
+//! At each look it works out how the group should be set up, journal included, and patches what differs. Only when
+//! nothing differs does it move VMs or count bake time. So the journal is always written first, and a request whose
+//! outcome is unknown needs no handling of its own: the next look shows whether it is still needed.
+
+mod forward;
+mod layout;
+mod moves;
+mod ownership;
+mod rollback;
+mod roster;
+mod stop;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use self::forward::StageProgress;
+use self::layout::{Layout, Side};
+use self::ownership::Written;
+use self::rollback::Rollback;
+use self::roster::{Requested, Roster};
+use super::gates::VmHealth;
+use super::status::{time_left, whole_seconds};
+use super::{Description, Failure, Goal, Journal, Method, Phase, Request, Spec, Status, Surge, Verdict, release_of};
+use crate::fleet::{Action, Advance, Group, UpdatePolicy, Vm};
+
+/// How often in one stage something from outside may restart the progress deadline. Without a limit, an autoscaler
+/// could keep a stuck release waiting for ever.
+const MOST_SETBACKS: usize = 10;
+
+pub struct Observation<'a> {
+    pub group: &'a Group,
+    /// Listed after the group was read, and perhaps late.
+    pub vms: &'a [Vm],
+    /// Those of the gates that follow VM health.
+    pub verdicts: &'a [Verdict],
+    pub now: Duration,
+    /// The most time between two looks that counts as having watched.
+    pub usual_gap: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    Patch(Json),
+    /// Sends [`Machine::stop_patch`], or failing that [`Machine::bare_stop`].
+    Stop,
+    /// Updates the VMs with these links.
+    Update {
+        vms: Vec<String>,
+        least: Action,
+        most: Action,
+    },
+    Delete(Vec<String>),
+    /// Asks whether these templates exist.
+    FindTemplates(Vec<String>),
+    Wait,
+    End(Ending),
+    /// Ends the run with Google's latest error.
+    GiveUp,
+}
+
+/// What became of a command or a read. The texts are Google's errors.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    Done,
+    /// It may have taken effect, and another try may succeed.
+    Unknown(String),
+    /// The group had changed since it was read.
+    Conflict(String),
+    Refused(String),
+    /// The template of this name does not exist.
+    Missing(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Complete,
+    /// `unready` describes the successors of the release's VMs that did not come to serve in time.
+    RolledBack {
+        unready: Vec<String>,
+    },
+    Unstaged,
+    AwaitsApproval,
+    Held,
+    /// An operator paused it, and nobody resumed it within the progress deadline.
+    Paused,
+    /// It is held, because the last good template of this name is gone.
+    NoWayBack(String),
+    RollbackStalled {
+        reason: String,
+        details: Vec<String>,
+    },
+    /// Someone else made this change to the group.
+    Overruled(String),
+    /// A later run has the release.
+    TakenOver,
+    /// The group no longer exists.
+    Vanished,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Mode {
+    Forward,
+    RollingBack,
+    Paused {
+        since: Duration,
+        resumes: Box<Mode>,
+    },
+    /// Stops the VMs from moving, removes any extra ones, and ends so.
+    Stopping(Ending),
+    /// Leaves the group as it should stay, without a journal, and ends so.
+    Closing(Ending),
+    Ended(Ending),
+}
+
+pub struct Machine {
+    spec: Spec,
+    mode: Mode,
+    /// As it should be on the group.
+    journal: Journal,
+    /// The spec's, with the changes that others have made since.
+    target_policy: UpdatePolicy,
+    good_policy: UpdatePolicy,
+    written: Written,
+    requested: Requested,
+    health: VmHealth,
+    stage: StageProgress,
+    rollback: Rollback,
+    failure: Option<Failure>,
+    /// Before this, a list may not yet show what was done to the VMs.
+    lists_trusted_from: Duration,
+    has_found_way_back: bool,
+    has_stopped: bool,
+    is_closed: bool,
+    gives_up: bool,
+    progress: Advance,
+    setbacks: usize,
+    /// Since when the goal has looked reached, by a list that may be behind.
+    done_since: Option<Duration>,
+    last_look: Duration,
+    last_size: Option<usize>,
+    /// The error of the latest read, if it failed.
+    read_error: Option<String>,
+    /// The error of the latest command, until something has succeeded.
+    command_error: Option<String>,
+    counts: Counts,
+    /// What holds things up, if it is not plain from the counts.
+    remark: Option<String>,
+    warnings: Vec<String>,
+}
+
+/// Of the running VMs.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    size: usize,
+    serving: usize,
+    with_release: usize,
+    /// Those with the release that have booted.
+    booted: usize,
+    healthy: usize,
+}
+
+impl Machine {
+    pub fn new(spec: Spec) -> Self {
+        let mut machine = Self {
+            mode: Mode::Forward,
+            journal: spec.journal.clone(),
+            target_policy: spec.target.policy,
+            good_policy: spec.last_good.policy,
+            written: Written::default(),
+            requested: Requested::default(),
+            health: VmHealth::new(&spec),
+            stage: StageProgress::resuming(&spec.journal),
+            rollback: Rollback::default(),
+            failure: None,
+            lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
+            has_found_way_back: false,
+            has_stopped: false,
+            is_closed: false,
+            gives_up: false,
+            progress: Advance::default(),
+            setbacks: 0,
+            done_since: None,
+            last_look: Duration::ZERO,
+            last_size: None,
+            read_error: None,
+            command_error: None,
+            counts: Counts::default(),
+            remark: None,
+            warnings: Vec::new(),
+            spec,
+        };
+        match machine.spec.goal {
+            Goal::Release if machine.must_clear_the_way() => machine.begin_rollback(true),
+            Goal::Release => {}
+            Goal::RollBack => machine.begin_rollback(false),
+            Goal::Hold => machine.begin_stop(Ending::Held),
+            Goal::Unstage => machine.enter(Mode::Closing(Ending::Unstaged)),
+        }
+        machine
+    }
+
+    pub fn next(&mut self, look: &Observation) -> Command {
+        let description = Description::parse(&look.group.description);
+        if !self.is_closed
+            && let Some(ending) = self.check_ownership(look.group, &description)
+        {
+            return self.end(ending);
+        }
+        if self.gives_up {
+            return Command::GiveUp;
+        }
+        if self.read_error.take().is_some() {
+            self.forgive_setback();
+        }
+        self.follow_journal(look, &description);
+        let roster = self.take_count(look.group, look.vms, look.now);
+        self.last_look = look.now;
+        self.remark = None;
+        // A mode that gives no command has handed over to another.
+        loop {
+            let command = match self.mode.clone() {
+                Mode::Forward => self.go_forward(look, &roster),
+                Mode::RollingBack => self.roll_back(look, &roster),
+                Mode::Paused { since, .. } => self.stay_paused(since, look.now),
+                Mode::Stopping(ending) => Some(self.come_to_rest(ending, look, &roster)),
+                Mode::Closing(ending) => Some(self.close(ending, look, &roster)),
+                Mode::Ended(ending) => Some(Command::End(ending)),
+            };
+            if let Some(command) = command {
+                return command;
+            }
+        }
+    }
+
+    /// In place of `next`, when the group could not be read. Nothing is known, so nothing is sent and no time counts.
+    pub fn next_unobserved(&mut self, outcome: Outcome, verdicts: &[Verdict], now: Duration) -> Command {
+        self.read_error = outcome.into_error();
+        self.stage.interrupt_bake();
+        if self.mode == Mode::Forward {
+            self.fail_if_any(&Verdict::Pass, verdicts);
+        }
+        let is_overdue = now.saturating_sub(self.last_look) >= self.spec.timing.progress_deadline;
+        if is_overdue { Command::GiveUp } else { Command::Wait }
+    }
+
+    /// Tells the machine what became of its last command.
+    pub fn record(&mut self, command: &Command, outcome: Outcome, now: Duration) {
+        match (command, &outcome) {
+            (Command::Patch(_), Outcome::Done) => self.is_closed = self.written.confirm_last(),
+            (Command::Patch(_), Outcome::Unknown(_)) => self.written.may_have_landed = true,
+            (Command::Patch(body), Outcome::Refused(_)) => self.gives_up = !self.fall_back_to_names(body),
+            (Command::Stop, Outcome::Done) => self.has_stopped = true,
+            (Command::Stop, Outcome::Refused(_)) => self.gives_up = true,
+            (Command::Update { .. } | Command::Delete(_), _) => {
+                self.gives_up = self.requested.record(&outcome, now + self.spec.timing.list_lag);
+            }
+            // Someone who may not read templates can still roll back to one.
+            (Command::FindTemplates(_), Outcome::Done | Outcome::Refused(_)) => self.has_found_way_back = true,
+            (Command::FindTemplates(_), Outcome::Missing(name)) => self.begin_stop(Ending::NoWayBack(name.clone())),
+            _ => {}
+        }
+        self.command_error = outcome.into_error();
+    }
+
+    /// The group is gone.
+    pub fn vanish(&mut self) -> Ending {
+        self.mode = Mode::Ended(Ending::Vanished);
+        Ending::Vanished
+    }
+
+    fn end(&mut self, ending: Ending) -> Command {
+        if matches!(ending, Ending::Overruled(_) | Ending::TakenOver) && self.journal.phase != Phase::RollingBack {
+            self.journal.phase = Phase::Interrupted;
+        }
+        self.mode = Mode::Ended(ending.clone());
+        Command::End(ending)
+    }
+
+    fn enter(&mut self, mode: Mode) {
+        self.mode = mode;
+        self.restart_deadline();
+    }
+
+    /// Takes from the group's journal what may have changed without us: the surge, and an operator's request.
+    fn follow_journal(&mut self, look: &Observation, description: &Description) {
+        let size = look.group.target_size;
+        let live = description.journal.as_ref();
+        let extra = live.unwrap_or(&self.journal).extra_vms(size);
+        self.journal.surge = (extra > 0).then(|| Surge { size: size - extra, added: extra });
+
+        if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {
+            self.start_over(look.now);
+        }
+        let request = live.filter(|live| live.release == self.journal.release).and_then(|live| live.request);
+        match (request, self.mode.clone()) {
+            (Some(Request::Pause), Mode::Forward | Mode::RollingBack) => self.pause(look.now),
+            (Some(Request::Resume), Mode::Paused { resumes, .. }) => self.resume(*resumes, look.now),
+            (Some(Request::Abort), Mode::Forward | Mode::Paused { .. }) => self.abort(),
+            _ => {}
+        }
+    }
+
+    /// Counts the VMs for the status, and shows them to the health gate.
+    fn take_count<'a>(&mut self, group: &Group, vms: &'a [Vm], now: Duration) -> Roster<'a> {
+        let extra = self.journal.extra_vms(group.target_size);
+        let roster = self.requested.roster(group, vms, extra, now, self.spec.timing.list_lag);
+        let (updated, others): (Vec<_>, Vec<_>) = roster.running().partition(|vm| self.has_release(vm));
+        self.health.observe(&updated, &others, now);
+        let counts = Counts {
+            size: roster.size,
+            serving: roster.running().filter(|vm| vm.is_serving()).count(),
+            with_release: updated.len(),
+            booted: updated.iter().filter(|vm| vm.is_idle() || vm.is_verifying()).count(),
+            healthy: updated.iter().filter(|vm| vm.is_serving()).count(),
+        };
+        let is_resized = self.last_size.replace(roster.size).is_some_and(|size| size != roster.size);
+        let has_lost_vms = counts.with_release < self.counts.with_release || counts.healthy < self.counts.healthy;
+        if is_resized || (has_lost_vms && self.mode == Mode::Forward && self.health.failure_count() == 0) {
+            self.forgive_setback();
+        }
+        self.counts = counts;
+        roster
+    }
+
+    /// For the status after a stop.
+    pub fn count_vms(&mut self, group: &Group, vms: &[Vm], now: Duration) {
+        if !vms.is_empty() {
+            self.take_count(group, vms, now);
+        }
+    }
+
+    fn has_release(&self, vm: &Vm) -> bool {
+        release_of(&vm.version.name) == Some(&self.journal.release)
+    }
+
+    /// Whether the `score` has not reached a new height within the progress deadline.
+    fn is_stalled(&mut self, score: usize, penalty: usize, now: Duration) -> bool {
+        let stagnant = self.progress.stagnant_for(score as i64 - penalty as i64, now);
+        stagnant >= self.spec.timing.progress_deadline
+    }
+
+    fn restart_deadline(&mut self) {
+        self.progress = Advance::default();
+        self.setbacks = 0;
+        self.done_since = None;
+    }
+
+    /// What was lost to a scale-in, a preemption or an outage takes time to make up, which is no stall.
+    fn forgive_setback(&mut self) {
+        if self.setbacks < MOST_SETBACKS {
+            self.setbacks += 1;
+            self.progress = Advance::default();
+        }
+    }
+
+    /// Whether a goal that `looks_done` is. The list must agree with the group's own counts, or have had time to.
+    fn is_surely_done(&mut self, looks_done: bool, roster: &Roster, now: Duration) -> bool {
+        if !looks_done {
+            self.done_since = None;
+            return false;
+        }
+        let waited = now - *self.done_since.get_or_insert(now);
+        now >= self.lists_trusted_from && (!roster.list_is_behind || waited >= self.spec.timing.list_lag)
+    }
+
+    /// `recreateTrigger` sends two versions with one template, which Google may not take.
+    fn fall_back_to_names(&mut self, refused: &Json) -> bool {
+        let templates = [0, 1].map(|index| refused["versions"][index]["instanceTemplate"].as_str());
+        let repeats_template = matches!(templates, [Some(base), Some(canary)] if base == canary);
+        let can_name = self.spec.can_surge || self.target_policy.unavailable != crate::fleet::Amount::Fixed(0);
+        let falls_back = repeats_template && can_name && self.journal.method == Method::SecondVersion;
+        if falls_back {
+            self.journal.method = Method::ByName;
+        }
+        falls_back
+    }
+
+    pub fn is_baking(&self) -> bool {
+        self.mode == Mode::Forward && self.stage.is_baking()
+    }
+
+    pub fn bake_left(&self) -> Duration {
+        if self.is_baking() { self.stage.bake_left() } else { Duration::ZERO }
+    }
+
+    /// Whether Google's errors are what holds the run up.
+    pub fn is_hindered(&self) -> bool {
+        self.read_error.is_some() || self.command_error.is_some()
+    }
+
+    pub fn failure(&self) -> Option<Failure> {
+        self.failure.clone()
+    }
+
+    /// The key under which the release is to be refused, if a gate has blamed it.
+    pub fn refusal(&self) -> Option<String> {
+        self.journal.refusal.clone()
+    }
+
+    /// `None` if the release is closed, or was never opened.
+    pub fn journal(&self) -> Option<Journal> {
+        (self.has_opened() && !self.is_closed).then(|| self.journal.clone())
+    }
+
+    fn has_opened(&self) -> bool {
+        self.spec.follows_a_run || self.written.may_have_landed
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    pub fn status(&self) -> Status {
+        let phase = match &self.mode {
+            Mode::Closing(Ending::RolledBack { .. }) | Mode::Ended(Ending::RolledBack { .. }) if self.is_closed => {
+                Phase::RolledBack
+            }
+            _ if self.is_closed => Phase::Complete,
+            _ => self.journal.phase,
+        };
+        let approval = self.current_stage().approval(&self.journal.release);
+        Status {
+            phase,
+            release: self.journal.release.clone(),
+            stage: self.journal.passed + 1,
+            stage_count: self.spec.stages.len(),
+            updated: self.counts.with_release,
+            healthy: self.counts.healthy,
+            total: self.counts.size,
+            bake_left_sec: if phase == Phase::Baking { whole_seconds(self.stage.bake_left()) } else { 0 },
+            approval: approval.filter(|_| phase == Phase::AwaitingApproval).unwrap_or_default(),
+            message: self.failure.as_ref().map(|failure| failure.reason.clone()).unwrap_or_default(),
+        }
+    }
+
+    pub fn status_line(&self) -> String {
+        let Counts { size, serving, booted, healthy, .. } = self.counts;
+        let mut parts = Vec::new();
+        if self.is_going_back() {
+            parts.push(format!(
+                "rolling back: {} to go, {serving}/{size} healthy",
+                crate::fleet::vms(self.rollback.left)
+            ));
+        } else {
+            let (stage, stages) = (self.journal.passed + 1, self.spec.stages.len());
+            parts.push(format!("stage {stage}/{stages}: {booted}/{size} updated, {healthy} healthy"));
+            parts.extend((self.health.failure_count() > 0).then(|| format!("{} failed", self.health.failure_count())));
+        }
+        if self.is_baking() {
+            parts.push(match self.bake_left() {
+                Duration::ZERO => "checking".into(),
+                left => format!("baking, {} left", time_left(left)),
+            });
+        }
+        parts.extend(self.remark.clone());
+        parts
+            .extend(self.read_error.as_ref().or(self.command_error.as_ref()).map(|error| format!("retrying: {error}")));
+        parts.join(", ")
+    }
+
+    fn is_going_back(&self) -> bool {
+        self.mode == Mode::RollingBack || self.journal.phase == Phase::RollingBack
+    }
+
+    /// The last patch of a release. It puts the update policy back, and removes the journal.
+    fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
+        if self.is_stalled(0, roster.extra, look.now) && self.is_hindered() {
+            return Command::GiveUp;
+        }
+        if roster.extra > 0 {
+            return self.remove_extra_vms(look, roster);
+        }
+        let (side, policy) = match ending {
+            Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),
+            _ => (Side::Target, self.target_policy),
+        };
+        let layout = Layout { journal: None, ..self.layout(side, policy) };
+        if !self.is_closed
+            && let Some(patch) = self.patch_towards(layout, look.group)
+        {
+            return patch;
+        }
+        if look.group.update_policy != policy {
+            self.warnings.push(format!(
+                "the update policy keeps counts in place of its percentages, which Google refuses for a regional \
+                 group of fewer than {} VMs; use maxSurgeFixed and maxUnavailableFixed",
+                crate::fleet::SMALLEST_FOR_PERCENT
+            ));
+        }
+        self.warnings.extend(self.requested.has_deleted().then(|| moves::uneven_zones(look.group, roster)).flatten());
+        self.is_closed = true;
+        self.end(ending)
+    }
+}
+
+impl Outcome {
+    fn into_error(self) -> Option<String> {
+        match self {
+            Self::Unknown(error) | Self::Conflict(error) | Self::Refused(error) => Some(error),
+            Self::Done | Self::Missing(_) => None,
+        }
+    }
+}

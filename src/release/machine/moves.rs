@@ -1,0 +1,191 @@
+//! Moving VMs by name: which to update, add or delete next, within the budget.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::layout::Layout;
+use super::roster::{Roster, is_in_service};
+use super::{Command, Machine, Observation};
+use crate::fleet::{Action, Budget, Group, Vm, vms};
+use crate::release::{Pacing, release_of};
+
+/// Google's limit for one request.
+const LARGEST_BATCH: usize = 1000;
+
+/// What taking a VM down would cost, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Cost {
+    /// It stands by, or is known to be down.
+    Nothing,
+    /// Its health is unknown or being verified, so it may be serving.
+    Perhaps,
+    Serving,
+}
+
+pub struct Need<'a> {
+    /// The VMs that may move.
+    pub outdated: &'a [&'a Vm],
+    /// How many more may begin to.
+    pub wanted: usize,
+    /// Running VMs that have moved, and do not serve yet.
+    pub in_flight: usize,
+    /// Running VMs that are not known to serve, for whatever reason, as far as they count against the budget.
+    pub unavailable: usize,
+    pub budget: Budget,
+    pub pacing: &'a Pacing,
+}
+
+pub enum Move<'a> {
+    Update(Vec<&'a Vm>),
+    Add(usize),
+    Delete(Vec<&'a Vm>),
+    Wait,
+}
+
+impl Machine {
+    pub(super) fn budget(&self, group: &Group, roster: &Roster, replaces: bool) -> Budget {
+        let of_policy = self.target_policy.budget(roster.size, group.zones_in_use());
+        of_policy.by_name(self.spec.most_unavailable, replaces && self.spec.can_surge)
+    }
+
+    pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, roster: &Roster<'a>) -> Move<'a> {
+        let replaceable: Vec<_> = need.outdated.iter().copied().filter(|vm| is_in_service(vm)).collect();
+        if roster.extra > 0 && replaceable.is_empty() && roster.unseen() == 0 {
+            return Move::Delete(self.least_missed(roster.running().collect(), roster.extra, roster));
+        }
+        // A VM may go once the one that was added for it serves, or if it serves nobody.
+        let down = replaceable.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
+        let deletable = roster.extra.saturating_sub(need.in_flight).max(down).min(roster.extra).min(replaceable.len());
+        if deletable > 0 {
+            return Move::Delete(self.least_missed(replaceable, deletable, roster));
+        }
+
+        let batch = self.pick(need);
+        if !batch.is_empty() {
+            return Move::Update(batch);
+        }
+        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra));
+        if growth > 0 {
+            return Move::Add(growth);
+        }
+        if need.wanted > 0 && need.in_flight == 0 && need.budget.unavailable > 0 {
+            let (down, allowed) = (vms(need.unavailable), need.budget.unavailable);
+            self.remark = Some(format!("{down} already unavailable, of {allowed} allowed"));
+        }
+        Move::Wait
+    }
+
+    /// Sees that the group has the `layout`, and then makes the move.
+    pub(super) fn make_move(
+        &mut self,
+        next: Move,
+        layout: Layout,
+        group: &Group,
+        actions: [Action; 2],
+    ) -> Option<Command> {
+        let growth = if let Move::Add(count) = next { count } else { 0 };
+        if let Some(patch) = self.patch_towards(Layout { growth, ..layout }, group) {
+            return Some(patch);
+        }
+        let [least, most] = actions;
+        match next {
+            Move::Update(batch) => Some(Command::Update { vms: self.requested.note(&batch, false), least, most }),
+            Move::Delete(batch) => Some(Command::Delete(self.requested.note(&batch, true))),
+            Move::Add(_) | Move::Wait => None,
+        }
+    }
+
+    /// Stops the group, and takes back the VMs of a surge that will not go on.
+    pub(super) fn remove_extra_vms(&mut self, look: &Observation, roster: &Roster) -> Command {
+        let is_list_complete = look.now >= self.lists_trusted_from && roster.unseen() == 0;
+        let next = match is_list_complete {
+            true => Move::Delete(self.least_missed(roster.running().collect(), roster.extra, roster)),
+            false => Move::Wait,
+        };
+        let layout = Layout::unchanged(look.group, &self.journal).stopped();
+        self.make_move(next, layout, look.group, [Action::None; 2]).unwrap_or(Command::Wait)
+    }
+
+    fn cost(&self, vm: &Vm) -> Cost {
+        let has_failed_check = vm.is_failing_check() && vm.is_idle() && !self.spec.changes_health_check;
+        let has_failed_gate = vm.is_failing_check() && self.health.has_failed(vm);
+        match () {
+            () if !is_in_service(vm) || !vm.is_running() || has_failed_check || has_failed_gate => Cost::Nothing,
+            () if vm.is_serving() => Cost::Serving,
+            () => Cost::Perhaps,
+        }
+    }
+
+    /// The cheapest VMs go first, and the others are spread over the zones.
+    fn pick<'a>(&self, need: &Need<'a>) -> Vec<&'a Vm> {
+        let Need { outdated, pacing, budget, .. } = need;
+        let mut turns: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut queue = Vec::new();
+        for vm in *outdated {
+            let turn = turns.entry(vm.zone()).or_default();
+            queue.push((self.cost(vm), *turn, *vm));
+            *turn += 1;
+        }
+        queue.sort_by_key(|(cost, turn, vm)| (*cost, *turn, vm.zone()));
+
+        let locations: BTreeSet<_> = outdated.iter().map(|vm| pacing.location_of(vm)).collect();
+        let open_locations = locations.into_iter().take(pacing.locations.unwrap_or(usize::MAX));
+        let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
+        let (mut in_flight, mut unavailable) = (need.in_flight, need.unavailable);
+        let mut batch = Vec::new();
+        for (cost, _, vm) in queue {
+            let fits_budget = match cost {
+                Cost::Nothing => true,
+                // It counts as unavailable already.
+                Cost::Perhaps => in_flight < budget.unavailable,
+                Cost::Serving => in_flight.max(unavailable) < budget.unavailable,
+            };
+            let Some(taken) = taken.get_mut(pacing.location_of(vm)) else { continue };
+            if fits_budget && pacing.per_location.is_none_or(|most| *taken < most) {
+                *taken += 1;
+                in_flight += usize::from(is_in_service(vm));
+                unavailable += usize::from(cost == Cost::Serving);
+                batch.push(vm);
+            }
+        }
+        batch.truncate(need.wanted.min(LARGEST_BATCH));
+        batch
+    }
+
+    /// Those that serve least, then those of an open release, then those of the fullest zone.
+    fn least_missed<'a>(&self, mut candidates: Vec<&'a Vm>, count: usize, roster: &Roster) -> Vec<&'a Vm> {
+        let mut zones = zone_sizes(roster);
+        let is_released = |vm: &Vm| self.journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
+        let mut chosen = Vec::new();
+        while chosen.len() < count.min(LARGEST_BATCH) {
+            let rank = |vm: &Vm| (self.cost(vm), !is_released(vm), std::cmp::Reverse(zones.get(vm.zone()).copied()));
+            let Some(index) = (0..candidates.len()).min_by_key(|index| rank(candidates[*index])) else { break };
+            let vm = candidates.swap_remove(index);
+            zones.entry(vm.zone().to_owned()).and_modify(|size| *size -= 1);
+            chosen.push(vm);
+        }
+        chosen
+    }
+}
+
+fn zone_sizes(roster: &Roster) -> BTreeMap<String, usize> {
+    let mut sizes = BTreeMap::new();
+    for vm in roster.running() {
+        *sizes.entry(vm.zone().to_owned()).or_default() += 1;
+    }
+    sizes
+}
+
+/// Google chooses the zone of a VM that we add, so a surge can leave the zones less even than it found them.
+pub fn uneven_zones(group: &Group, roster: &Roster) -> Option<String> {
+    let sizes = zone_sizes(roster);
+    let most = sizes.values().copied().max()?;
+    let fewest = if sizes.len() < group.zones_in_use() { 0 } else { sizes.values().copied().min()? };
+    let wants_even = group.distribution_policy.as_ref().is_some_and(|policy| policy.target_shape == "EVEN");
+    (wants_even && most > fewest + 1).then(|| {
+        format!(
+            "the surge has left the zones uneven, with from {fewest} to {} each. Google evens them out unless \
+             instanceRedistributionType is NONE",
+            vms(most)
+        )
+    })
+}

@@ -1,0 +1,108 @@
+//! Whether the group is still as this run left it, or someone else has stepped in.
+
+use super::layout::{Layout, Settings};
+use super::{Ending, Machine};
+use crate::fleet::Group;
+use crate::release::Description;
+
+/// What this run has written to the group.
+#[derive(Default)]
+pub struct Written {
+    /// `None` until the run has taken the group over.
+    known: Option<Layout>,
+    /// The patches that have been sent since. Their fingerprint lets at most one of them land.
+    unconfirmed: Vec<Layout>,
+    settings: Option<Settings>,
+    pub may_have_landed: bool,
+}
+
+impl Written {
+    pub fn send(&mut self, layout: Layout) {
+        self.unconfirmed.push(layout);
+    }
+
+    /// The group has this layout.
+    pub fn accept(&mut self, layout: Layout) {
+        self.settings = layout.settings.or(self.settings);
+        self.known = Some(layout);
+    }
+
+    /// The last patch has succeeded. Returns whether it closed the release.
+    pub fn confirm_last(&mut self) -> bool {
+        let Some(layout) = self.unconfirmed.pop() else { return false };
+        let closes = layout.journal.is_none();
+        self.confirm(layout);
+        closes
+    }
+
+    fn confirm(&mut self, layout: Layout) {
+        self.unconfirmed.clear();
+        self.may_have_landed = true;
+        self.accept(layout);
+    }
+
+    pub fn settings(&self) -> Option<Settings> {
+        self.settings
+    }
+
+    /// Whether a patch is on its way, or was when we last heard.
+    pub fn is_in_doubt(&self) -> bool {
+        !self.unconfirmed.is_empty()
+    }
+
+    pub fn may_be_proactive(&self) -> bool {
+        self.known.iter().chain(&self.unconfirmed).any(|layout| layout.policy.is_proactive)
+    }
+
+    /// Forgets the journal that we left on the group. Returns whether there was one.
+    pub fn take_journal(&mut self) -> bool {
+        self.known.as_mut().and_then(|known| known.journal.take()).is_some()
+    }
+
+    /// Finds the patch that landed although we did not hear so. Returns whether there was one.
+    fn find_landed(&mut self, group: &Group, live: &Description) -> bool {
+        let has_landed = |sent: &Layout| match &self.known {
+            Some(known) if known.journal == sent.journal => has_shape(group, sent) && !has_shape(group, known),
+            Some(known) => live.journal == sent.journal || (has_shape(group, sent) && !has_shape(group, known)),
+            None => live.journal == sent.journal && has_shape(group, sent),
+        };
+        let landed = self.unconfirmed.iter().rev().find(|sent| has_landed(sent)).cloned();
+        landed.map(|layout| self.confirm(layout)).is_some()
+    }
+}
+
+fn has_shape(group: &Group, layout: &Layout) -> bool {
+    group.has_versions(&layout.versions) && group.update_policy.is_proactive == layout.policy.is_proactive
+}
+
+impl Machine {
+    /// How the run must end, if the group is no longer ours. Others' changes to the rest of the policy are kept.
+    pub(super) fn check_ownership(&mut self, group: &Group, live: &Description) -> Option<Ending> {
+        if self.written.find_landed(group, live) {
+            self.command_error = None;
+        }
+        let Some(known) = &mut self.written.known else {
+            let release = live.journal.as_ref().map(|journal| &journal.release);
+            let is_expected = |release: &String| {
+                *release == self.journal.release || Some(release) == self.spec.found_release.as_ref()
+            };
+            return release.filter(|release| !is_expected(release)).map(|_| Ending::TakenOver);
+        };
+
+        let own_run = known.journal.as_ref().and_then(|journal| journal.run.as_ref());
+        if live.journal.as_ref().is_some_and(|journal| journal.run.as_ref() != own_run) {
+            return Some(Ending::TakenOver);
+        }
+        if !group.has_versions(&known.versions) {
+            return Some(Ending::Overruled("changed the group's versions".into()));
+        }
+        if group.update_policy.is_proactive != known.policy.is_proactive {
+            let kind = if group.update_policy.is_proactive { "PROACTIVE" } else { "OPPORTUNISTIC" };
+            return Some(Ending::Overruled(format!("made the update policy {kind}")));
+        }
+        self.target_policy.adopt_changes(&known.policy, &group.update_policy);
+        self.good_policy.adopt_changes(&known.policy, &group.update_policy);
+        known.policy = group.update_policy;
+        None
+    }
+}

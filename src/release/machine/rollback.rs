@@ -1,0 +1,209 @@
+//! The way back to the last good configuration. Only VMs that an open release has reached are touched.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::layout::{Layout, Side};
+use super::moves::{Move, Need};
+use super::roster::{Roster, is_in_service};
+use super::{Command, Ending, Machine, Mode, Observation};
+use crate::fleet::{Action, Amount, Vm, vms};
+use crate::release::gates::VmHealth;
+use crate::release::{Failure, Method, Pacing, Phase, release_of};
+use crate::runtime::span;
+
+#[derive(Default)]
+pub struct Rollback {
+    /// It only takes superseded releases off the VMs, and then the release begins.
+    clears_the_way: bool,
+    /// An earlier run began it, so a VM that is busy may be one that this run moved.
+    is_resumed: bool,
+    /// The VMs that it does not wait for: those that never had the release, and successors that have served.
+    /// `None` before the first look.
+    bystanders: Option<BTreeSet<String>>,
+    successors: Option<VmHealth>,
+    /// By how many VMs in each zone Google's unavailable budget is raised, to make up for bystanders that are down.
+    allowance: usize,
+    blocked_since: Option<Duration>,
+    /// How many VMs still have an open release.
+    pub left: usize,
+}
+
+impl Machine {
+    /// Google's guide says to roll a canary back before starting another.
+    pub(super) fn must_clear_the_way(&self) -> bool {
+        self.journal.method == Method::SecondVersion && !self.journal.superseded.is_empty() && !self.spec.is_under_way
+    }
+
+    pub(super) fn begin_rollback(&mut self, clears_the_way: bool) {
+        let is_resumed = self.journal.phase == Phase::RollingBack;
+        self.rollback = Rollback { clears_the_way, is_resumed, ..Rollback::default() };
+        if !clears_the_way {
+            self.journal.phase = Phase::RollingBack;
+            self.journal.bake_ends = None;
+        }
+        self.has_found_way_back = false;
+        self.enter(Mode::RollingBack);
+    }
+
+    pub(super) fn abort(&mut self) {
+        if self.journal.phase != Phase::RollingBack {
+            let reason = "an operator aborted it".to_owned();
+            self.failure = Some(Failure { reason, details: Vec::new(), blames_release: false });
+        }
+        self.begin_rollback(false);
+    }
+
+    /// `None` when it is over.
+    pub(super) fn roll_back(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
+        let outdated: Vec<_> = roster.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
+        let awaited = self.awaited_successors(roster, look.now);
+        self.rollback.left = outdated.len() + roster.named.len();
+        let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
+        let to_do = 4 * (self.rollback.left + roster.unlisted) + 2 * awaited.len() + roster.leaving + roster.extra;
+        if self.is_stalled(booted, to_do, look.now) {
+            return self.give_up_rollback(roster);
+        }
+        if !self.has_found_way_back {
+            return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
+        }
+
+        let is_by_google = self.is_rollback_by_google(look, roster);
+        let command = match is_by_google {
+            true if roster.extra > 0 => Some(self.remove_extra_vms(look, roster)),
+            true => self.let_google_roll_back(&outdated, awaited.len(), look, roster),
+            false => self.roll_back_by_name(&outdated, awaited.len(), look, roster),
+        };
+        if command.is_some() {
+            return command;
+        }
+
+        let is_quiet = awaited.is_empty() && roster.unlisted == 0 && roster.leaving == 0 && roster.extra == 0;
+        let google_agrees = !is_by_google || look.group.status.has_reached_versions();
+        if !self.is_surely_done(self.rollback.left == 0 && is_quiet && google_agrees, roster, look.now) {
+            return Some(Command::Wait);
+        }
+        self.finish_rollback(Vec::new());
+        None
+    }
+
+    fn must_go_back(&self, vm: &Vm) -> bool {
+        let is_good = self.spec.last_good.versions.iter().any(|good| good.name == vm.version.name);
+        let id = release_of(&vm.version.name);
+        !is_good && self.journal.open_releases().any(|open| Some(open) == id)
+    }
+
+    /// The VMs that have taken the place of the release's, and have yet to serve.
+    fn awaited_successors<'a>(&mut self, roster: &Roster<'a>, now: Duration) -> Vec<&'a Vm> {
+        let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = roster.members.iter().partition(|vm| self.must_go_back(vm));
+        let Rollback { bystanders, successors, is_resumed, .. } = &mut self.rollback;
+        let bystanders = bystanders.get_or_insert_with(|| {
+            others.iter().filter(|vm| vm.is_idle() || !*is_resumed).map(|vm| vm.name().to_owned()).collect()
+        });
+        for vm in outdated.iter().chain(&roster.named) {
+            bystanders.remove(vm.name());
+        }
+        let mut awaited: Vec<_> = others.into_iter().filter(|vm| !bystanders.contains(vm.name())).collect();
+        let health = successors.get_or_insert_with(|| VmHealth::new(&self.spec));
+        health.observe(&awaited, &outdated, now);
+        // A VM that someone has stopped will not serve however long we wait.
+        let is_done = |vm: &Vm| health.is_healthy(vm) || (vm.is_idle() && health.is_current(vm) && !vm.is_running());
+        bystanders.extend(awaited.extract_if(.., |vm| is_done(vm)).map(|vm| vm.name().to_owned()));
+        awaited
+    }
+
+    /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.
+    fn is_rollback_by_google(&self, look: &Observation, roster: &Roster) -> bool {
+        let allowed = self.target_policy.budget(roster.size, look.group.zones_in_use()).unavailable;
+        let would_exceed = allowed == 0 && !self.spec.can_surge && self.journal.undo == Action::Replace;
+        let is_better = would_exceed && self.good_policy.is_proactive;
+        self.target_policy.is_proactive && (self.journal.method == Method::SecondVersion || is_better)
+    }
+
+    fn roll_back_by_name(
+        &mut self,
+        outdated: &[&Vm],
+        awaited: usize,
+        look: &Observation,
+        roster: &Roster,
+    ) -> Option<Command> {
+        // A bystander that is down does not count against the budget, or it could close the way back.
+        let in_flight = awaited + roster.unseen();
+        let need = Need {
+            outdated,
+            wanted: outdated.len().saturating_sub(roster.extra),
+            in_flight,
+            unavailable: in_flight,
+            budget: self.budget(look.group, roster, self.journal.undo == Action::Replace),
+            pacing: &Pacing::default(),
+        };
+        let next = if look.now < self.lists_trusted_from { Move::Wait } else { self.choose_move(&need, roster) };
+        let layout = self.layout(Side::LastGood, self.target_policy).stopped();
+        self.make_move(next, layout, look.group, [self.journal.undo, Action::Replace])
+    }
+
+    fn let_google_roll_back(
+        &mut self,
+        outdated: &[&Vm],
+        awaited: usize,
+        look: &Observation,
+        roster: &Roster,
+    ) -> Option<Command> {
+        let is_down = |vm: &&Vm| !vm.is_serving() && !self.must_go_back(vm);
+        let down = roster.running().filter(is_down).count().saturating_sub(awaited);
+        let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
+        let is_blocked = is_waiting && awaited == 0 && roster.leaving == 0 && down > self.rollback.allowance;
+        self.raise_allowance_if_blocked(is_blocked, down, look.now);
+
+        let mut policy = self.policy_for(self.journal.undo, Action::Replace);
+        if self.rollback.allowance > 0 {
+            let zones = look.group.zone_count();
+            let own = policy.budget(roster.size, look.group.zones_in_use()).unavailable;
+            policy.unavailable = Amount::Fixed(own + self.rollback.allowance * zones);
+        }
+        let layout: Layout = self.layout(Side::LastGood, policy);
+        self.patch_towards(layout, look.group)
+    }
+
+    /// Google counts a VM that is down for reasons of its own against the budget, and may then move nothing.
+    fn raise_allowance_if_blocked(&mut self, is_blocked: bool, down: usize, now: Duration) {
+        let rollback = &mut self.rollback;
+        rollback.allowance = rollback.allowance.min(down);
+        if !is_blocked {
+            rollback.blocked_since = None;
+        } else if now - *rollback.blocked_since.get_or_insert(now) >= 2 * self.spec.timing.list_lag {
+            rollback.allowance += 1;
+            rollback.blocked_since = None;
+            self.warnings.push(format!(
+                "the rollback is held up by {} that never had the release and is not serving, so the unavailable \
+                 budget is raised to allow for that until the rollback ends",
+                vms(down)
+            ));
+        }
+    }
+
+    fn give_up_rollback(&mut self, roster: &Roster) -> Option<Command> {
+        if self.is_hindered() {
+            return Some(Command::GiveUp);
+        }
+        let details = self.describe_unready(roster);
+        // Once no VM has the release, waiting longer is no reason to keep the group from its own policy.
+        if self.rollback.left == 0 && roster.extra == 0 && self.written.settings().is_some() {
+            self.finish_rollback(details);
+            return None;
+        }
+        let deadline = span(self.spec.timing.progress_deadline);
+        let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());
+        self.begin_stop(Ending::RollbackStalled { reason, details });
+        None
+    }
+
+    fn finish_rollback(&mut self, unready: Vec<String>) {
+        if self.rollback.clears_the_way {
+            self.journal.superseded.clear();
+            self.enter(Mode::Forward);
+        } else {
+            self.enter(Mode::Closing(Ending::RolledBack { unready }));
+        }
+    }
+}

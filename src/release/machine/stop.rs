@@ -1,0 +1,155 @@
+//! Stopping a release: for a hold, a pause, an approval, or the end of the run.
+
+use std::time::Duration;
+
+use serde_json::{Map as JsonMap, Value as Json};
+
+use super::layout::Layout;
+use super::roster::{Roster, is_in_service};
+use super::{Command, Ending, Machine, Mode, Observation};
+use crate::fleet::{Amount, Group, Version, Vm};
+use crate::release::{Description, Journal, Method, Phase, release_of};
+
+impl Machine {
+    pub(super) fn begin_stop(&mut self, ending: Ending) {
+        self.journal.phase = match ending {
+            Ending::AwaitsApproval => Phase::AwaitingApproval,
+            Ending::Held | Ending::NoWayBack(_) => Phase::Held,
+            _ => self.journal.phase,
+        };
+        self.journal.bake_ends = None;
+        self.has_stopped = !self.has_opened();
+        self.enter(Mode::Stopping(ending));
+    }
+
+    /// Stops the group, removes any extra VMs, and waits until it is known how many VMs have the release.
+    pub(super) fn come_to_rest(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
+        let is_overdue = self.is_stalled(0, roster.extra, look.now);
+        match () {
+            () if is_overdue && !self.has_stopped => Command::GiveUp,
+            () if !self.has_stopped => Command::Stop,
+            () if is_overdue || !self.has_opened() => self.end(ending),
+            () if roster.extra > 0 => self.remove_extra_vms(look, roster),
+            () if !self.is_surely_done(roster.named.is_empty(), roster, look.now) => Command::Wait,
+            // After a bare stop, or a surge, the journal is behind. It is worth one more try.
+            () if self.command_error.is_some() => self.end(ending),
+            () => {
+                let layout = Layout::unchanged(look.group, &self.journal);
+                self.patch_towards(layout, look.group).unwrap_or_else(|| self.end(ending))
+            }
+        }
+    }
+
+    pub(super) fn pause(&mut self, now: Duration) {
+        if self.journal.phase != Phase::RollingBack {
+            self.journal.phase = Phase::Paused;
+        }
+        self.stage.interrupt_bake();
+        self.has_stopped = false;
+        self.warnings.push("an operator has paused the release".into());
+        self.mode = Mode::Paused { since: now, resumes: Box::new(self.mode.clone()) };
+    }
+
+    pub(super) fn stay_paused(&mut self, since: Duration, now: Duration) -> Option<Command> {
+        self.remark = Some("paused".into());
+        if now - since >= self.spec.timing.progress_deadline {
+            self.begin_stop(Ending::Paused);
+            return None;
+        }
+        Some(if self.has_stopped { Command::Wait } else { Command::Stop })
+    }
+
+    pub(super) fn resume(&mut self, mode: Mode, now: Duration) {
+        if self.journal.phase == Phase::Paused {
+            self.journal.phase = if self.stage.is_baking() { Phase::Baking } else { Phase::Updating };
+        }
+        self.lists_trusted_from = now + self.spec.timing.list_lag;
+        self.enter(mode);
+    }
+
+    /// For the end of the run: whether VMs may still be moving for it, or the journal still names it.
+    pub fn prepare_to_leave(&mut self) -> bool {
+        if let Mode::Paused { resumes, .. } = &self.mode {
+            self.mode = *resumes.clone();
+        }
+        match &self.mode {
+            Mode::Ended(Ending::Overruled(_)) => true,
+            Mode::Ended(_) | Mode::Closing(_) => false,
+            _ => {
+                // A patch that Ctrl-C cut off may have arrived.
+                self.written.may_have_landed |= self.written.is_in_doubt() && !self.gives_up;
+                self.has_opened()
+            }
+        }
+    }
+
+    /// The patch that stops the group and says so in the journal. `None` if it has both, or is no longer ours.
+    /// `is_fresh` says that the group has just been read.
+    pub fn stop_patch(&mut self, group: &Group, vms: &[Vm], is_fresh: bool) -> Option<Json> {
+        if is_fresh && !self.is_still_ours(group) {
+            return None;
+        }
+        if !matches!(self.mode, Mode::Paused { .. }) {
+            self.journal.run = None;
+        }
+        self.journal.bake_ends = None;
+        if let Some(live) = Description::parse(&group.description).journal {
+            self.journal.surge = live.surge;
+        }
+        let mut layout = Layout::unchanged(group, &self.journal);
+        if !self.is_overruled() {
+            layout.versions = self.versions_at_rest(group, vms);
+            layout = layout.stopped();
+        }
+        self.patch_body(layout, group)
+    }
+
+    /// A patch with nothing but the stop. `None` if none is needed.
+    pub fn bare_stop(&mut self, group: &Group, is_fresh: bool) -> Option<Json> {
+        let may_be_moving = group.update_policy.is_proactive || (!is_fresh && self.written.may_be_proactive());
+        if (is_fresh && !self.is_still_ours(group)) || self.is_overruled() || !may_be_moving {
+            return None;
+        }
+        let journal = Description::parse(&group.description).journal;
+        let mut layout = Layout { journal, ..Layout::unchanged(group, &Journal::default()).stopped() };
+        let mut body = JsonMap::new();
+        self.add_policy(&mut body, &mut layout, group);
+        body.entry("updatePolicy").or_insert(serde_json::json!({}))["type"] = "OPPORTUNISTIC".into();
+        self.written.send(layout);
+        Some(body.into())
+    }
+
+    /// The latest stop has succeeded.
+    pub fn confirm_stop(&mut self) {
+        self.written.confirm_last();
+    }
+
+    /// A group that someone has overruled is still ours to write the journal on.
+    fn is_still_ours(&mut self, group: &Group) -> bool {
+        let ending = self.check_ownership(group, &Description::parse(&group.description));
+        if let Some(ending) = ending {
+            self.end(ending);
+        }
+        self.mode != Mode::Ended(Ending::TakenOver)
+    }
+
+    fn is_overruled(&self) -> bool {
+        matches!(self.mode, Mode::Ended(Ending::Overruled(_)))
+    }
+
+    /// A canary shrinks to the VMs that it has, or each VM that an autoscaler adds would get a release that has stopped.
+    fn versions_at_rest(&self, group: &Group, vms: &[Vm]) -> Vec<Version> {
+        let is_open = |version: &&Version| self.journal.open_releases().any(|id| release_of(&version.name) == Some(id));
+        let is_canary = group.versions.len() > 1 || self.journal.method == Method::SecondVersion;
+        let (canary, base) = (group.versions.iter().find(is_open), &self.spec.last_good.versions);
+        let Some(canary) = canary.filter(|_| is_canary && base.len() == 1 && !vms.is_empty()) else {
+            return group.versions.clone();
+        };
+        let count = vms.iter().filter(|vm| is_in_service(vm) && vm.version.name == canary.name).count();
+        if count >= group.target_size && group.versions.len() == 1 && self.failure.is_none() {
+            return group.versions.clone();
+        }
+        let canary = (count > 0).then(|| Version { size: Some(Amount::Fixed(count)), ..canary.clone() });
+        base.iter().cloned().chain(canary).collect()
+    }
+}

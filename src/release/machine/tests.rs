@@ -1,0 +1,1 @@
+//! The machine, one look at a time.

@@ -1,0 +1,38 @@
+//! Releases: changes that disrupt VMs, and how they are brought in and taken back. Nothing here knows of Pulumi.
+//!
+//! [`Change`] decides what an update is, and a [`Spec`] says how to carry it out. The [`Machine`] turns each look at
+//! the group into the next [`Command`], and keeps its place in a [`Journal`] on the group. All of that is pure.
+//! [`drive`] does the I/O, through a [`Port`] and the [`Gate`]s. docs/rollouts.md lists the promises that they keep.
+
+mod change;
+mod driver;
+mod gates;
+mod journal;
+mod machine;
+mod port;
+mod spec;
+mod stages;
+mod status;
+
+pub use change::{Change, Configuration, Course, Release, release_of, version_name};
+pub use driver::{Report, drive};
+pub use gates::{CheckUrls, Failure, Gate, Verdict};
+pub use journal::{Description, Journal, LastGood, Phase, Request, Surge};
+pub use machine::{Command, Ending, Machine, Observation, Outcome};
+pub use port::Port;
+pub use spec::{Goal, HealthCheck, Method, Setup, Spec, Timing};
+pub use stages::{Delay, Extent, Pacing, Stage, describe, digest_of_passed, skip_bakes};
+pub use status::Status;
+
+/// Eight hexadecimal digits that stand for `content`.
+pub fn digest(content: &str) -> String {
+    let mut digits = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_OID, content.as_bytes()).simple().to_string();
+    digits.truncate(DIGEST_LENGTH);
+    digits
+}
+
+const DIGEST_LENGTH: usize = 8;
+
+fn is_digest(text: &str) -> bool {
+    text.len() == DIGEST_LENGTH && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}

@@ -1,0 +1,110 @@
+//! All that the machine is told about a release. It does not change during a run.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use super::{Journal, Stage};
+use crate::fleet::{Action, UpdatePolicy, Version};
+
+/// What a run sets out to do.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    /// Takes the release through its stages. It supersedes any other that is open.
+    Release,
+    /// Takes every open release off the VMs.
+    RollBack,
+    /// Sees that a failed release is stopped, and has left no extra VM.
+    Hold,
+    /// Closes the open release, and leaves the VMs to the update policy.
+    Unstage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// The release is a canary that grows, and Google moves the VMs.
+    SecondVersion,
+    /// The group is OPPORTUNISTIC for the time being, and we say which VMs move.
+    #[default]
+    ByName,
+}
+
+/// How the group is set up at one end of a release.
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    pub versions: Vec<Version>,
+    pub policy: UpdatePolicy,
+    /// The patches that bring in its other settings, in order. The last goes with the versions.
+    pub settings: Vec<Json>,
+}
+
+#[derive(Clone, Debug)]
+pub struct HealthCheck {
+    pub name: String,
+    /// How long a new VM has to pass it.
+    pub initial_delay: Duration,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Timing {
+    /// The time of day when the run began. Every other time is counted from there.
+    pub began: Timestamp,
+    pub progress_deadline: Duration,
+    /// How late a list of VMs may be.
+    pub list_lag: Duration,
+    /// For how long a VM may show its new version before anything is done to it.
+    pub version_lead: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    pub goal: Goal,
+    /// The journal that the run starts from, with the run's own id in it.
+    pub journal: Journal,
+    /// The release of the journal that the group had when the spec was made.
+    pub found_release: Option<String>,
+    /// An earlier run may have moved VMs that no list shows yet.
+    pub follows_a_run: bool,
+    /// The group has the release's version already.
+    pub is_under_way: bool,
+    /// What the program asks for. Its policy applies in both directions.
+    pub target: Setup,
+    pub last_good: Setup,
+    /// The least and the most that the release does to a VM.
+    pub least_action: Action,
+    pub most_action: Action,
+    /// Never empty: the last is for the whole group.
+    pub stages: Vec<Stage>,
+    pub approval: Option<String>,
+    pub rolls_back: bool,
+    /// A limit on the VMs that we take down at once, below that of the policy.
+    pub most_unavailable: Option<usize>,
+    /// Whether we may add VMs, and delete the ones that they stand in for.
+    pub can_surge: bool,
+    /// The program itself asks for no running VM.
+    pub wants_no_vms: bool,
+    pub health_check: Option<HealthCheck>,
+    /// The release brings another health check, whose verdict on an old VM does not say that the VM is down.
+    pub changes_health_check: bool,
+    /// Google may stop the release's VMs at any time.
+    pub is_preemptible: bool,
+    pub max_unhealthy: usize,
+    /// For each gate, VM health first, the key under which a release that it blames is refused.
+    pub refusal_keys: Vec<String>,
+    pub timing: Timing,
+}
+
+impl Timing {
+    /// `beat` is the pause between two looks at the group.
+    pub fn new(began: Timestamp, beat: Duration, progress_deadline: Duration) -> Self {
+        Self {
+            began,
+            progress_deadline,
+            list_lag: (beat * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30)),
+            version_lead: (beat * 5).min(Duration::from_secs(5)),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! A group as it was last good, as it is, and as the program would have it: as property trees, and typed.
+
+use super::record::Record;
+use super::{RELEASED, properties_of};
+use crate::fleet::{Amount, Pool, STATEFUL_LISTS, Settings, Version, count, path_of};
+use crate::lifecycle::{Error, Run, Update};
+use crate::release::{Change, Configuration, Journal, release_of};
+use crate::value::Value;
+
+/// Stands for a template or a name that a preview does not know. It equals no real one.
+const UNKNOWN: &str = "?";
+
+pub struct Proposal {
+    /// Outputs.
+    pub good: Value,
+    pub live: Value,
+    pub desired: Value,
+    /// The program's inputs.
+    pub wanted: Value,
+    pub change: Change,
+    pub record: Record,
+}
+
+impl Proposal {
+    pub async fn of(update: &Update) -> Result<Self, Error> {
+        let run = &update.run;
+        let record = Record::of(run)?;
+        let open = record.open_journal(run).await?;
+        let (live, wanted) = (run.outputs(), run.wanted.clone());
+        let projection = match &open {
+            Some(journal) => {
+                let (earlier, properties) = before_release(run, journal, &live);
+                update.projection_from(&earlier, &properties)
+            }
+            None => update.projection(),
+        };
+        let (good, desired) = (projection.before, projection.after);
+
+        let policy = wanted.get("updatePolicy");
+        let change = Change {
+            good: configuration(&good, &good),
+            live: configuration(&live, &live),
+            desired: configuration(&desired, &wanted),
+            open,
+            has_outdated_vms: !Settings(&live).is_rolled_out(),
+            is_staged: !wanted.get("rollout").is_null(),
+            follows_plan: !wanted.at("rollout.plan").is_null(),
+            wants_rollback: wanted.at("rollout.onFailure").as_str().map(|choice| choice == "ROLLBACK"),
+            chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
+        };
+        Ok(Self { good, live, desired, wanted, change, record })
+    }
+
+    /// The sizes that grow while the group's only version is an open release, which each new VM would get.
+    pub fn sizes_that_must_wait(&self) -> Vec<&'static str> {
+        let is_only_version = |id: &str| self.change.live.versions.len() == 1 && self.change.is_live(id);
+        let is_exposed = self.change.open.iter().flat_map(Journal::open_releases).any(is_only_version);
+        let grows = |pool: &Pool| Settings(&self.desired).size(*pool) > Settings(&self.live).size(*pool);
+        Pool::ALL.into_iter().filter(|pool| is_exposed && grows(pool)).map(Pool::property).collect()
+    }
+}
+
+/// The outputs from before the open release, and the properties that it has changed. All others are somebody else's.
+fn before_release(run: &Run, journal: &Journal, live: &Value) -> (Value, Vec<&'static str>) {
+    let mut earlier = run.checkpoint().or(&run.saved_outputs()).clone();
+    let mut kind = earlier.at("updatePolicy.type").clone();
+    // State that was imported in the middle of the release has never seen the group without it.
+    let is_open = |version: &Value| {
+        journal.open_releases().any(|id| version.get("name").as_str().and_then(release_of) == Some(id))
+    };
+    if let Some(template) =
+        journal.last_good.templates.first().filter(|_| earlier.get("versions").items().iter().any(is_open))
+    {
+        let name = Value::from(journal.last_good.version.as_str()).unless_empty();
+        earlier.set(
+            "versions",
+            Value::List(vec![Value::object([("instanceTemplate", template.as_str().into()), ("name", name)])]),
+        );
+        kind = if journal.last_good.proactive { "PROACTIVE" } else { "OPPORTUNISTIC" }.into();
+    }
+    let mut policy = if journal.changed & Journal::POLICY == 0 { live } else { &earlier }.get("updatePolicy").clone();
+    policy.set("type", kind);
+    earlier.set("updatePolicy", policy);
+
+    let always = ["updatePolicy", "versions", "restartTrigger", "recreateTrigger"];
+    let changed: Vec<_> = properties_of(journal.changed).collect();
+    (earlier, RELEASED.iter().copied().filter(|name| always.contains(name) || changed.contains(name)).collect())
+}
+
+fn configuration(outputs: &Value, triggers: &Value) -> Configuration {
+    let scales_from_standby = outputs.at("standbyPolicy.mode").is("SCALE_OUT_POOL");
+    let is_bulk = outputs.get("targetSizePolicies").item(0).get("mode").is("BULK");
+    let is_even = outputs.get("distributionPolicyTargetShape").or(&"EVEN".into()).is("EVEN");
+    let obstacles = [(scales_from_standby, "a standby pool that it scales out from"), (is_bulk, "the size mode BULK")];
+    Configuration {
+        versions: versions(outputs.get("versions")),
+        policy: Settings(outputs).update_policy(),
+        all_instances: outputs.get("allInstancesConfig").clone(),
+        stateful_policy: Value::object(STATEFUL_LISTS.map(|list| (list, outputs.get(list).clone()))),
+        restart_trigger: triggers.get("restartTrigger").clone(),
+        recreate_trigger: triggers.get("recreateTrigger").clone(),
+        is_stateful: Settings(outputs).is_stateful(),
+        takes_canary: is_even && !scales_from_standby && !is_bulk,
+        surge_obstacle: obstacles.into_iter().find_map(|(stands, obstacle)| stands.then_some(obstacle)),
+    }
+}
+
+fn versions(listed: &Value) -> Vec<Version> {
+    let text = |value: &Value| if value.is_unknown() { UNKNOWN } else { value.as_str().unwrap_or_default() }.to_owned();
+    let version = |version: &Value| {
+        let percent = count(version.at("targetSize.percent")).map(Amount::Percent);
+        Version {
+            template: path_of(&text(version.get("instanceTemplate"))).to_owned(),
+            name: text(version.get("name")),
+            size: count(version.at("targetSize.fixed")).map(Amount::Fixed).or(percent),
+        }
+    };
+    if listed.is_unknown() { vec![version(listed)] } else { listed.items().iter().map(version).collect() }
+}
