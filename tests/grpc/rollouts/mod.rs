@@ -4,6 +4,7 @@ mod generated;
 mod plans;
 mod stages;
 mod triggers;
+mod upgrade;
 
 use std::collections::BTreeMap;
 
