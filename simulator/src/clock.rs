@@ -14,6 +14,9 @@ const SPEEDS: RangeInclusive<f64> = 0.001..=100_000.0;
 /// Compute Engine writes its timestamps in Pacific time.
 const PACIFIC: Offset = Offset::constant(-8);
 
+/// 2026-01-01T00:00:00Z.
+const FIXED_EPOCH: Timestamp = Timestamp::constant(1_767_225_600, 0);
+
 #[derive(Debug, thiserror::Error)]
 #[error("the speed must be from {} to {}, not {speed}", SPEEDS.start(), SPEEDS.end())]
 pub struct InvalidSpeed {
@@ -22,9 +25,16 @@ pub struct InvalidSpeed {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Clock {
-    started: Instant,
+    started: Start,
     epoch: Timestamp,
     speed: f64,
+}
+
+/// When the simulator started, by the clock that it follows.
+#[derive(Clone, Copy, Debug)]
+enum Start {
+    System(Instant),
+    Tokio(tokio::time::Instant),
 }
 
 impl Clock {
@@ -32,19 +42,28 @@ impl Clock {
         if !SPEEDS.contains(&speed) {
             return Err(InvalidSpeed { speed });
         }
-        Ok(Self { started: Instant::now(), epoch: Timestamp::now(), speed })
+        Ok(Self { started: Start::System(Instant::now()), epoch: Timestamp::now(), speed })
+    }
+
+    /// A clock at speed 1 that stands still while tokio's is paused, and gives the same timestamps in every run.
+    pub fn on_tokio() -> Self {
+        Self { started: Start::Tokio(tokio::time::Instant::now()), epoch: FIXED_EPOCH, speed: 1.0 }
     }
 
     pub fn now(&self) -> Time {
-        self.simulated(self.started.elapsed())
+        self.simulated(match self.started {
+            Start::System(instant) => instant.elapsed(),
+            Start::Tokio(instant) => instant.elapsed(),
+        })
     }
 
     pub fn simulated(&self, real: Duration) -> Duration {
-        real.mul_f64(self.speed)
+        // Floats lose nanoseconds, which would make a paused clock miss a deadline.
+        if self.speed == 1.0 { real } else { real.mul_f64(self.speed) }
     }
 
     pub fn real(&self, simulated: Duration) -> Duration {
-        simulated.div_f64(self.speed)
+        if self.speed == 1.0 { simulated } else { simulated.div_f64(self.speed) }
     }
 
     /// Real milliseconds from the simulator's start to `time`.

@@ -1,6 +1,7 @@
 //! A stateful stand-in for the parts of the Compute Engine API that managed instance groups use.
 //!
 //! Each module uses only those listed below it:
+//! - `in_process`: the server's routes, called without a socket.
 //! - `server`: HTTP, injected faults, the request log and the `/sim/` routes.
 //! - `yandex`: Yandex Cloud's instance groups and tokens. No I/O.
 //! - `api`: Compute Engine's objects, rules and replies. No I/O.
@@ -10,6 +11,7 @@
 mod api;
 mod clock;
 mod fleet;
+mod in_process;
 mod server;
 mod yandex;
 
@@ -21,6 +23,7 @@ use tokio::net::TcpSocket;
 use tokio::sync::oneshot;
 
 use crate::clock::Clock;
+pub use crate::in_process::{InProcess, Reply};
 use crate::server::Archive;
 
 /// Deep enough for a thousand clients that connect at once.

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::Assumptions;
 use super::collections::{Object, autoscalers, images};
 use super::error::{ApiError, Result};
 use super::groups::{Change, Definition, Group};
 use super::json::digest;
-use super::link::{Link, Place, Version, last_segment};
-use super::operations::{self, Mishap, Operation, Operations};
+use super::link::{Link, Place, Version};
+use super::operations::{Mishap, Operation, Operations};
 use super::request::Request;
 use crate::clock::{Clock, Time};
 use crate::fleet::Journal;
@@ -18,13 +20,14 @@ use crate::fleet::Journal;
 pub struct Cloud {
     pub(super) clock: Clock,
     pub(super) now: Time,
+    pub(super) assumptions: Assumptions,
     pub(super) objects: BTreeMap<Link, Object>,
     pub(super) groups: BTreeMap<Link, Group>,
     pub(super) operations: Operations,
     /// The histories of groups that are gone.
-    past: BTreeMap<Link, Journal>,
+    pub(super) past: BTreeMap<Link, Journal>,
     /// Counts the mutations, so that no id repeats.
-    serial: u64,
+    pub(super) serial: u64,
 }
 
 /// What tells an object from an earlier one of the same name.
@@ -96,7 +99,16 @@ impl Identity {
 impl Cloud {
     pub fn new(clock: Clock) -> Self {
         let (objects, (groups, past)) = (images::public(), Default::default());
-        Self { clock, now: Time::ZERO, objects, groups, operations: Operations::default(), past, serial: 0 }
+        Self {
+            clock,
+            now: Time::ZERO,
+            assumptions: Assumptions::default(),
+            objects,
+            groups,
+            operations: Operations::default(),
+            past,
+            serial: 0,
+        }
     }
 
     /// Plays out everything that happens up to `now`.
@@ -115,16 +127,12 @@ impl Cloud {
         let Mutation { operation_type, target, identity, effect } = mutation;
         let request_id = request.request_id()?;
         self.serial += 1;
-        let mut ends = match mishap {
-            Some(Mishap::Slow(duration)) => self.now + duration,
-            _ => self.now + operations::DURATION,
-        };
+        let mut ends = self.now + self.operation_time(mishap.as_ref());
         if !matches!(mishap, Some(Mishap::Error(_))) {
             ends = self.apply(&target, identity, effect, ends);
         }
         let id = numeric_id(("operation", self.serial));
-        let name = format!("operation-{}-{:013x}-{id:x}", self.clock.wall(self.now).as_millisecond(), self.serial);
-        let link = target.place.link("operations", &name);
+        let link = target.place.link("operations", &self.operation_name("operation", id));
         let (target_id, started) = (identity.id, self.now);
         let operation = Operation { link, id, operation_type, target, target_id, request_id, started, ends, mishap };
         let reply = operation.render(self, request.version);
@@ -132,26 +140,16 @@ impl Cloud {
         Ok(reply)
     }
 
-    /// Resizes a group as its autoscaler would.
-    pub fn autoscale(&mut self, link: &Link, size: usize) -> Result<()> {
-        self.groups.get_mut(link).ok_or_else(|| ApiError::not_found(link))?.autoscale(size)
+    /// How long an operation lasts at least.
+    pub(super) fn operation_time(&self, mishap: Option<&Mishap>) -> Duration {
+        match mishap {
+            Some(Mishap::Slow(duration)) => *duration,
+            _ => self.assumptions.fleet.pace.operation(),
+        }
     }
 
-    /// What has happened to the VMs of the groups that have had this name.
-    pub fn history(&self, link: &Link) -> Result<Value> {
-        let journal = self.groups.get(link).map(|group| group.fleet.journal()).or_else(|| self.past.get(link));
-        let events = journal.ok_or_else(|| ApiError::not_found(link))?.events.iter().map(|event| {
-            json!({
-                "atMs": self.clock.millis(event.at),
-                "instance": event.instance,
-                "zone": event.zone,
-                "event": event.kind,
-                "template": last_segment(&event.config.template.path),
-                "version": event.config.version,
-                "cause": event.cause,
-            })
-        });
-        Ok(Value::from_iter([("events", Value::from_iter(events))]))
+    pub(super) fn operation_name(&self, prefix: &str, id: u64) -> String {
+        format!("{prefix}-{}-{:013x}-{id:x}", self.clock.wall(self.now).as_millisecond(), self.serial)
     }
 
     pub(super) fn object(&self, link: &Link) -> Result<(&Link, &Object)> {
@@ -178,8 +176,9 @@ impl Cloud {
             }
             Effect::CreateGroup(definition) => {
                 let journal = self.past.remove(target).unwrap_or_default().for_successor();
-                let mut group = Group::new(target.clone(), identity, *definition, journal, ends);
-                group.attach(autoscalers::of_group(&self.objects, target));
+                let mut group =
+                    Group::new(target.clone(), identity, *definition, self.assumptions.fleet, journal, ends);
+                group.attach(autoscalers::of_group(&self.objects, target), &self.assumptions);
                 self.groups.insert(target.clone(), group);
             }
             Effect::ChangeGroup(link, change) => {
@@ -198,7 +197,7 @@ impl Cloud {
         for (link, group) in self.groups.iter_mut().filter(|(link, _)| link.place == autoscaler.place) {
             let was_steered = group.autoscaler.as_ref().is_some_and(|attached| attached.link == *autoscaler);
             if was_steered || target.as_ref() == Some(link) {
-                group.attach(autoscalers::of_group(&self.objects, link));
+                group.attach(autoscalers::of_group(&self.objects, link), &self.assumptions);
             }
         }
     }

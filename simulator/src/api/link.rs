@@ -1,6 +1,6 @@
 //! Names, places and links. Links are stored as `projects/…` paths and get their host and version on the way out.
 
-use std::fmt;
+use std::fmt::{self, Write};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -17,8 +17,15 @@ pub enum Version {
 
 impl Version {
     pub fn url(self, path: impl fmt::Display) -> String {
-        let version = if self == Self::V1 { "v1" } else { "beta" };
-        format!("https://www.googleapis.com/compute/{version}/{path}")
+        // Room for most links, so that the string seldom grows.
+        let mut url = String::with_capacity(160);
+        url.push_str(match self {
+            Self::V1 => "https://www.googleapis.com/compute/v1/",
+            Self::Beta => "https://www.googleapis.com/compute/beta/",
+        });
+        // Writing to a string cannot fail.
+        let _ = write!(url, "{path}");
+        url
     }
 }
 

@@ -1,5 +1,8 @@
 //! The regions and zones that exist.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
 
 use super::cloud::{Cloud, Identity, numeric_id};
@@ -40,13 +43,9 @@ pub fn scopes() -> impl Iterator<Item = Scope> {
     regions().map(|region| Scope::Region(region.to_owned())).chain(regions().flat_map(zones_of).map(Scope::Zone))
 }
 
-fn exists(scope: &Scope) -> bool {
-    let region = scope.region().filter(|region| regions().any(|known| known == *region));
-    match scope {
-        Scope::Global => true,
-        Scope::Region(_) => region.is_some(),
-        Scope::Zone(zone) => region.is_some_and(|region| zones_of(region).contains(zone)),
-    }
+pub fn exists(scope: &Scope) -> bool {
+    static SCOPES: LazyLock<BTreeSet<Scope>> = LazyLock::new(|| scopes().collect());
+    *scope == Scope::Global || SCOPES.contains(scope)
 }
 
 /// Refuses a call into a zone or region that does not exist.

@@ -3,9 +3,11 @@
 //! [`answer`] only reads the [`Cloud`]. A request that would change it comes back as a validated [`Mutation`], which
 //! the caller then commits.
 
+mod assumptions;
 mod cloud;
 mod collections;
 mod container;
+mod control;
 mod disk;
 mod error;
 mod filter;
@@ -20,6 +22,7 @@ mod shape;
 
 use serde_json::Value;
 
+pub use self::assumptions::Assumptions;
 pub use self::cloud::{Cloud, Mutation};
 pub use self::container::Gke;
 pub use self::error::{ApiError, Result};

@@ -13,7 +13,6 @@ use super::listing::{Page, requested_size, sort_key};
 use super::request::Call;
 use crate::clock::Time;
 
-pub const DURATION: Duration = Duration::from_millis(200);
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 const MAX_KEPT: usize = 100_000;
 

@@ -29,19 +29,24 @@ impl Disruption {
 }
 
 /// Why a VM cannot be created.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Obstacle {
     Quota,
     Stockout,
+    /// Only a template can have it.
+    #[serde(skip)]
     BadImage,
 }
 
 /// The meaning of a template's `sim-behavior` metadata.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Behavior {
     Healthy,
     /// Fails its health check from this long after each boot.
     UnhealthyAfter(Duration),
+    /// Never passes its health check in the zone of this name.
+    UnhealthyIn(String),
     Uncreatable(Obstacle),
     /// Takes this long to create.
     Slow(Duration),
@@ -49,18 +54,38 @@ pub enum Behavior {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, slow:SECONDS, quota, stockout and bad-image."
+    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, slow:SECONDS, quota, \
+     stockout and bad-image."
 )]
 pub struct UnknownBehavior;
 
 impl Behavior {
     pub const METADATA_KEY: &str = "sim-behavior";
+
+    /// How long after each boot a VM in `zone` starts to fail its health check, if ever.
+    pub fn healthy_for(&self, zone: &str) -> Option<Duration> {
+        match self {
+            Self::UnhealthyAfter(delay) => Some(*delay),
+            Self::UnhealthyIn(bad_zone) => (bad_zone == zone).then_some(Duration::ZERO),
+            Self::Healthy | Self::Uncreatable(_) | Self::Slow(_) => None,
+        }
+    }
+
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        match self {
+            Self::Uncreatable(obstacle) => Some(*obstacle),
+            _ => None,
+        }
+    }
 }
 
 impl FromStr for Behavior {
     type Err = UnknownBehavior;
 
     fn from_str(text: &str) -> Result<Self, UnknownBehavior> {
+        if let Some(zone) = text.strip_prefix("unhealthy-in:") {
+            return Ok(Self::UnhealthyIn(zone.to_owned()));
+        }
         let seconds_after = |prefix| Duration::try_from_secs_f64(text.strip_prefix(prefix)?.parse().ok()?).ok();
         match text {
             "unhealthy" => Ok(Self::UnhealthyAfter(Duration::ZERO)),
@@ -138,7 +163,6 @@ pub struct Config {
     pub template: Arc<Template>,
     pub version: Option<String>,
     pub all_instances: Value,
-    pub stateful: Value,
 }
 
 impl Config {
@@ -148,8 +172,7 @@ impl Config {
 
     /// The mildest action that gives a VM `next`.
     pub fn disruption_to(&self, next: &Self) -> Disruption {
-        let overlays_differ = self.all_instances != next.all_instances || self.stateful != next.stateful;
-        let least = if overlays_differ { Disruption::Refresh } else { Disruption::None };
+        let least = if self.all_instances == next.all_instances { Disruption::None } else { Disruption::Refresh };
         least.max(self.template.disruption_to(&next.template))
     }
 }

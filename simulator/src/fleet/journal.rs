@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Action, Config, Obstacle, Vm};
+use super::{Action, Config, Obstacle, Target, Vm};
 use crate::clock::Time;
 
 const MAX_EVENTS: usize = 200_000;
@@ -25,6 +25,7 @@ pub enum EventKind {
     Suspend,
     Start,
     Resume,
+    Preempted,
     Available,
     Unhealthy,
     Failed,
@@ -38,6 +39,8 @@ pub enum Cause {
     Repair,
     Standby,
     Delete,
+    /// Something other than the group acted on the VM.
+    Outside,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +50,7 @@ pub struct Event {
     pub cause: Cause,
     pub instance: String,
     pub zone: String,
+    pub target: Target,
     pub config: Arc<Config>,
 }
 
@@ -74,7 +78,7 @@ impl Journal {
 
     pub(super) fn record(&mut self, at: Time, kind: EventKind, vm: &Vm, zone: &str) {
         let (instance, zone, config) = (vm.name.clone(), zone.to_owned(), Arc::clone(&vm.config));
-        let event = Event { at, kind, cause: vm.cause, instance, zone, config };
+        let event = Event { at, kind, cause: vm.cause, instance, zone, target: vm.target, config };
         if let (EventKind::Failed, Some(obstacle)) = (kind, vm.obstacle) {
             let serial = self.failures.back().map_or(0, |last| last.serial + 1);
             let failure = Failure { serial, action: vm.action, obstacle, event: event.clone() };

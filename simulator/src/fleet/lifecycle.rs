@@ -4,20 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::journal::EventKind;
-use super::vm::Step;
-use super::{Action, Behavior, Cause, Fleet, Healing, Health, Power, Target, Vm};
-
-const CREATION: Duration = Duration::from_millis(600);
-const REFRESH: Duration = Duration::from_millis(200);
-/// Restarting, stopping, suspending, starting, resuming and deleting.
-const POWER_CHANGE: Duration = Duration::from_millis(400);
-const FIRST_PROBE: Duration = Duration::from_millis(400);
-const MAX_BACKOFF: Duration = Duration::from_secs(60);
-
-/// The pause before trying again, after `setbacks` earlier failures.
-fn backoff(setbacks: u32) -> Duration {
-    Duration::from_secs(2_u64.saturating_pow(setbacks)).min(MAX_BACKOFF)
-}
+use super::listing::Misreport;
+use super::timing::Delay;
+use super::vm::{Step, Timer};
+use super::{Action, Cause, Fleet, Healing, Health, NewVmHealth, Power, Target, Vm};
 
 impl Fleet {
     pub(super) fn create(&mut self, vm: Vm, cause: Cause) {
@@ -36,25 +26,30 @@ impl Fleet {
         let (kind, duration) = match action {
             Action::Creating => (EventKind::Create, self.creation_time(index)),
             Action::Recreating => (EventKind::Recreate, self.creation_time(index)),
-            Action::Refreshing => (EventKind::Refresh, REFRESH),
-            Action::Restarting => (EventKind::Restart, POWER_CHANGE),
-            Action::Stopping => (EventKind::Stop, POWER_CHANGE),
-            Action::Suspending => (EventKind::Suspend, POWER_CHANGE),
-            Action::Starting => (EventKind::Start, POWER_CHANGE),
-            Action::Resuming => (EventKind::Resume, POWER_CHANGE),
-            Action::Deleting => (EventKind::Delete, POWER_CHANGE),
+            Action::Refreshing => (EventKind::Refresh, self.draw(Delay::Refresh)),
+            Action::Restarting => (EventKind::Restart, self.draw(Delay::PowerChange)),
+            Action::Stopping => (EventKind::Stop, self.draw(Delay::PowerChange)),
+            Action::Suspending => (EventKind::Suspend, self.draw(Delay::PowerChange)),
+            Action::Starting => (EventKind::Start, self.draw(Delay::PowerChange)),
+            Action::Resuming => (EventKind::Resume, self.draw(Delay::PowerChange)),
+            Action::Deleting => (EventKind::Delete, self.draw(Delay::PowerChange)),
             Action::None | Action::Verifying => return self.verify(index),
         };
         let vm = &mut self.vms[index];
         (vm.action, vm.cause, vm.available) = (action, cause, false);
+        vm.misreport = Misreport::default();
         if action != Action::Refreshing {
+            vm.halted = false;
             vm.health = Health::Unknown;
         }
         if matches!(action, Action::Creating | Action::Recreating) {
             vm.take_on_state();
         }
         if action == Action::Recreating {
-            (vm.power, vm.id) = (Power::Absent, self.namer.id());
+            vm.power = Power::Absent;
+            if !self.conditions.recreate_keeps_id {
+                vm.id = self.namer.id();
+            }
         }
         vm.schedule(self.now.saturating_add(duration), Step::Finish);
         self.record(index, kind);
@@ -62,15 +57,8 @@ impl Fleet {
 
     /// Starts the creation of a VM over, without waiting out any backoff.
     pub(super) fn retry_creation(&mut self, index: usize) {
-        let due = self.now.saturating_add(self.creation_time(index));
-        self.vms[index].schedule(due, Step::Finish);
-    }
-
-    fn creation_time(&self, index: usize) -> Duration {
-        match self.vms[index].config.template.behavior() {
-            Behavior::Slow(duration) => duration,
-            _ => CREATION,
-        }
+        let duration = self.creation_time(index);
+        self.vms[index].schedule(self.now.saturating_add(duration), Step::Finish);
     }
 
     /// Moves a VM to another pool. One that is busy gets there when its action ends.
@@ -78,6 +66,8 @@ impl Fleet {
         let vm = &mut self.vms[index];
         (vm.target, vm.cause) = (pool, Cause::Standby);
         match vm.action {
+            Action::None if vm.power == Power::Stopping => {}
+            Action::None if vm.halted => self.rest_halted(index),
             Action::None => self.seek_target(index),
             Action::Verifying => self.verify(index),
             _ => {}
@@ -92,10 +82,18 @@ impl Fleet {
         }
         let is_checked = current.is_some();
         let is_new_check = previous.map(|healing| &healing.check) != current.map(|healing| &healing.check);
+        if is_new_check {
+            let silence = if is_checked { self.conditions.first_health_report } else { Duration::ZERO };
+            self.first_report_at = self.now + silence;
+        }
         for index in 0..self.vms.len() {
             let vm = &mut self.vms[index];
-            let is_up = vm.power == Power::Running && matches!(vm.action, Action::None | Action::Verifying);
-            if !is_up || !(is_new_check || vm.health == Health::Unhealthy) {
+            if self.now < self.first_report_at {
+                // Even a VM that is being refreshed loses the verdict of the former check.
+                vm.health = Health::Unknown;
+                vm.misreport.unhealthy.start = self.first_report_at;
+            }
+            if !vm.is_up() || !(is_new_check || vm.health == Health::Unhealthy) {
                 continue;
             }
             vm.health = Health::Unknown;
@@ -112,22 +110,25 @@ impl Fleet {
             Step::Probe => self.probe(index),
             Step::Ready => self.ready(index),
             Step::Repair => self.repair(index),
+            Step::Halt => self.rest_halted(index),
+            Step::Revive => self.revive(index),
         }
     }
 
     fn finish(&mut self, index: usize) {
         let vm = &mut self.vms[index];
         match vm.action {
-            Action::Creating | Action::Recreating => match vm.config.template.behavior() {
-                Behavior::Uncreatable(obstacle) => {
+            Action::Creating | Action::Recreating => match self.obstacle.or(vm.config.template.behavior().obstacle()) {
+                Some(obstacle) => {
                     vm.obstacle = Some(obstacle);
-                    vm.schedule(self.now + backoff(vm.setbacks), Step::Finish);
+                    vm.schedule(self.now + self.conditions.pace.backoff(vm.setbacks), Step::Finish);
                     vm.setbacks = vm.setbacks.saturating_add(1);
                     self.record(index, EventKind::Failed);
                 }
-                _ => self.boot(index),
+                None => self.boot(index),
             },
             Action::Restarting | Action::Starting => self.boot(index),
+            Action::Refreshing if vm.halted => self.rest_halted(index),
             Action::Refreshing | Action::Resuming => {
                 vm.power = Power::Running;
                 self.verify(index);
@@ -140,9 +141,19 @@ impl Fleet {
 
     fn boot(&mut self, index: usize) {
         let vm = &mut self.vms[index];
-        (vm.power, vm.obstacle, vm.behavior) = (Power::Running, None, vm.config.template.behavior());
+        vm.power = Power::Running;
+        vm.obstacle = None;
+        vm.healthy_for = vm.config.template.behavior().healthy_for(&self.spec.zones[vm.zone]);
         (vm.booted_at, vm.watched_since) = (self.now, self.now);
         self.verify(index);
+
+        let vm = &mut self.vms[index];
+        if self.conditions.new_vm_health == NewVmHealth::Unhealthy
+            && let Some(Timer { due, step: Step::Probe }) = vm.timer
+        {
+            let halfway = self.now + due.saturating_sub(self.now) / 2;
+            vm.misreport.unhealthy = self.first_report_at..halfway;
+        }
     }
 
     fn rest(&mut self, index: usize, power: Power) {
@@ -151,7 +162,7 @@ impl Fleet {
         self.seek_target(index);
     }
 
-    fn seek_target(&mut self, index: usize) {
+    pub(super) fn seek_target(&mut self, index: usize) {
         let vm = &self.vms[index];
         let action = match (vm.power, vm.target) {
             (Power::Running, Target::Stopped) => Action::Stopping,
@@ -168,7 +179,8 @@ impl Fleet {
         let vm = &mut self.vms[index];
         vm.action = Action::Verifying;
         if self.spec.healing.is_some() && vm.health != Health::Healthy {
-            return vm.schedule(self.now + FIRST_PROBE, Step::Probe);
+            let due = self.now + self.draw(Delay::Probe);
+            return self.vms[index].schedule(due.max(self.first_report_at), Step::Probe);
         }
         let ready_at = match vm.target {
             Target::Running if vm.cause == Cause::Update && !vm.available => self.now + self.spec.policy.min_ready,
@@ -187,7 +199,8 @@ impl Fleet {
         match (&self.spec.healing, vm.sickens_at()) {
             (Some(healing), Some(at)) if at <= self.now => {
                 (vm.health, vm.available) = (Health::Unhealthy, false);
-                let patience = (vm.watched_since + healing.initial_delay).max(self.now + backoff(vm.setbacks));
+                let patience = (vm.watched_since + healing.initial_delay)
+                    .max(self.now + self.conditions.pace.backoff(vm.setbacks));
                 vm.schedule(patience, Step::Repair);
                 self.record(index, EventKind::Unhealthy);
             }
@@ -218,6 +231,11 @@ impl Fleet {
             vm.action = Action::None;
             return self.seek_target(index);
         }
+        self.recreate_for_repair(index);
+    }
+
+    pub(super) fn recreate_for_repair(&mut self, index: usize) {
+        let vm = &mut self.vms[index];
         if self.spec.updates_on_repair {
             vm.config = Arc::clone(self.spec.latest_for(&vm.config));
         }
@@ -225,7 +243,7 @@ impl Fleet {
         self.begin(index, Action::Recreating, Cause::Repair);
     }
 
-    fn record(&mut self, index: usize, kind: EventKind) {
+    pub(super) fn record(&mut self, index: usize, kind: EventKind) {
         let vm = &self.vms[index];
         self.journal.record(self.now, kind, vm, &self.spec.zones[vm.zone]);
     }

@@ -3,23 +3,32 @@
 //! Nothing ticks. Each VM holds at most one timer, and [`Fleet::advance`] replays the timers that have fallen due in
 //! order, so the outcome does not depend on how often anyone looks.
 
+mod conditions;
 mod config;
+mod incidents;
 mod journal;
+mod late_list;
 mod lifecycle;
+mod listing;
 mod naming;
 mod rolling;
 mod sizing;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod vm;
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use self::conditions::{Conditions, NewVmHealth, Pace, ScaleInOrder};
 pub use self::config::{Behavior, Config, Disruption, Obstacle, Template};
+pub use self::incidents::Incident;
 pub use self::journal::{Cause, Failure, Journal};
+use self::late_list::LateList;
+pub use self::listing::{Listed, Status};
 use self::naming::Namer;
 pub use self::rolling::Update;
 pub use self::spec::{Amount, Healing, Spec, Spread, UpdatePolicy, Version};
@@ -31,6 +40,15 @@ pub struct Fleet {
     vms: Vec<Vm>,
     journal: Journal,
     namer: Namer,
+    conditions: Conditions,
+    /// Draws durations. It is apart from the namer's, so that the pace has no effect on ids.
+    random: fastrand::Rng,
+    /// Makes every creation fail, whatever the template.
+    obstacle: Option<Obstacle>,
+    /// The health check gives no verdict before this.
+    first_report_at: Time,
+    /// Kept only while the list lags.
+    late_list: Option<LateList>,
     now: Time,
     next_timer: Option<Time>,
 }
@@ -44,9 +62,23 @@ pub struct Progress {
 }
 
 impl Fleet {
-    /// `seed` decides the names and ids of the VMs.
-    pub fn new(spec: Spec, seed: u64, journal: Journal, now: Time) -> Self {
-        let mut fleet = Self { spec, vms: Vec::new(), journal, namer: Namer::new(seed), now, next_timer: None };
+    /// `seed` decides the names and ids of the VMs, and with that of the `conditions` how long they take.
+    pub fn new(spec: Spec, conditions: Conditions, seed: u64, journal: Journal, now: Time) -> Self {
+        let mut fleet = Self {
+            spec,
+            vms: Vec::new(),
+            journal,
+            namer: Namer::new(seed),
+            conditions,
+            random: fastrand::Rng::with_seed(!seed),
+            obstacle: None,
+            first_report_at: Time::ZERO,
+            late_list: None,
+            now,
+            next_timer: None,
+        };
+        fleet.set_conditions(conditions);
+        fleet.apply_healing(None);
         fleet.resize();
         fleet.react();
         fleet
@@ -81,6 +113,22 @@ impl Fleet {
             self.react();
         }
         self.now = now;
+        self.catch_up_list();
+    }
+
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.conditions = conditions;
+        if conditions.list_lag.is_zero() {
+            self.late_list = None;
+        } else if self.late_list.is_none() {
+            self.late_list = Some(LateList::new(&self.vms, &self.spec, self.now));
+        }
+        self.catch_up_list();
+    }
+
+    /// Makes every attempt to create a VM fail, or with none lets the next one succeed.
+    pub fn obstruct(&mut self, obstacle: Option<Obstacle>) {
+        self.obstacle = obstacle;
     }
 
     pub fn reconfigure(&mut self, spec: Spec) {
@@ -92,6 +140,7 @@ impl Fleet {
             }
         }
         self.apply_healing(previous.healing.as_ref());
+        self.review_halted();
         self.resize();
         if self.spec.spread == Spread::Rebalanced && previous.spread != Spread::Rebalanced {
             self.rebalance();
@@ -170,6 +219,16 @@ impl Fleet {
     fn react(&mut self) {
         self.roll();
         self.next_timer = self.timers().min();
+        if let Some(late) = &mut self.late_list {
+            late.record(&self.vms, &self.spec, self.now);
+        }
+        self.catch_up_list();
+    }
+
+    fn catch_up_list(&mut self) {
+        if let Some(late) = &mut self.late_list {
+            late.catch_up(self.now, self.conditions.list_lag);
+        }
     }
 
     fn timers(&self) -> impl Iterator<Item = Time> {

@@ -173,6 +173,7 @@ impl Fleet {
             self.delete(index, Cause::Update);
             return self.create(substitute, Cause::Update);
         }
+        let former = self.reported_status(vm);
         let vm = &mut self.vms[index];
         (vm.config, vm.setbacks, vm.obstacle) = (to, 0, None);
         let action = match disruption {
@@ -184,6 +185,10 @@ impl Fleet {
             Disruption::Refresh | Disruption::Restart => Action::Restarting,
         };
         self.begin(index, action, Cause::Update);
+        let lead = self.conditions.version_lead;
+        if !lead.is_zero() {
+            self.vms[index].misreport.former = Some((former, self.now + lead));
+        }
     }
 
     fn substitutes(&self, vm: &Vm) -> bool {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::rolling::{Quotas, pending_moves};
-use super::{Cause, Config, Fleet, Spread, Target, Vm};
+use super::{Cause, Config, Fleet, ScaleInOrder, Spread, Target, Vm};
 
 /// In the order in which they are woken.
 const STANDBY_POOLS: [Target; 2] = [Target::Suspended, Target::Stopped];
@@ -76,7 +76,7 @@ impl Fleet {
         }
     }
 
-    /// Takes from the fullest zone each time: first VMs that are out of date, then unavailable ones, then the newest.
+    /// Takes from the fullest zone each time: first VMs that are out of date, then unavailable ones, then by age.
     /// VMs with a per-instance config go after all others.
     fn most_dispensable(&self, pool: Target, count: usize) -> Vec<usize> {
         if count == 0 {
@@ -85,11 +85,15 @@ impl Fleet {
         let outdated: HashSet<_> = pending_moves(&self.vms, &self.spec).into_iter().map(|next| next.vm).collect();
         let mut zones = vec![Vec::new(); self.spec.zones.len()];
         for (index, vm) in self.vms.iter().enumerate().filter(|(_, vm)| vm.is_in(pool)) {
-            zones[vm.zone].push((vm.preserved.is_none(), outdated.contains(&index), !vm.available, index));
+            let by_age = match self.conditions.scale_in_order {
+                ScaleInOrder::Newest => index,
+                ScaleInOrder::Oldest => self.vms.len() - index,
+            };
+            zones[vm.zone].push((vm.preserved.is_none(), outdated.contains(&index), !vm.available, by_age, index));
         }
         zones.iter_mut().for_each(|zone| zone.sort_unstable());
         let next = || {
-            let rank = |zone: &Vec<(bool, _, _, _)>| zone.last().map(|last| (last.0, zone.len(), *last));
+            let rank = |zone: &Vec<(bool, _, _, _, _)>| zone.last().map(|last| (last.0, zone.len(), *last));
             zones.iter_mut().min_by_key(|zone| Reverse(rank(zone)))?.pop().map(|(.., index)| index)
         };
         iter::from_fn(next).take(count).collect()

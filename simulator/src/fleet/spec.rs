@@ -20,6 +20,8 @@ pub struct Spec {
     /// How long a new standby VM runs before it is parked.
     pub standby_delay: Duration,
     pub healing: Option<Healing>,
+    /// Whether a VM that has stopped by itself is recreated.
+    pub repairs_failures: bool,
     pub updates_on_repair: bool,
     pub policy: UpdatePolicy,
 }
@@ -42,7 +44,7 @@ pub struct Version {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Healing {
     /// The health check's path.
-    pub check: String,
+    pub check: Arc<str>,
     pub initial_delay: Duration,
     pub repairs: bool,
 }

@@ -24,7 +24,7 @@ fn healthy(id: u64) -> Arc<Template> {
 }
 
 fn version(template: Arc<Template>, size: Option<Amount>) -> Version {
-    let config = Config { template, version: None, all_instances: Value::Null, stateful: Value::Null };
+    let config = Config { template, version: None, all_instances: Value::Null };
     Version { config: Arc::new(config), size }
 }
 
@@ -41,6 +41,7 @@ fn spec(zones: usize, running: usize) -> Spec {
         scales_out_from_standby: false,
         standby_delay: Duration::ZERO,
         healing: Some(Healing { check: "check".into(), initial_delay: Duration::from_secs(300), repairs: true }),
+        repairs_failures: true,
         updates_on_repair: false,
         policy: UpdatePolicy {
             proactive: true,
@@ -59,7 +60,7 @@ fn on(template: Arc<Template>, spec: &Spec) -> Spec {
 }
 
 fn settled(spec: &Spec) -> Fleet {
-    let mut fleet = Fleet::new(spec.clone(), 1, Journal::default(), Time::ZERO);
+    let mut fleet = Fleet::new(spec.clone(), Conditions::default(), 1, Journal::default(), Time::ZERO);
     fleet.advance(AGES);
     fleet
 }
@@ -115,7 +116,7 @@ fn extremes(events: &[Event], size: usize) -> (usize, usize) {
 
 #[test]
 fn a_new_vm_is_created_then_verified_and_healthy_after_a_second() {
-    let mut fleet = Fleet::new(spec(1, 1), 1, Journal::default(), Time::ZERO);
+    let mut fleet = Fleet::new(spec(1, 1), Conditions::default(), 1, Journal::default(), Time::ZERO);
     let states = [0, 700, 1000].map(|millis| {
         fleet.advance(Duration::from_millis(millis));
         let progress = fleet.progress();
@@ -156,7 +157,7 @@ fn any_series_of_interrupted_changes_ends_in_the_last_one() {
     let templates = [healthy(1), healthy(2), behaving(3, "unhealthy"), behaving(4, "quota")];
     for round in 0..300 {
         let mut next = spec(random.usize(1..=3), 4);
-        let mut fleet = Fleet::new(next.clone(), 1, Journal::default(), Time::ZERO);
+        let mut fleet = Fleet::new(next.clone(), Conditions::default(), 1, Journal::default(), Time::ZERO);
         for remaining in (0..6).rev() {
             let primary = random.usize(..if remaining == 0 { 2 } else { 4 });
             next = on(Arc::clone(&templates[primary]), &next);
@@ -275,7 +276,13 @@ fn repairs_wait_for_the_initial_delay_and_update_only_when_forced() {
     for (updates_on_repair, repaired_to) in [(false, 2), (true, 1)] {
         let mut next = Spec { updates_on_repair, ..spec(1, 1) };
         next.policy.proactive = false;
-        let mut fleet = Fleet::new(on(behaving(2, "unhealthy-after:20"), &next), 1, Journal::default(), Time::ZERO);
+        let mut fleet = Fleet::new(
+            on(behaving(2, "unhealthy-after:20"), &next),
+            Conditions::default(),
+            1,
+            Journal::default(),
+            Time::ZERO,
+        );
         let events = change(&mut fleet, next, Duration::from_secs(301));
         let seen: Vec<_> = events.iter().map(|event| (event.kind, event.at.as_secs())).collect();
         assert_eq!(seen, [(EventKind::Available, 1), (EventKind::Unhealthy, 20), (EventKind::Recreate, 300)]);
@@ -297,7 +304,8 @@ fn removing_a_failing_health_check_lets_the_group_settle() {
 
 #[test]
 fn failed_creations_are_retried_with_backoff() {
-    let mut fleet = Fleet::new(on(behaving(1, "stockout"), &spec(1, 1)), 1, Journal::default(), Time::ZERO);
+    let mut fleet =
+        Fleet::new(on(behaving(1, "stockout"), &spec(1, 1)), Conditions::default(), 1, Journal::default(), Time::ZERO);
     fleet.advance(Duration::from_secs(200));
     let seconds: Vec<_> = fleet.journal.failures.iter().map(|failure| failure.event.at.as_secs()).collect();
     assert_eq!(seconds, [0, 1, 3, 7, 15, 31, 63, 123, 183]);
@@ -351,7 +359,7 @@ fn four_thousand_vms_roll() {
 #[test]
 fn a_slow_vm_takes_its_time_to_be_created() {
     let spec = Spec { healing: None, ..on(behaving(1, "slow:42.5"), &spec(1, 1)) };
-    let mut fleet = Fleet::new(spec, 1, Journal::default(), Time::ZERO);
+    let mut fleet = Fleet::new(spec, Conditions::default(), 1, Journal::default(), Time::ZERO);
     let running_at = [42_499, 42_500].map(|millis| {
         fleet.advance(Time::from_millis(millis));
         powered(&fleet)[0]

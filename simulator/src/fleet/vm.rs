@@ -1,11 +1,13 @@
 //! The state of one VM.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Behavior, Cause, Config, Disruption, Obstacle};
+use super::listing::Misreport;
+use super::{Cause, Config, Disruption, Obstacle};
 use crate::clock::Time;
 
 #[derive(Debug)]
@@ -19,7 +21,7 @@ pub struct Vm {
     /// The preserved state of its per-instance config, if it has one.
     pub preserved: Option<Value>,
     /// The preserved state that has been applied to it, unless that is empty.
-    pub state: Option<Value>,
+    pub state: Option<Arc<Value>>,
     pub target: Target,
     pub action: Action,
     pub power: Power,
@@ -30,8 +32,12 @@ pub struct Vm {
     pub(super) available: bool,
     /// Its substitute exists already, so it no longer counts towards the group's size.
     pub(super) superseded: bool,
-    /// Read from the template at boot, as a startup script would be.
-    pub(super) behavior: Behavior,
+    /// It was stopped or preempted from outside the group, and nothing has started it since.
+    pub(super) halted: bool,
+    /// It fails the health check for reasons of its own, whatever it runs.
+    pub(super) sick: bool,
+    /// How long it passes the health check, unless for ever. Read from the template at boot, as a startup script is.
+    pub(super) healthy_for: Option<Duration>,
     pub(super) booted_at: Time,
     /// When the auto-healing delay began.
     pub(super) watched_since: Time,
@@ -40,6 +46,7 @@ pub struct Vm {
     /// Why its latest action began.
     pub(super) cause: Cause,
     pub(super) timer: Option<Timer>,
+    pub(super) misreport: Misreport,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -71,6 +78,8 @@ pub enum Action {
 pub enum Power {
     Absent,
     Running,
+    /// Shutting down, though not by an action of the group.
+    Stopping,
     Stopped,
     Suspended,
 }
@@ -99,6 +108,10 @@ pub(super) enum Step {
     Ready,
     /// Auto-healing loses patience.
     Repair,
+    /// A halted VM has shut down.
+    Halt,
+    /// The group repairs a halted VM.
+    Revive,
 }
 
 impl Vm {
@@ -117,12 +130,15 @@ impl Vm {
             obstacle: None,
             available: false,
             superseded: false,
-            behavior: Behavior::Healthy,
+            halted: false,
+            sick: false,
+            healthy_for: None,
             booted_at: Time::ZERO,
             watched_since: Time::ZERO,
             setbacks: 0,
             cause: Cause::Resize,
             timer: None,
+            misreport: Misreport::default(),
         }
     }
 
@@ -136,23 +152,32 @@ impl Vm {
         self.target != Target::Deleted && !self.superseded
     }
 
+    pub fn is_serving(&self) -> bool {
+        self.available
+    }
+
+    /// Whether it runs with no action under way but verification.
+    pub(super) fn is_up(&self) -> bool {
+        self.power == Power::Running && matches!(self.action, Action::None | Action::Verifying)
+    }
+
     /// The state that its per-instance config asks for, unless that is empty.
     pub fn wanted_state(&self) -> Option<&Value> {
         self.preserved.as_ref().filter(|state| state.as_object().is_some_and(|items| !items.is_empty()))
     }
 
     pub fn has_its_state(&self) -> bool {
-        self.wanted_state() == self.state.as_ref()
+        self.wanted_state() == self.state.as_deref()
     }
 
     pub(super) fn take_on_state(&mut self) {
-        self.state = self.wanted_state().cloned();
+        self.state = self.wanted_state().cloned().map(Arc::new);
     }
 
     /// The mildest action that applies its per-instance config. Another boot disk or internal address takes a new VM.
     pub(super) fn state_disruption(&self) -> Disruption {
         let boot_device = self.config.template.boot_disk().and_then(|disk| disk["deviceName"].as_str());
-        let [wanted, held] = [self.wanted_state(), self.state.as_ref()].map(|state| {
+        let [wanted, held] = [self.wanted_state(), self.state.as_deref()].map(|state| {
             let state = state.unwrap_or(&Value::Null);
             let addresses = state["internalIPs"].as_object().into_iter().flatten();
             let addresses: Vec<_> = addresses.map(|(interface, kept)| (interface, &kept["ipAddress"])).collect();
@@ -171,10 +196,10 @@ impl Vm {
 
     /// When it starts to fail its health check, if ever.
     pub(super) fn sickens_at(&self) -> Option<Time> {
-        match self.behavior {
-            Behavior::UnhealthyAfter(delay) => Some(self.booted_at.saturating_add(delay)),
-            Behavior::Healthy | Behavior::Uncreatable(_) | Behavior::Slow(_) => None,
+        if self.sick {
+            return Some(Time::ZERO);
         }
+        self.healthy_for.map(|delay| self.booted_at.saturating_add(delay))
     }
 
     pub(super) fn schedule(&mut self, due: Time, step: Step) {

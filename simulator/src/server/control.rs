@@ -12,6 +12,7 @@ use super::Shared;
 use super::faults::Faults;
 use super::settings::{Quota, Settings};
 use crate::api::{ApiError, Link, Result};
+use crate::fleet::{Incident, Obstacle};
 
 pub fn routes() -> Router<Shared> {
     Router::new()
@@ -19,6 +20,9 @@ pub fn routes() -> Router<Shared> {
         .route("/faults", get(list_faults).post(add_fault).delete(clear_faults))
         .route("/settings", get(show_settings).patch(change_settings))
         .route("/history/{*group}", get(history))
+        .route("/vms/{*group}", get(list_vms))
+        .route("/vm/{*group}", post(inflict))
+        .route("/capacity/{*group}", post(set_capacity))
         .route("/autoscale/{*group}", post(autoscale))
         .route("/yandex/instanceGroups/{id}", put(put_yandex_group))
 }
@@ -43,11 +47,13 @@ struct Window {
 }
 
 async fn list_requests(State(shared): State<Shared>, Query(window): Query<Window>) -> Json<Value> {
-    Json(shared.world().log.render(window.skip))
+    Json(shared.world().log.as_ref().map_or_else(|| json!({"requests": []}), |log| log.render(window.skip)))
 }
 
 async fn clear_requests(State(shared): State<Shared>) -> Json<Value> {
-    shared.world().log.clear();
+    if let Some(log) = &mut shared.world().log {
+        log.clear();
+    }
     Json(json!({}))
 }
 
@@ -78,14 +84,51 @@ async fn change_settings(State(shared): State<Shared>, body: Bytes) -> Result<Js
         merged[name] = if value.is_null() { &defaults[name] } else { value }.clone();
     }
     world.settings = Settings::deserialize(&merged).map_err(invalid_body)?;
+    let assumptions = world.settings.assumptions();
+    world.cloud.assume(assumptions);
     if changes.contains_key("requestsPerMinute") {
         world.quota = Quota::default();
     }
     Ok(Json(merged))
 }
 
-async fn history(State(shared): State<Shared>, Path(group): Path<String>) -> Result<Json<Value>> {
-    shared.world().cloud.history(&group_link(&group)?).map(Json)
+async fn history(
+    State(shared): State<Shared>,
+    Path(group): Path<String>,
+    Query(window): Query<Window>,
+) -> Result<Json<Value>> {
+    shared.world().cloud.history(&group_link(&group)?, window.skip).map(Json)
+}
+
+async fn list_vms(State(shared): State<Shared>, Path(group): Path<String>) -> Result<Json<Value>> {
+    shared.world().cloud.vms(&group_link(&group)?).map(Json)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VmEvent {
+    instance: String,
+    event: Incident,
+}
+
+async fn inflict(State(shared): State<Shared>, Path(group): Path<String>, body: Bytes) -> Result<Json<Value>> {
+    let VmEvent { instance, event } = parse(&body)?;
+    shared.world().cloud.inflict(&group_link(&group)?, &instance, event)?;
+    Ok(Json(json!({})))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Capacity {
+    /// May be null, but not absent.
+    #[serde(deserialize_with = "Option::deserialize")]
+    obstacle: Option<Obstacle>,
+}
+
+async fn set_capacity(State(shared): State<Shared>, Path(group): Path<String>, body: Bytes) -> Result<Json<Value>> {
+    let Capacity { obstacle } = parse(&body)?;
+    shared.world().cloud.obstruct(&group_link(&group)?, obstacle)?;
+    Ok(Json(json!({})))
 }
 
 #[derive(Deserialize)]

@@ -77,7 +77,9 @@ struct Reply {
 impl Reply {
     fn json(service: Service, result: Result<Value>) -> Self {
         let (status, body) = result.map_or_else(|error| (error.code, service.error_body(&error)), |body| (200, body));
-        Self { status, content_type: "application/json; charset=UTF-8", header: None, body: body.to_string().into() }
+        // Writing a `Value` cannot fail.
+        let body = serde_json::to_vec(&body).unwrap_or_default().into();
+        Self { status, content_type: "application/json; charset=UTF-8", header: None, body }
     }
 
     fn html(status: u16) -> Self {
@@ -104,7 +106,8 @@ pub async fn handle(
         let mut world = shared.world();
         let fault = world.faults.for_request(incoming.method.as_str(), path, &shared.clock);
         let corrupted = matches!(fault, Some(Fault::Truncated | Fault::Garbage | Fault::Redirect { .. }));
-        (world.log.open(incoming.log_entry(shared.clock.millis(shared.clock.now()), line.number, corrupted)), fault)
+        let entry = || incoming.log_entry(shared.clock.millis(shared.clock.now()), line.number, corrupted);
+        (world.log.as_mut().map(|log| log.open(entry())), fault)
     };
     let result = if fault.as_ref().is_none_or(Fault::lets_through) {
         service.execute(&shared, &incoming).await
@@ -129,7 +132,11 @@ pub async fn handle(
         Some(Fault::Redirect { location }) => Reply { header: Some((LOCATION, location)), ..Reply::html(307) },
         _ => Reply::json(service, result),
     };
-    shared.world().log.complete(ticket, reply.status, reply.body.clone());
+    if let Some(ticket) = ticket
+        && let Some(log) = &mut shared.world().log
+    {
+        log.complete(ticket, reply.status, reply.body.clone());
+    }
     let status = StatusCode::from_u16(reply.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     (status, [(CONTENT_TYPE, reply.content_type)], AppendHeaders(reply.header), reply.body).into_response()
 }
@@ -152,7 +159,7 @@ fn yandex(shared: &Shared, incoming: &Incoming) -> Result<Value> {
         body: &incoming.body,
         expired_tokens: &settings.expired_tokens,
         page_cap: settings.page_size.map(usize::from),
-        now: jiff::Timestamp::now(),
+        now: shared.clock.wall(shared.clock.now()),
     })
 }
 

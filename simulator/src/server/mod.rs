@@ -18,9 +18,10 @@ use axum::{Json, Router};
 use tokio::net::TcpListener;
 
 pub use self::archive::Archive;
-use self::connection::{Line, Lines};
+pub use self::connection::Line;
+use self::connection::Lines;
 use self::faults::Faults;
-use self::request_log::RequestLog;
+pub use self::request_log::RequestLog;
 use self::settings::{Quota, Settings};
 use crate::api::{ApiError, Cloud, Gke};
 use crate::clock::Clock;
@@ -33,7 +34,7 @@ struct World {
     gke: Gke,
     yandex: Yandex,
     faults: Faults,
-    log: RequestLog,
+    log: Option<RequestLog>,
     settings: Settings,
     quota: Quota,
 }
@@ -56,15 +57,19 @@ impl Shared {
 }
 
 pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>) -> io::Result<()> {
+    let app = router(clock, Some(RequestLog::new(archive)));
+    axum::serve(Lines::from(listener), app.into_make_service_with_connect_info::<Line>()).await
+}
+
+/// Every route, over a new world. Each request must carry its [`Line`] as its `ConnectInfo`.
+pub fn router(clock: Clock, log: Option<RequestLog>) -> Router {
     let (gke, yandex, faults, settings, quota) = Default::default();
-    let log = RequestLog::new(archive);
     let world = Arc::new(Mutex::new(World { cloud: Cloud::new(clock), gke, yandex, faults, log, settings, quota }));
-    let app = Router::new()
+    Router::new()
         .nest("/sim", control::routes())
         .fallback(gateway::handle)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(Shared { clock, world });
-    axum::serve(Lines::from(listener), app.into_make_service_with_connect_info::<Line>()).await
+        .with_state(Shared { clock, world })
 }
 
 impl IntoResponse for ApiError {

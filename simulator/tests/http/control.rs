@@ -58,6 +58,17 @@ async fn the_page_size_caps_every_list_and_survives_other_changes() {
             "requestsPerMinute": null,
             "expiredTokens": ["old"],
             "pageSize": 1,
+            "pace": "quick",
+            "seed": 0,
+            "listLagSec": 0,
+            "firstHealthReportSec": 0,
+            "newVmHealth": "unknown",
+            "recreateKeepsId": false,
+            "versionLeadSec": 0,
+            "oneTemplateTwice": "accept",
+            "scaleInOrder": "newest",
+            "autoscaledSizePatch": "accept",
+            "autoscalingChangesFingerprint": true,
         })
     );
     assert_eq!(column(&sim.get("global/instanceTemplates").await.ok()["items"], "/name"), ["one"]);

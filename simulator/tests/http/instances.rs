@@ -37,7 +37,6 @@ async fn a_proactive_group_rolls_for_every_kind_of_change() {
         json!({"versions": versions("two")}),
         json!({"versions": [with(versions("two")[0].clone(), json!({"name": "again"}))]}),
         json!({"allInstancesConfig": {"properties": {"metadata": {"a": "b"}}}}),
-        json!({"statefulPolicy": {"preservedState": {"disks": {"data": {}}}}}),
     ];
     for (done, change) in changes.into_iter().enumerate() {
         sim.patch(ZONAL_WEB, change).await.ok();

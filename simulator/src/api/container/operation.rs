@@ -8,7 +8,7 @@ use super::{HOST, error_info, location_of, path_of};
 use crate::api::cloud::Cloud;
 use crate::api::json::digest;
 use crate::api::link::Place;
-use crate::api::operations::{DURATION, Mishap, Notice};
+use crate::api::operations::{Mishap, Notice};
 use crate::clock::Time;
 
 const INTERNAL: u8 = 13;
@@ -38,7 +38,7 @@ impl Operation {
     ) -> Self {
         let millis = cloud.clock.wall(cloud.now).as_millisecond();
         let name = format!("operation-{millis}-{}", uuid_of(("operation", serial)));
-        let due = cloud.now + if let Some(Mishap::Slow(duration)) = mishap { duration } else { DURATION };
+        let due = cloud.now + cloud.operation_time(mishap.as_ref());
         let is_lost = matches!(mishap, Some(Mishap::Lost));
         let failure = if let Some(Mishap::Error(notice)) = mishap { Some(notice) } else { None };
         // One that changes nothing needs nobody to end it.

@@ -35,7 +35,9 @@ impl Definition {
         fill_defaults(&mut document, link, zones.len());
         let templates = resolve_references(cloud, &mut document, &link.place)?;
         let settings: Settings = view(&document)?;
-        Proposal { link, document: &document, settings: &settings, templates: &templates, current }.check()?;
+        let assumptions = &cloud.assumptions;
+        Proposal { link, document: &document, settings: &settings, templates: &templates, current, assumptions }
+            .check()?;
         let spec = spec(&settings, zones, templates);
         Ok(Self { document, settings, spec })
     }
@@ -166,7 +168,6 @@ fn spec(settings: &Settings, zones: Vec<String>, templates: Vec<Arc<Template>>) 
             template,
             version: version.name.clone(),
             all_instances: settings.all_instances_config.clone(),
-            stateful: settings.stateful_policy.clone(),
         }),
     });
     let repairs = match settings.instance_lifecycle_policy.on_failed_health_check.as_str() {
@@ -174,7 +175,11 @@ fn spec(settings: &Settings, zones: Vec<String>, templates: Vec<Arc<Template>>) 
         action => action == "REPAIR",
     };
     let healing = settings.auto_healing_policies.first().and_then(|policy| {
-        Some(Healing { check: policy.health_check.clone()?, initial_delay: seconds(policy.initial_delay_sec), repairs })
+        Some(Healing {
+            check: policy.health_check.as_deref()?.into(),
+            initial_delay: seconds(policy.initial_delay_sec),
+            repairs,
+        })
     });
     let policy = &settings.update_policy;
     Spec {
@@ -192,6 +197,7 @@ fn spec(settings: &Settings, zones: Vec<String>, templates: Vec<Arc<Template>>) 
         scales_out_from_standby: settings.standby_policy.mode == "SCALE_OUT_POOL",
         standby_delay: seconds(settings.standby_policy.initial_delay_sec),
         healing,
+        repairs_failures: settings.repairs_failures(),
         updates_on_repair: settings.updates_on_repair(),
         policy: UpdatePolicy {
             proactive: settings.is_proactive(),

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use super::definition::{Definition, count};
 use super::resize_requests::ResizeRequest;
 use super::settings::Settings;
+use crate::api::Assumptions;
 use crate::api::cloud::Identity;
 use crate::api::error::{ApiError, Result};
 use crate::api::json::{fingerprint, merge_patch};
 use crate::api::link::Link;
 use crate::clock::Time;
-use crate::fleet::{Fleet, Journal, Spec, Update};
+use crate::fleet::{Conditions, Fleet, Journal, Spec, Update};
 
 pub struct Group {
     pub link: Link,
@@ -29,6 +30,8 @@ pub struct Group {
     pub busy_until: Time,
     /// Set once it is being deleted.
     pub gone_at: Option<Time>,
+    /// Stands for `targetSize` in the fingerprint, which need not follow an autoscaler.
+    fingerprinted_size: i64,
 }
 
 pub struct Autoscaler {
@@ -55,14 +58,22 @@ pub enum Change {
 }
 
 impl Group {
-    pub fn new(link: Link, identity: Identity, definition: Definition, journal: Journal, busy_until: Time) -> Self {
+    pub fn new(
+        link: Link,
+        identity: Identity,
+        definition: Definition,
+        conditions: Conditions,
+        journal: Journal,
+        busy_until: Time,
+    ) -> Self {
         let Definition { document, settings, spec } = definition;
-        let fleet = Fleet::new(spec, identity.id, journal, identity.created);
+        let fleet = Fleet::new(spec, conditions, identity.id, journal, identity.created);
         let revised = (!settings.all_instances_config.is_null()).then_some(identity.created);
         Self {
             link,
             identity,
             document,
+            fingerprinted_size: settings.target_size,
             settings,
             fleet,
             autoscaler: None,
@@ -74,7 +85,9 @@ impl Group {
     }
 
     pub fn fingerprint(&self) -> String {
-        fingerprint((self.identity.id, &self.document))
+        let fields = self.document.as_object().into_iter().flatten();
+        let others: Vec<_> = fields.filter(|(name, _)| *name != "targetSize").collect();
+        fingerprint((self.identity.id, self.fingerprinted_size, others))
     }
 
     /// The fingerprint of its instance group, which covers the named ports alone.
@@ -106,6 +119,7 @@ impl Group {
 
     /// Returns when the change's operation ends, which is no sooner than `ends`.
     pub fn change(&mut self, change: Change, now: Time, mut ends: Time) -> Time {
+        let former_size = self.settings.target_size;
         match change {
             Change::Redefine(definition) => {
                 let Definition { document, settings, spec } = *definition;
@@ -144,22 +158,25 @@ impl Group {
                 self.record_size();
             }
         }
+        if self.settings.target_size != former_size {
+            self.fingerprinted_size = self.settings.target_size;
+        }
         self.busy_until = self.busy_until.max(ends);
         ends
     }
 
-    pub fn attach(&mut self, autoscaler: Option<Autoscaler>) {
+    pub fn attach(&mut self, autoscaler: Option<Autoscaler>, assumptions: &Assumptions) {
         self.autoscaler = autoscaler;
         if self.autoscaling_bounds().is_some() && self.gone_at.is_none() {
-            self.resize(self.fleet.spec().running);
+            self.resize_for_autoscaler(self.fleet.spec().running, assumptions);
         }
     }
 
-    pub fn autoscale(&mut self, size: usize) -> Result<()> {
+    pub fn autoscale(&mut self, size: usize, assumptions: &Assumptions) -> Result<()> {
         self.check_ready()?;
         match self.autoscaling_bounds() {
             Some(bounds) if bounds.contains(&size) => {
-                self.resize(size);
+                self.resize_for_autoscaler(size, assumptions);
                 Ok(())
             }
             Some(bounds) => Err(ApiError::bad_request(format!(
@@ -169,6 +186,13 @@ impl Group {
                 bounds.end()
             ))),
             None => Err(ApiError::bad_request(format!("The group '{}' has no active autoscaler.", self.link))),
+        }
+    }
+
+    fn resize_for_autoscaler(&mut self, size: usize, assumptions: &Assumptions) {
+        self.resize(size);
+        if !assumptions.autoscaling_keeps_fingerprint {
+            self.fingerprinted_size = self.settings.target_size;
         }
     }
 

@@ -9,7 +9,7 @@ use crate::api::error::Result;
 use crate::api::link::{Link, Place, Version};
 use crate::api::listing::{Page, requested_size};
 use crate::api::request::Request;
-use crate::fleet::{Action, Config, Failure, Obstacle, Power, Vm};
+use crate::fleet::{Action, Config, Failure, Listed, Obstacle, Power, Status, Vm};
 
 pub fn link(group: &Group, vm: &Vm) -> Link {
     link_in(group, &group.fleet.spec().zones[vm.zone], &vm.name)
@@ -21,8 +21,9 @@ fn link_in(group: &Group, zone: &str, name: &str) -> Link {
 
 pub fn list(cloud: &Cloud, group: &Group, request: &Request) -> Result<Value> {
     let size = if group.settings.is_paginated() { requested_size(request)? } else { usize::MAX };
-    let entries = group.fleet.vms().iter().map(|vm| (vm.name.clone(), vm));
-    Ok(Page::of(request, size, entries, |vm| render(cloud, group, vm, request.version))?.into_reply("managedInstances"))
+    let entries = group.fleet.listed().into_iter().map(|vm| (vm.name.to_owned(), vm));
+    Ok(Page::of(request, size, entries, |vm| render(cloud, group, &vm, request.version))?
+        .into_reply("managedInstances"))
 }
 
 /// Newest first.
@@ -43,37 +44,38 @@ pub fn list_errors(cloud: &Cloud, group: &Group, request: &Request) -> Result<Va
     Ok(Page::of(request, requested_size(request)?, entries, render)?.into_reply("items"))
 }
 
-fn render(cloud: &Cloud, group: &Group, vm: &Vm, version: Version) -> Value {
+/// Clients poll this, so each string is moved into the reply. `json!` would copy it.
+fn render(cloud: &Cloud, group: &Group, vm: &Listed, version: Version) -> Value {
     let spec = group.fleet.spec();
-    let mut reply = json!({
-        "name": vm.name,
-        "instance": version.url(link(group, vm)),
-        "currentAction": vm.action,
-        "targetStatus": vm.target,
-    });
-    if vm.action != Action::Deleting {
-        reply["version"] = version_of(&vm.config, version);
+    let status = &vm.status;
+    let zone = &spec.zones[vm.zone];
+    let project = &group.link.place.project;
+    let mut reply = json!({"name": vm.name, "currentAction": status.action, "targetStatus": vm.target});
+    reply["instance"] = version.url(format_args!("projects/{project}/zones/{zone}/instances/{}", vm.name)).into();
+    if status.action != Action::Deleting {
+        reply["version"] = version_of(vm.config, version);
     }
-    if let Some(status) = instance_status(vm) {
-        reply["id"] = json!(vm.id.to_string());
-        reply["instanceStatus"] = json!(status);
+    if let Some(instance_status) = instance_status(status) {
+        reply["id"] = status.id.to_string().into();
+        reply["instanceStatus"] = instance_status.into();
     }
-    if let Some(healing) = spec.healing.as_ref().filter(|_| vm.power == Power::Running) {
-        reply["instanceHealth"] =
-            json!([{"healthCheck": version.url(&healing.check), "detailedHealthState": vm.health}]);
+    if let Some(check) = status.check.as_ref().filter(|_| status.power == Power::Running) {
+        let mut health = json!({"detailedHealthState": status.health});
+        health["healthCheck"] = version.url(check).into();
+        reply["instanceHealth"] = vec![health].into();
     }
-    if let Some(error) = last_error(group, vm) {
-        reply["lastAttempt"] = json!({"errors": {"errors": [error]}});
+    if let Some(obstacle) = status.obstacle {
+        reply["lastAttempt"] = json!({"errors": {"errors": [error(obstacle, vm.name, zone, vm.config)]}});
     }
     if version == Version::Beta && !vm.config.all_instances.is_null() {
         let is_current = vm.config.all_instances == spec.primary().all_instances;
         let revised = group.revised.filter(|_| is_current).unwrap_or(group.identity.created);
         reply["allInstancesConfig"] = json!({"revision": format!("{:.6}", cloud.clock.wall(revised))});
     }
-    if let Some(state) = &vm.state {
+    if let Some(state) = vm.state {
         reply["preservedStateFromConfig"] = PRESERVED_STATE.write(state, version);
     }
-    if let Some(policy) = vm.config.stateful.get("preservedState") {
+    if let Some(policy) = group.settings.stateful_policy.get("preservedState") {
         reply["preservedStateFromPolicy"] = policy.clone();
     }
     let selections = group.settings.instance_flexibility_policy.instance_selections.values();
@@ -89,10 +91,10 @@ pub fn last_error(group: &Group, vm: &Vm) -> Option<Value> {
     Some(error(vm.obstacle?, &vm.name, &group.fleet.spec().zones[vm.zone], &vm.config))
 }
 
-fn instance_status(vm: &Vm) -> Option<&'static str> {
-    Some(match (vm.power, vm.action) {
+fn instance_status(status: &Status) -> Option<&'static str> {
+    Some(match (status.power, status.action) {
         (Power::Absent, _) => return None,
-        (_, Action::Deleting | Action::Stopping | Action::Restarting) => "STOPPING",
+        (Power::Stopping, _) | (_, Action::Deleting | Action::Stopping | Action::Restarting) => "STOPPING",
         (_, Action::Suspending) => "SUSPENDING",
         (_, Action::Starting | Action::Resuming) => "STAGING",
         (Power::Running, _) => "RUNNING",
@@ -102,7 +104,7 @@ fn instance_status(vm: &Vm) -> Option<&'static str> {
 }
 
 fn version_of(config: &Config, version: Version) -> Value {
-    let mut reply = json!({"instanceTemplate": version.url(&config.template.path)});
+    let mut reply = Value::from_iter([("instanceTemplate", version.url(&config.template.path))]);
     if let Some(name) = &config.version {
         reply["name"] = json!(name);
     }

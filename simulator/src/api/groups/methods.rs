@@ -59,13 +59,17 @@ pub fn resize(_: &Cloud, group: &Group, request: &Request) -> Result<Mutation> {
     let text = request.parameter("size").ok_or_else(|| ApiError::required("size"))?;
     let size = text.parse::<i32>().map_err(|_| ApiError::invalid("size", text, "Must be an integer."))?.into();
     if group.link.place.scope.is_regional() && group.autoscaling_bounds().is_some() {
-        let message = "Resizing of autoscaled regional managed instance groups is not allowed. If you want to \
-            manually adjust target size remove the autoscaler or set autoscaling policy mode to OFF.";
-        return Err(ApiError::new(412, "conditionNotMet", message));
+        return Err(autoscaled_resize());
     }
     group.check_resizable()?;
     rules::check_size(&group.link, &group.settings, "size", group.settings.target_size, size)?;
     Ok(mutation(group, qualified("resize"), Change::Resize(count(size))))
+}
+
+fn autoscaled_resize() -> ApiError {
+    let message = "Resizing of autoscaled regional managed instance groups is not allowed. If you want to \
+        manually adjust target size remove the autoscaler or set autoscaling policy mode to OFF.";
+    ApiError::new(412, "conditionNotMet", message)
 }
 
 pub fn set_named_ports(group: &Group, request: &Request) -> Result<Mutation> {
@@ -122,6 +126,9 @@ fn redefine(cloud: &Cloud, group: &Group, operation_type: String, patch: Value) 
     merge_patch(&mut document, patch);
     let definition = Definition::new(cloud, &group.link, document, Some(group))?;
     if definition.settings.target_size != group.settings.target_size {
+        if cloud.assumptions.refuses_autoscaled_size_patch && group.autoscaling_bounds().is_some() {
+            return Err(autoscaled_resize());
+        }
         group.check_resizable()?;
     }
     let policy = definition.spec.policy;

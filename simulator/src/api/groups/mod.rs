@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 pub use self::definition::Definition;
 pub use self::group::{Autoscaler, Change, Group};
+pub use self::instances::link as instance_link;
 use super::cloud::{Cloud, within};
 use super::error::{ApiError, Result};
 use super::link::{Link, Scope};

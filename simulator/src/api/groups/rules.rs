@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::group::Group;
 use super::settings::{FixedOrPercent, Settings};
+use crate::api::Assumptions;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::items;
 use crate::api::link::{Link, check_name, whole};
@@ -28,6 +29,7 @@ pub struct Proposal<'a> {
     pub templates: &'a [Arc<Template>],
     /// The group as it stands, unless it is being created.
     pub current: Option<&'a Group>,
+    pub assumptions: &'a Assumptions,
 }
 
 fn check_range(field: &str, value: i64, range: RangeInclusive<i64>) -> Result<()> {
@@ -136,6 +138,8 @@ impl Proposal<'_> {
         if let ([first, second], [one, other]) = (&versions[..], self.templates) {
             let is_repeated = first.name == second.name && (first.name.is_some() || one == other);
             self.refuse_if(is_repeated, "versions", "Version names must be unique.")?;
+            let is_refused = one == other && self.assumptions.refuses_one_template_twice;
+            self.refuse_if(is_refused, "versions", "Each version must have a different instance template.")?;
         }
         let mut sizes = versions.iter().enumerate().filter_map(|(index, version)| Some((index, version.target_size?)));
         sizes.try_for_each(|(index, size)| self.amount(&format!("versions[{index}].targetSize"), size))

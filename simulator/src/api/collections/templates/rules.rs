@@ -8,7 +8,8 @@ use crate::api::cloud::Cloud;
 use crate::api::collections::images;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::items;
-use crate::api::link::{Link, check_name};
+use crate::api::link::{Link, Scope, check_name};
+use crate::api::locations;
 use crate::fleet::Behavior;
 
 const ROOT: &str = "resource.properties";
@@ -108,7 +109,10 @@ fn check_metadata(entries: &Value) -> Result<()> {
         total += key.len() + value.len();
         ensure(value.len() <= 256 << 10 && total <= 512 << 10, &field, key, "The metadata is too large.")?;
         if key == Behavior::METADATA_KEY {
-            value.parse::<Behavior>().map_err(|error| ApiError::invalid(&field, value, error))?;
+            let behavior = value.parse().map_err(|error| ApiError::invalid(&field, value, error))?;
+            if let Behavior::UnhealthyIn(zone) = behavior {
+                ensure(locations::exists(&Scope::Zone(zone)), &field, value, "Unknown zone.")?;
+            }
         }
     }
     Ok(())

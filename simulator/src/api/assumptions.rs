@@ -1,0 +1,12 @@
+//! The behaviour that a test can choose, because Google's is slow or is not known.
+
+use crate::fleet::Conditions;
+
+#[derive(Clone, Copy, Default)]
+pub struct Assumptions {
+    pub fleet: Conditions,
+    pub refuses_one_template_twice: bool,
+    pub refuses_autoscaled_size_patch: bool,
+    /// Whether a group's fingerprint stays the same when its autoscaler resizes it.
+    pub autoscaling_keeps_fingerprint: bool,
+}
