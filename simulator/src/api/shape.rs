@@ -170,11 +170,12 @@ impl Shape {
     /// A stored document as `version` of the API returns it.
     pub fn write(&self, value: &Value, version: Version) -> Value {
         match (self.bare(), value) {
-            (Self::LinkTo(_) | Self::ZoneLink, Value::String(path)) => json!(version.url(path)),
+            (Self::LinkTo(_) | Self::ZoneLink, Value::String(path)) => version.url(path).into(),
             (_, Value::Array(items)) => items.iter().map(|item| self.child("").write(item, version)).collect(),
             (_, Value::Object(members)) => (members.iter())
-                .filter(|(name, _)| self.child(name).is_returned(version))
-                .map(|(name, member)| (name.clone(), self.child(name).write(member, version)))
+                .map(|(name, member)| (name, member, self.child(name)))
+                .filter(|(.., shape)| shape.is_returned(version))
+                .map(|(name, member, shape)| (name.clone(), shape.write(member, version)))
                 .collect(),
             _ => value.clone(),
         }
