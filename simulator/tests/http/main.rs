@@ -6,6 +6,7 @@ mod container;
 mod control;
 mod faults;
 mod groups;
+mod in_process;
 mod instances;
 mod operations;
 mod rules;

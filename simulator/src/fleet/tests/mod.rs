@@ -1,5 +1,8 @@
 //! The model on its own, in simulated time.
 
+mod conditions;
+mod incidents;
+
 use std::collections::HashSet;
 use std::time::Duration;
 
