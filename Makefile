@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools python node go java actionlint demo test test-all test-slow peers bench live live-clean live-project lint schema install dist sdks
+.PHONY: build tools python node go java actionlint demo test soak test-all test-slow peers bench live live-clean live-project lint schema install dist sdks
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
@@ -43,6 +43,12 @@ test: build tools python node go
 	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
 		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored)
 	$(if $(MIG_RECORDINGS),,@echo "WARNING: THE CHECKS AGAINST RECORDED TRAFFIC DID NOT RUN. Set MIG_RECORDINGS to their folder." >&2)
+
+# SEEDS fresh seeds of the release simulation, from FIRST if that is given. SEED=N replays one, with its timeline.
+soak:
+	MIG_SEED=$(SEED) MIG_SEEDS=$(SEEDS) MIG_FIRST_SEED=$(FIRST) cargo test --locked --test simulation \
+		$(foreach crate,pulumi-resource-mig mig-sim,--config profile.dev.package.$(crate).opt-level=3) \
+		-- --ignored --nocapture soak
 
 test-all: test test-slow
 

@@ -9,6 +9,8 @@ use mig::plugin::proto::*;
 use prost::Message;
 use serde_json::{Value as Json, json};
 use tonic::Status;
+use tonic::client::GrpcService;
+use tonic::codegen::{Body, Bytes, StdError};
 use tonic::transport::Channel;
 
 use super::{bag, json_of};
@@ -40,8 +42,8 @@ impl Plan {
 }
 
 #[derive(Clone)]
-pub struct Deployment {
-    pub client: ResourceProviderClient<Channel>,
+pub struct Deployment<T = Channel> {
+    pub client: ResourceProviderClient<T>,
     pub urn: String,
     pub saved: Option<Saved>,
     /// Replaced objects that state keeps until their deletion succeeds.
@@ -52,8 +54,13 @@ pub struct Deployment {
     pub autonaming: Option<AutonamingOptions>,
 }
 
-impl Deployment {
-    pub fn new(client: ResourceProviderClient<Channel>, token: &str, name: &str) -> Self {
+impl<T> Deployment<T>
+where
+    T: GrpcService<tonic::body::Body> + Clone,
+    T::ResponseBody: Body<Data = Bytes> + Send + 'static,
+    <T::ResponseBody as Body>::Error: Into<StdError> + Send,
+{
+    pub fn new(client: ResourceProviderClient<T>, token: &str, name: &str) -> Self {
         let urn = format!("urn:pulumi:dev::tests::{token}::{name}");
         Self {
             client,
@@ -140,6 +147,16 @@ impl Deployment {
     pub async fn up(&mut self, program: &Json) -> Result<(), String> {
         self.run(program, false).await?;
         self.delete_replaced().await
+    }
+
+    /// As `up`, with an error hook that has a failed Update tried once more. The engine sends the same request again.
+    pub async fn up_with_retry(&mut self, program: &Json, before_retry: impl AsyncFnOnce(&str)) -> Result<(), String> {
+        let original = self.saved.clone();
+        let inputs = self.check(program).await?;
+        let Err(error) = self.up(program).await else { return Ok(()) };
+        before_retry(&error).await;
+        self.saved = original;
+        self.update(inputs, false).await
     }
 
     async fn delete_replaced(&mut self) -> Result<(), String> {

@@ -67,8 +67,8 @@ async fn a_preview_refuses_what_cannot_work() {
         (staged(json!({ "stages": [{ "bakeSec": 5 }] })), "needs instances or percent"),
         (staged(json!({ "plan": "slow" })), "rollout.stages cannot be set together with plan"),
         (json!({ "versions": canary }), "rollout needs a single version"),
-        (json!({ "updatePolicy": policy("OPPORTUNISTIC", 3, 0) }), "maxUnavailableFixed must be above 0"),
-        (json!({ "allInstancesConfig": { "labels": { "a": "b" } } }), "moves VMs by name, which cannot surge"),
+        (json!({ "rollout": { "plan": "slow" } }), "maxUnavailableFixed must be above 0"),
+        (json!({ "description": "copied [mig-release] {}" }), "remove that line"),
     ] {
         assert_mentions(&web.preview(&fleet("web-v1", settings)).await.unwrap_err(), &[problem]);
     }
@@ -144,7 +144,8 @@ async fn a_rollback_restores_every_property_of_the_release_and_keeps_its_secrets
     let bad = fleet("unhealthy", settings("new-secret", "ready"));
 
     web.up(&with(&bad, staged(json!({ "onFailure": "HOLD" })))).await.unwrap_err();
-    let [patch, _] = cloud.take_mutations().await.try_into().unwrap();
+    let patch = cloud.take_mutations().await.remove(0);
+    assert!(patch["body"]["allInstancesConfig"].is_object());
     assert_eq!(patch["body"]["updatePolicy"], json!({ "type": "OPPORTUNISTIC" }), "in the same patch as the change");
     web.refresh().await.unwrap();
     assert!(!in_the_open(web.outputs()).to_string().contains("-secret"), "{}", web.outputs());

@@ -158,7 +158,7 @@ impl Upgraded {
         assert_eq!(moves(&self.events().await).len(), self.spared.len());
     }
 
-    /// Another release goes to each VM once, and none gets anything else on the way.
+    /// Another release goes to each VM once. Before that, the VMs of an open canary may be rolled back.
     async fn assert_takes_a_new_release(&mut self) {
         let mut program = self.release();
         program["versions"][0]["instanceTemplate"] = json!("web-v3");
@@ -169,7 +169,9 @@ impl Upgraded {
         assert_ne!(self.assert_arrived(&program).await, self.fixture["versionName"]);
         let events = self.events().await;
         let given: Vec<_> = moves(&events[earlier..]).iter().map(|event| event["template"].as_str().unwrap()).collect();
-        assert_eq!(given, ["web-v3"; SIZE]);
+        let rolled_back = given.iter().take_while(|template| **template == "web-v1").count();
+        assert!(rolled_back <= self.reached.len(), "{given:?}");
+        assert_eq!(given[rolled_back..], ["web-v3"; SIZE]);
     }
 
     /// The group is as it was before the release, and only VMs that had the release have been touched.

@@ -116,7 +116,10 @@ impl Plan {
         let release = match course {
             Course::Release(release) => release,
             Course::Revert => {
-                return Ok(Admission::Admitted(Box::new(Self { is_revert: true, ..*for_open_release(Goal::RollBack) })));
+                return Ok(Admission::Admitted(Box::new(Self {
+                    is_revert: true,
+                    ..*for_open_release(Goal::RollBack)
+                })));
             }
             Course::Plain | Course::Unstage => return Ok(Admission::Admitted(for_open_release(Goal::Unstage))),
         };

@@ -1,0 +1,233 @@
+//! The promises about how runs end, and what they say: 6 to 10.
+
+use serde_json::Value as Json;
+
+use super::model::{Model, number, release_of, text};
+use super::require;
+use crate::program::Kind;
+use crate::support::{MARKER, in_the_open};
+use crate::trace::{Ended, Entry};
+
+pub fn others_changes(model: &Model, entry: &Entry) -> Result<(), String> {
+    match entry {
+        Entry::Request(request) if request.landed => {
+            let state = &model.runs[&request.run];
+            let moves_vms = request.verb != "patch"
+                || ["versions", "updatePolicy", "targetSize"].iter().any(|field| !request.body[field].is_null());
+            // In an outage a request may be one that was decided before, and a stop may have to go out unseen.
+            let knows = state.overruled.is_some_and(|since| since + 1000 < model.now && !model.had_outage_since(since));
+            require(!(knows && moves_vms), || {
+                format!("run {} went on after someone else had stepped in", request.run)
+            })?;
+
+            let label = |group: &Json| group["allInstancesConfig"]["properties"]["labels"]["operator"].is_string();
+            let sets_labels =
+                |program: &crate::program::Program| program.content.label.is_some() || program.content.secret.is_some();
+            let has_own_config = model.runs.values().any(|run| sets_labels(&run.run.program));
+            require(!label(&model.group) || label(&request.group) || has_own_config, || {
+                "an operator's label was erased".into()
+            })
+        }
+        Entry::RunEnded(end) if end.outcome.is_some() => {
+            let state = &model.runs[&end.run];
+            let Some(since) = state.overruled.filter(|since| !model.had_outage_since(*since)) else { return Ok(()) };
+            // It may have been following an operation, and then writes to the journal that it has left.
+            require(model.now - since <= 2 * model.delay + 10_000 || state.must_not_repeat, || {
+                format!("run {} lasted {} s after someone else had stepped in", end.run, (model.now - since) / 1000)
+            })?;
+            let says_so = ["someone else", "later run"].iter().any(|words| end.error().contains(words));
+            require(says_so || model.now - since <= model.delay, || {
+                format!("run {} did not say that someone had stepped in", end.run)
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn fair_blame(model: &Model, entry: &Entry) -> Result<(), String> {
+    let Entry::RunEnded(end) = entry else { return Ok(()) };
+    let state = &model.runs[&end.run];
+    let (program, error) = (&state.run.program, end.error());
+    let has_evidence = !program.is_good() || model.has_sickened || model.has_failed_check_url;
+    let is_refused = error.contains("refused from now on") || error.contains("has failed its gate before");
+    // A refresh leaves a VM with what it booted, which may have been bad.
+    let keeps_old_boot = ["NONE", "REFRESH"].contains(&program.policy.action)
+        && model.runs.values().any(|run| !run.run.program.is_good());
+    require(!is_refused || has_evidence || keeps_old_boot, || format!("a good release is refused: {error}"))?;
+
+    let has_failed = error.contains("failed at stage");
+    let all_are_good = model.runs.values().all(|run| run.run.program.is_good());
+    require(!(has_failed && all_are_good && state.is_undisturbed), || {
+        format!("a good release failed, with nothing in its way: {error}")
+    })
+}
+
+pub fn way_back(model: &Model, entry: &Entry) -> Result<(), String> {
+    match entry {
+        Entry::TemplateDeleted { name, outcome } => {
+            require(outcome.is_err(), || format!("{name} was deleted in an open release"))
+        }
+        Entry::RunEnded(end) if end.error().contains("It was rolled back") => is_as_before(model, end),
+        Entry::RunEnded(end) if end.error().contains("is unfinished") => {
+            let state = &model.runs[&end.run];
+            // A last good template that is bad itself, or a group that has no capacity, is no way back.
+            let is_possible =
+                model.runs.values().filter(|run| run.run.number < end.run).all(|run| run.run.program.is_good());
+            let is_hindered = model.had_outage_since(state.began) || model.obstacle_until > state.began;
+            let has_stalled = end.error().contains("is unfinished: nothing has advanced");
+            require(!(has_stalled && is_possible && !is_hindered && !model.has_stuck_vm), || {
+                format!("the rollback stalled: {}", end.error())
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
+    if model.runs.values().any(|run| run.is_alive && run.run.number != end.run) || model.is_overruled {
+        return Ok(());
+    }
+    let has_release = |vm: &&Json| {
+        let version = text(&vm["version"]);
+        let is_good = model.before_release["versions"][0]["name"] == version;
+        vm["targetStatus"] != "DELETED"
+            && !is_good
+            && release_of(version).is_some_and(|id| model.open_releases.contains(id))
+    };
+    // Without a journal, a killed run leaves no word of the releases that it superseded.
+    let left = end.vms.iter().filter(has_release).count();
+    require(left == 0, || format!("{left} VMs still have a release that was rolled back"))?;
+    let is_quiet =
+        model.last_incident.is_none_or(|at| at < model.runs[&end.run].began) && model.runs[&end.run].began_at_rest;
+    let owed = model.running().filter(|vm| vm.is_owed).count();
+    require(owed == 0 || !is_quiet, || format!("the rollback ended while {owed} of its VMs did not serve"))?;
+
+    let (before, after) = (&model.before_release, &end.group);
+    let mut fields = vec!["/versions/0/instanceTemplate", "/versions/0/name", "/versions/1", "/autoHealingPolicies"];
+    fields.extend(["/statefulPolicy", "/instanceLifecyclePolicy", "/updatePolicy/type", "/updatePolicy/minimalAction"]);
+    fields.extend(["/updatePolicy/replacementMethod", "/updatePolicy/minReadySec"]);
+    if number(&after["targetSize"]) >= 10 || before["updatePolicy"]["maxUnavailable"]["percent"].is_null() {
+        fields.extend(["/updatePolicy/maxUnavailable/fixed", "/updatePolicy/maxUnavailable/percent"]);
+    }
+    if !model.is_relabelled {
+        fields
+            .extend(["/allInstancesConfig/properties/labels/release", "/allInstancesConfig/properties/metadata/token"]);
+    }
+    let differs = fields.into_iter().find(|field| before.pointer(field) != after.pointer(field));
+    require(differs.is_none(), || format!("the rollback did not put back {}", differs.unwrap_or_default()))
+}
+
+pub fn truth(model: &Model, entry: &Entry) -> Result<(), String> {
+    let is_hidden =
+        |what: &str, text: &str| require(!text.contains(MARKER), || format!("{what} shows a secret: {text}"));
+    let judge_state = |state: &Json| {
+        is_hidden("state", &in_the_open(state).to_string())?;
+        require(!text(&state["outputs"]["description"]).contains("[mig-release]"), || {
+            "the outputs show the journal".into()
+        })
+    };
+    match entry {
+        Entry::Said { text, .. } => is_hidden("a message", text),
+        Entry::Request(request) => is_hidden("the description", text(&request.group["description"])),
+        Entry::Refreshed(state) => judge_state(state),
+        Entry::RunEnded(end) if end.outcome.is_some() => {
+            judge_state(&end.state)?;
+            is_hidden("an error", end.error())?;
+            status_matches(model, end)?;
+            preview_matches(model, end)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn status_matches(model: &Model, end: &Ended) -> Result<(), String> {
+    let (status, state) = (end.status(), &model.runs[&end.run]);
+    let is_alone = model.runs.values().all(|run| !run.is_alive || run.run.number == end.run);
+    let is_settled = model.last_incident.is_none_or(|at| at + 2 * model.delay < model.now) && is_alone;
+    let is_at_rest = end.error().contains("The release is held") || end.error().contains("awaits approval");
+    if is_at_rest && is_settled && !model.had_outage_since(state.began) && !state.must_not_repeat {
+        let (claimed, count) = (number(&status["updated"]), model.with_release(text(&status["release"])).count());
+        // A repair may give a VM the release at any time.
+        let is_true = claimed == count || state.run.program.updates_on_repair;
+        require(is_true && number(&status["total"]) == model.size, || {
+            format!("{count} of {} VMs have the release, not {status}", model.size)
+        })?;
+        require(model.extra == 0, || format!("the run left {} extra VMs", model.extra))?;
+    }
+    let claims_release =
+        end.succeeded() && state.took_over.is_some() && status["release"] != "" && state.run.program.rollout.is_some();
+    if claims_release && is_alone && !model.is_overruled {
+        let lacks =
+            |vm: &&Json| vm["targetStatus"] != "DELETED" && vm["template"] != state.run.program.content.template;
+        let behind = end.vms.iter().filter(lacks).count();
+        require(behind == 0, || format!("the release succeeded, and {behind} VMs lack it"))?;
+    }
+    Ok(())
+}
+
+/// For a run that nothing disturbed, on a group that keeps its size.
+fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
+    let state = &model.runs[&end.run];
+    let keeps_size = state.run.group["targetSize"] == end.group["targetSize"];
+    let is_staged = state.took_over.is_some() && state.run.program.rollout.is_some();
+    let is_plain = end.succeeded() && state.is_undisturbed && state.began_at_rest && keeps_size && is_staged;
+    let Some(preview) = state.run.preview.as_ref().ok().filter(|_| is_plain) else { return Ok(()) };
+    let phrase =
+        r"(?:replaces|restarts|refreshes) (up to )?(\d+) of \d+ VMs?(?: and (\d+) on standby)?|rolls back the (\d+) VM";
+    let (mut foretold, mut is_bound) = (0, preview.contains("at worst"));
+    for found in regex_lite::Regex::new(phrase).unwrap().captures_iter(preview) {
+        foretold +=
+            [2, 3, 4].iter().filter_map(|group| found.get(*group)?.as_str().parse::<usize>().ok()).sum::<usize>();
+        // Going back first changes what each VM then needs.
+        is_bound |= found.get(1).is_some() || found.get(4).is_some();
+    }
+    let matches =
+        state.moves == foretold || (is_bound && (state.moves <= foretold || state.run.program.policy.action == "NONE"));
+    require(matches, || format!("{} VMs moved, and the preview said: {preview}", state.moves))
+}
+
+pub fn convergence(model: &Model, entry: &Entry) -> Result<(), String> {
+    match entry {
+        Entry::RunEnded(end) if end.error() == "THE RUN NEVER ENDED" => Err(format!("run {} never ended", end.run)),
+        Entry::RunEnded(end) if model.is_last_run => has_converged(model, end),
+        Entry::FinalDiff(changes) => {
+            require(!changes || !model.has_converged, || "the program still shows a change".into())
+        }
+        Entry::Request(request) if request.landed && model.runs[&request.run].must_not_repeat => {
+            Err(format!("an error hook made run {} go on after its release had ended", request.run))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
+    let program = &model.runs[&end.run].run.program;
+    let approval = program.rollout.as_ref().and_then(|rollout| rollout.approval.as_deref());
+    let lacks_approval =
+        end.error().contains("awaits approval") && approval.is_none_or(|given| !end.error().contains(given));
+    if lacks_approval || end.error().contains("a restart would also update") {
+        return Ok(());
+    }
+    require(end.succeeded(), || format!("the last run failed: {}", end.error()))?;
+    let group = &end.group;
+    require(text(&group["description"]) == program.description.unwrap_or_default(), || {
+        format!("the description is {}", group["description"])
+    })?;
+    let has_one_version = group["versions"][1].is_null()
+        && text(&group["versions"][0]["instanceTemplate"]).ends_with(program.content.template);
+    require(has_one_version, || format!("the versions are {}", group["versions"]))?;
+    let kind = if program.policy.proactive { "PROACTIVE" } else { "OPPORTUNISTIC" };
+    require(group["updatePolicy"]["type"] == kind, || format!("the policy is {}", group["updatePolicy"]))?;
+    require(number(&group["targetSize"]) == program.size || program.kind == Kind::Autoscaled, || {
+        format!("the size is {}", group["targetSize"])
+    })?;
+
+    let is_staged = model.runs[&end.run].took_over.is_some() && program.rollout.is_some();
+    let kept = release_of(text(&group["versions"][0]["name"]));
+    let is_stray =
+        |version: &str| release_of(version).is_some_and(|id| Some(id) != kept && model.open_releases.contains(id));
+    let strays = model.vms.values().filter(|vm| is_stray(&vm.version)).count();
+    require(strays == 0 || program.rollout.is_none(), || format!("{strays} VMs have a release that was given up"))?;
+    let running = model.running().count();
+    require(running == model.size || !is_staged, || format!("{running} VMs run, in a group of {}", model.size))
+}
