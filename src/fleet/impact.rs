@@ -11,7 +11,7 @@ pub struct Situation<'a> {
     pub after: Settings<'a>,
     /// The top-level properties that change.
     pub changed: &'a BTreeSet<&'a str>,
-    /// The reasons for a release. It moves the VMs that lack its version, and no others.
+    /// The reasons for a release. `None` for an ordinary update.
     pub causes: Option<String>,
     /// Whether the all-instances config brings another startup script.
     pub changes_shared_script: bool,
@@ -164,11 +164,15 @@ impl<'a> Situation<'a> {
         }
 
         let settings_change = self.changes_settings();
+        let settings_differ = self.before.0.get("allInstancesConfig") != self.after.0.get("allInstancesConfig");
         let mut changes = BTreeMap::new();
         let mut outdated = Vec::new();
         for (vm, pool, stays) in placed {
-            let lacks_settings = settings_change || self.status.is_some_and(|status| status.has_older_settings(vm));
-            if stays && (!lacks_settings || self.causes.is_some()) {
+            let is_behind = self.status.is_some_and(|status| status.has_older_settings(vm));
+            let lacks_settings = settings_change || is_behind;
+            // A VM that has the version of a release, or of a rollback, has its settings too.
+            let has_settings = if self.causes.is_some() { !is_behind || settings_differ } else { !lacks_settings };
+            if stays && has_settings {
                 continue;
             }
             let template = if stays { Some(vm.template()) } else { destination(&mut versions, vm, pool) };

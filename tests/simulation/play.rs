@@ -234,6 +234,10 @@ impl Stack<'_> {
         if !program.is_good() {
             program.content.template = "v5";
         }
+        // The check URL cannot tell the errors of the VMs that are left from those of a fix.
+        if self.world.vms().await.iter().any(|vm| vm["template"] == "errors") || !self.deployed.is_good() {
+            program.rollout.iter_mut().for_each(|rollout| rollout.has_check_url = false);
+        }
         // What a preview refuses whatever the fleet does is not a valid program.
         let always_goes = program.kind == Kind::Plain && program.policy.action == "REPLACE";
         if program.policy.unavailable == Amount::Fixed(0) && !always_goes {

@@ -131,6 +131,10 @@ impl VmHealth {
         self.watched.get(vm.name()).is_some_and(|watched| watched.is_current)
     }
 
+    pub fn was_unhealthy_before(&self, vm: &Vm) -> bool {
+        self.watched.get(vm.name()).is_some_and(|watched| watched.was_unhealthy_before)
+    }
+
     pub fn has_failed(&self, vm: &Vm) -> bool {
         self.failures.contains_key(vm.name())
     }

@@ -95,7 +95,6 @@ impl Machine {
         if self.fail_if_any(&health, look.verdicts) {
             return None;
         }
-        self.journal.is_empty &= roster.size == 0;
         let is_empty = roster.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
         if is_empty {
             self.pass_stages_up_to(self.spec.stages.len().saturating_sub(1));
@@ -217,7 +216,8 @@ impl Machine {
             parts.extend((!self.has_release(vm)).then(|| "without the release".into()));
             parts.join(", ")
         };
-        let unready = roster.running().filter(|vm| !vm.is_serving() && !self.health.has_failed(vm));
+        let unready =
+            roster.running().filter(|vm| !vm.is_serving() && !(self.has_release(vm) && self.health.has_failed(vm)));
         describe_unready(unready.map(|vm| (vm.name(), condition(vm))))
     }
 

@@ -133,6 +133,8 @@ pub struct Machine {
     failure: Option<Failure>,
     /// Before this, a list may not yet show what was done to the VMs.
     lists_trusted_from: Duration,
+    /// The extra VMs are an earlier run's, so it is not known which they are.
+    has_inherited_surge: bool,
     has_found_way_back: bool,
     has_stopped: bool,
     is_closed: bool,
@@ -178,6 +180,7 @@ impl Machine {
             rollback: Rollback::default(),
             failure: None,
             lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
+            has_inherited_surge: true,
             has_found_way_back: false,
             has_stopped: false,
             is_closed: false,
@@ -292,6 +295,9 @@ impl Machine {
         let live = description.journal.as_ref();
         let extra = live.unwrap_or(&self.journal).extra_vms(size);
         self.journal.surge = (extra > 0).then(|| Surge { size: size - extra, added: extra });
+
+        self.journal.is_empty &= size == 0;
+        self.has_inherited_surge &= extra > 0;
 
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {
             self.start_over(look.now);

@@ -55,6 +55,12 @@ impl Machine {
         // A VM may go once the one that was added for it serves, or if it serves nobody.
         let down = replaceable.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
         let deletable = roster.extra.saturating_sub(need.in_flight).max(down).min(roster.extra).min(replaceable.len());
+        // A VM that was added a moment ago cannot be told from one that serves and is being verified again.
+        let unverified =
+            replaceable.iter().filter(|vm| self.cost(vm) == Cost::Perhaps && !vm.is_failing_check()).count();
+        if self.has_inherited_surge && down + unverified > deletable && deletable > down {
+            return Move::Wait;
+        }
         if deletable > 0 {
             return Move::Delete(self.least_missed(replaceable, deletable, roster));
         }

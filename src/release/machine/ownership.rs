@@ -3,7 +3,7 @@
 use super::layout::{Layout, Settings};
 use super::{Ending, Machine};
 use crate::fleet::Group;
-use crate::release::Description;
+use crate::release::{Description, Journal};
 
 /// What this run has written to the group.
 #[derive(Default)]
@@ -62,17 +62,21 @@ impl Written {
     /// Finds the patch that landed although we did not hear so. Returns whether there was one.
     fn find_landed(&mut self, group: &Group, live: &Description) -> bool {
         let has_landed = |sent: &Layout| match &self.known {
-            Some(known) if known.journal == sent.journal => has_shape(group, sent) && !has_shape(group, known),
-            Some(known) => live.journal == sent.journal || (has_shape(group, sent) && !has_shape(group, known)),
-            None => live.journal == sent.journal && has_shape(group, sent),
+            Some(known) if known.journal != sent.journal && live.journal == sent.journal => true,
+            Some(known) => has_shape(group, sent) && !has_shape(group, known),
+            None => live.journal == sent.journal || is_same_run(live.journal.as_ref(), sent.journal.as_ref()),
         };
         let landed = self.unconfirmed.iter().rev().find(|sent| has_landed(sent)).cloned();
         landed.map(|layout| self.confirm(layout)).is_some()
     }
 }
 
+fn is_same_run(live: Option<&Journal>, sent: Option<&Journal>) -> bool {
+    live.zip(sent).is_some_and(|(live, sent)| sent.run.is_some() && live.run == sent.run)
+}
+
 fn has_shape(group: &Group, layout: &Layout) -> bool {
-    group.has_versions(&layout.versions) && group.update_policy.is_proactive == layout.policy.is_proactive
+    group.has_versions(&layout.versions) && group.update_policy == layout.policy
 }
 
 impl Machine {

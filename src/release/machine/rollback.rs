@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::layout::{Layout, Side};
+use super::layout::Side;
 use super::moves::{Move, Need};
 use super::roster::{Roster, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
@@ -16,11 +16,15 @@ use crate::runtime::span;
 pub struct Rollback {
     /// It only takes superseded releases off the VMs, and then the release begins.
     clears_the_way: bool,
-    /// An earlier run began it, so a VM that is busy may be one that this run moved.
-    is_resumed: bool,
     /// The VMs that it does not wait for: those that never had the release, and successors that have served.
     /// `None` before the first look.
     bystanders: Option<BTreeSet<String>>,
+    /// Those among them that were unhealthy with the release, and still are without it.
+    incurable: BTreeSet<String>,
+    /// The VMs that were busy when this run took up the rollback of an earlier one.
+    inherited: BTreeSet<String>,
+    /// The VMs that have been seen failing or stopped since they last served, as opposed to merely booting.
+    troubled: BTreeSet<String>,
     successors: Option<VmHealth>,
     /// By how many VMs in each zone Google's unavailable budget is raised, to make up for bystanders that are down.
     allowance: usize,
@@ -36,8 +40,7 @@ impl Machine {
     }
 
     pub(super) fn begin_rollback(&mut self, clears_the_way: bool) {
-        let is_resumed = self.journal.phase == Phase::RollingBack;
-        self.rollback = Rollback { clears_the_way, is_resumed, ..Rollback::default() };
+        self.rollback = Rollback { clears_the_way, ..Rollback::default() };
         if !clears_the_way {
             self.journal.phase = Phase::RollingBack;
             self.journal.bake_ends = None;
@@ -57,7 +60,8 @@ impl Machine {
     /// `None` when it is over.
     pub(super) fn roll_back(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
         let outdated: Vec<_> = roster.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
-        let awaited = self.awaited_successors(roster, look.now);
+        let awaited = self.awaited_successors(look, roster);
+        self.note_troubles(roster);
         self.rollback.left = outdated.len() + roster.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + roster.unlisted) + 2 * awaited.len() + roster.leaving + roster.extra;
@@ -83,7 +87,8 @@ impl Machine {
         if !self.is_surely_done(self.rollback.left == 0 && is_quiet && google_agrees, roster, look.now) {
             return Some(Command::Wait);
         }
-        self.finish_rollback(Vec::new());
+        let is_still_down = roster.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
+        self.finish_rollback(if is_still_down { self.describe_unready(roster) } else { Vec::new() });
         None
     }
 
@@ -94,22 +99,50 @@ impl Machine {
     }
 
     /// The VMs that have taken the place of the release's, and have yet to serve.
-    fn awaited_successors<'a>(&mut self, roster: &Roster<'a>, now: Duration) -> Vec<&'a Vm> {
+    fn awaited_successors<'a>(&mut self, look: &Observation, roster: &Roster<'a>) -> Vec<&'a Vm> {
         let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = roster.members.iter().partition(|vm| self.must_go_back(vm));
-        let Rollback { bystanders, successors, is_resumed, .. } = &mut self.rollback;
+        let Rollback { bystanders, incurable, inherited, successors, .. } = &mut self.rollback;
         let bystanders = bystanders.get_or_insert_with(|| {
-            others.iter().filter(|vm| vm.is_idle() || !*is_resumed).map(|vm| vm.name().to_owned()).collect()
+            let is_resumed = look.group.has_versions(&self.spec.last_good.versions);
+            let (busy, idle): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| is_resumed && !vm.is_idle());
+            inherited.extend(names(&busy));
+            names(&idle).collect()
         });
         for vm in outdated.iter().chain(&roster.named) {
             bystanders.remove(vm.name());
         }
         let mut awaited: Vec<_> = others.into_iter().filter(|vm| !bystanders.contains(vm.name())).collect();
         let health = successors.get_or_insert_with(|| VmHealth::new(&self.spec));
-        health.observe(&awaited, &outdated, now);
+        health.observe(&awaited, &outdated, look.now);
+
+        // Any other successor that fails stops the rollback, since the last good configuration may be failing too.
+        let was_down = |vm: &Vm| health.was_unhealthy_before(vm) || inherited.contains(vm.name());
+        let still_down: Vec<_> = awaited.extract_if(.., |vm| health.has_failed(vm) && was_down(vm)).collect();
+        incurable.extend(names(&still_down).filter(|name| !inherited.contains(name)));
         // A VM that someone has stopped will not serve however long we wait.
         let is_done = |vm: &Vm| health.is_healthy(vm) || (vm.is_idle() && health.is_current(vm) && !vm.is_running());
-        bystanders.extend(awaited.extract_if(.., |vm| is_done(vm)).map(|vm| vm.name().to_owned()));
+        let done: Vec<_> = awaited.extract_if(.., |vm| is_done(vm)).collect();
+        bystanders.extend(names(&still_down).chain(names(&done)));
         awaited
+    }
+
+    fn note_troubles(&mut self, roster: &Roster) {
+        for vm in roster.running() {
+            if vm.is_serving() {
+                self.rollback.troubled.remove(vm.name());
+            } else if vm.is_idle() || vm.is_failing_check() || vm.last_error().is_some() {
+                self.rollback.troubled.insert(vm.name().to_owned());
+            }
+        }
+    }
+
+    /// How many running bystanders do not serve: those that are troubled, and those that are on their way up.
+    fn unavailable_bystanders(&self, roster: &Roster) -> (usize, usize) {
+        let is_bystander = |vm: &&Vm| self.rollback.bystanders.as_ref().is_some_and(|all| all.contains(vm.name()));
+        let unavailable = roster.running().filter(is_bystander).filter(|vm| !vm.is_serving());
+        let (troubled, booting): (Vec<_>, Vec<_>) =
+            unavailable.partition(|vm| self.rollback.troubled.contains(vm.name()));
+        (troubled.len(), booting.len())
     }
 
     /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.
@@ -127,13 +160,14 @@ impl Machine {
         look: &Observation,
         roster: &Roster,
     ) -> Option<Command> {
-        // A bystander that is down does not count against the budget, or it could close the way back.
+        // A troubled bystander does not count against the budget, or it could close the way back.
+        let (_, booting) = self.unavailable_bystanders(roster);
         let in_flight = awaited + roster.unseen();
         let need = Need {
             outdated,
             wanted: outdated.len().saturating_sub(roster.extra),
             in_flight,
-            unavailable: in_flight,
+            unavailable: in_flight + booting,
             budget: self.budget(look.group, roster, self.journal.undo == Action::Replace),
             pacing: &Pacing::default(),
         };
@@ -149,8 +183,7 @@ impl Machine {
         look: &Observation,
         roster: &Roster,
     ) -> Option<Command> {
-        let is_down = |vm: &&Vm| !vm.is_serving() && !self.must_go_back(vm);
-        let down = roster.running().filter(is_down).count().saturating_sub(awaited);
+        let (down, _) = self.unavailable_bystanders(roster);
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
         let is_blocked = is_waiting && awaited == 0 && roster.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);
@@ -161,7 +194,7 @@ impl Machine {
             let own = policy.budget(roster.size, look.group.zones_in_use()).unavailable;
             policy.unavailable = Amount::Fixed(own + self.rollback.allowance * zones);
         }
-        let layout: Layout = self.layout(Side::LastGood, policy);
+        let layout = self.layout(Side::LastGood, policy);
         self.patch_towards(layout, look.group)
     }
 
@@ -206,4 +239,8 @@ impl Machine {
             self.enter(Mode::Closing(Ending::RolledBack { unready }));
         }
     }
+}
+
+fn names<'a>(vms: &'a [&Vm]) -> impl Iterator<Item = String> + 'a {
+    vms.iter().map(|vm| vm.name().to_owned())
 }

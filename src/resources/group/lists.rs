@@ -1,4 +1,4 @@
-//! Reads about a group's VMs.
+//! Reads about a group, its VMs and its templates.
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -17,6 +17,14 @@ pub fn group_of(reply: &Json) -> Result<Group, Error> {
 
 pub async fn list_vms(api: &Api, group: &Address) -> Result<Vec<Vm>, Error> {
     api.list(&Request::post(group, "listManagedInstances")).await
+}
+
+/// The path of the template that `link` gives by its numeric id. `None` if it gives a name, or there is no such template.
+pub async fn template_numbered(api: &Api, link: &str) -> Result<Option<String>, Error> {
+    let is_numbered = |address: &Address| address.name.bytes().all(|byte| byte.is_ascii_digit());
+    let Some(address) = Address::parse(link, None).filter(is_numbered) else { return Ok(None) };
+    let name = api.get(&address).await?.and_then(|template| template["name"].as_str().map(str::to_owned));
+    Ok(name.map(|name| Address { name, ..address }.to_string()))
 }
 
 pub async fn list_errors(api: &Api, group: &Address) -> Result<Vec<VmError>, Error> {

@@ -6,12 +6,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use serde_json::Value as Json;
 
-use super::lists::{list_vms, status_of};
+use super::lists::{list_vms, status_of, template_numbered};
 use super::release::{Staged, changes_shared_script, staged};
 use crate::fleet::{GroupStatus, Settings, Situation, Vm};
 use crate::google::{Address, Api};
 use crate::lifecycle::{Error, Update};
 use crate::runtime::{Level, explain};
+use crate::value::Value;
 
 /// A preview is worth more promptly than exactly.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -35,7 +36,13 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     let before = Settings(&projection.before);
     let (status, vms) = live.map_or_else(|| (None, Vm::implied_by(before)), |(status, vms)| (Some(status), vms));
     let staged = staged(update, &vms).await?;
-    let after = Settings(staged.as_ref().map_or(&projection.after, |staged| &staged.as_if));
+    let mut after = staged.as_ref().map_or(&projection.after, |staged| &staged.as_if).clone();
+    if status.is_some() {
+        name_templates(update.run.api(), &mut after).await;
+    }
+    let after = Settings(&after);
+    // After a release, a PROACTIVE group also brings the VMs up to date that lack somebody else's change.
+    let moves_others = staged.is_none() || Settings(&projection.after).is_proactive();
     let causes = staged.as_ref().map(|staged| staged.causes.clone());
     let changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
     let mut situation = Situation {
@@ -48,7 +55,7 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
             |staged| staged.changes_shared_script,
         ),
         vms: staged.as_ref().map_or(&vms, |staged| &staged.vms),
-        status: status.as_ref(),
+        status: status.as_ref().filter(|_| moves_others),
         templates: &BTreeMap::new(),
     };
     let at_stake =
@@ -57,7 +64,8 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     situation.templates = &templates;
 
     let mut forecast = situation.forecast();
-    if let Some(Staged { lines, warnings, .. }) = &staged {
+    if let Some(Staged { lines, warnings, goes_back, .. }) = &staged {
+        forecast.warnings.retain(|_| !goes_back);
         forecast.lines.extend_from_slice(lines);
         forecast.warnings.extend_from_slice(warnings);
     }
@@ -74,6 +82,16 @@ async fn look(update: &mut Update) -> Result<(GroupStatus, Vec<Vm>), Error> {
     update.look().await?;
     let run = &update.run;
     Ok((status_of(run.object())?, list_vms(run.api(), run.address()).await?))
+}
+
+/// VMs report their templates by name.
+async fn name_templates(api: &Api, outputs: &mut Value) {
+    for version in outputs.get_mut("versions").map_or(&mut [][..], Value::items_mut) {
+        let link = version.get("instanceTemplate").as_str().unwrap_or_default();
+        if let Ok(Some(path)) = template_numbered(api, link).await {
+            version.set("instanceTemplate", path);
+        }
+    }
 }
 
 /// One that cannot be read is left out, and the forecast then assumes the worst of it.

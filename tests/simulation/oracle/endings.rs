@@ -171,6 +171,7 @@ fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
     let keeps_size = state.run.group["targetSize"] == end.group["targetSize"];
     let is_staged = state.took_over.is_some() && state.run.program.rollout.is_some();
     let is_plain = end.succeeded() && state.is_undisturbed && state.began_at_rest && keeps_size && is_staged;
+    let is_plain = is_plain && !model.is_relabelled;
     let Some(preview) = state.run.preview.as_ref().ok().filter(|_| is_plain) else { return Ok(()) };
     let phrase =
         r"(?:replaces|restarts|refreshes) (up to )?(\d+) of \d+ VMs?(?: and (\d+) on standby)?|rolls back the (\d+) VM";

@@ -28,6 +28,9 @@ fn unavailable_budget(program: &Program, size: usize, event: &Json) -> usize {
 
 pub fn capacity(model: &Model, entry: &Entry) -> Result<(), String> {
     let Entry::Vm(event) = entry else { return Ok(()) };
+    if model.is_overruled {
+        return Ok(());
+    }
     if model.takes_down(event) {
         let budget =
             model.programs.iter().map(|program| unavailable_budget(program, model.largest_size, event)).max().unwrap();

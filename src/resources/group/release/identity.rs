@@ -18,18 +18,18 @@ pub struct Identity {
 impl Proposal {
     /// `None` while something that it depends on is unknown.
     pub fn identity(&self) -> Option<Identity> {
-        let content = self.digest(&[])?;
-        // A change of the stateful policy must not make another release of the one that is open.
+        let content = self.digest(self.template.as_deref()?, &[])?;
+        let as_spelt = Settings(&self.desired).versions(0).first()?.template?;
+        // Neither the stateful policy nor the template's spelling may make another release of the one that is open.
         let open = self.change.open.as_ref().filter(|open| open.content == content);
-        let id = open.map_or_else(|| self.digest(&STATEFUL_LISTS), |open| Some(open.release.clone()))?;
+        let id = open.map_or_else(|| self.digest(as_spelt, &STATEFUL_LISTS), |open| Some(open.release.clone()))?;
         Some(Identity { id, content })
     }
 
     /// The same for the same change to the same last good configuration. Version names and approvals hold the id, so
     /// another formula would roll VMs again.
-    fn digest(&self, stateful_lists: &[&str]) -> Option<String> {
+    fn digest(&self, template: &str, stateful_lists: &[&str]) -> Option<String> {
         let Self { good, desired, wanted, .. } = self;
-        let template = Settings(desired).versions(0).first()?.template?;
         let overlays = ["allInstancesConfig"].iter().chain(stateful_lists).map(|name| desired.get(name));
         let triggers = [wanted.get("restartTrigger"), wanted.get("recreateTrigger")];
         let names = [good, wanted].map(|group| group.get("versions").item(0).get("name"));

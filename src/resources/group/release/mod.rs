@@ -71,7 +71,7 @@ pub async fn apply(update: &mut Update) -> Result<(), Error> {
     };
     plan.warnings.iter().for_each(|warning| update.run.api().task.reporter.warn(warning));
 
-    let growing = proposal.sizes_that_must_wait();
+    let growing = proposal.sizes_that_must_wait(plan.release.is_some().then_some(&plan.journal.release));
     update.converge_except(&[RELEASED, &growing].concat()).await?;
     carry_out(update, &proposal, plan).await?;
     if growing.is_empty() { Ok(()) } else { update.converge_except(RELEASED).await }

@@ -13,6 +13,8 @@ pub struct Staged {
     pub as_if: Value,
     /// The group's VMs, where those that stay as they are have the version of `as_if`.
     pub vms: Vec<Vm>,
+    /// A rollback does to each VM what the release did, so advice on its actions would be of no use.
+    pub goes_back: bool,
     pub causes: String,
     pub changes_shared_script: bool,
     pub lines: Vec<String>,
@@ -54,7 +56,9 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     if superseded > 0 && plan.journal.method == Method::SecondVersion {
         lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
     }
-    if record.status.phase != Phase::Complete && plan.journal.release != record.status.release {
+    let given_up = (record.status.phase != Phase::Complete).then_some(&record.status.release);
+    let earlier = change.open.as_ref().map(|open| &open.release).or(given_up);
+    if earlier.is_some_and(|earlier| *earlier != plan.journal.release) {
         lines
             .push("this is a new release: every VM rolls, even if the template is the last good one made again".into());
     }
@@ -72,6 +76,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     Staged {
         as_if,
         vms: vms.to_vec(),
+        goes_back: false,
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_script: changes_shared_script(&proposal.good, desired),
         lines,
@@ -79,7 +84,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     }
 }
 
-/// A rollback moves only the VMs that have an open release, and a hold moves none.
+/// A rollback moves the VMs that have an open release, and a PROACTIVE policy then any that are behind.
 fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let (outputs, configuration) = match plan.is_revert {
         true => (&proposal.desired, &proposal.change.desired),
@@ -88,14 +93,25 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let mut as_if = outputs.clone();
     set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
     let mut vms = vms.to_vec();
+    let stays = |vm: &Vm| {
+        plan.goal == Goal::Hold || !(proposal.change.has_open_release(vm) || configuration.policy.is_proactive)
+    };
     if let [good] = &configuration.versions[..] {
-        for vm in vms.iter_mut().filter(|vm| plan.goal == Goal::Hold || !proposal.change.has_open_release(vm)) {
+        for vm in vms.iter_mut().filter(|vm| stays(vm)) {
             vm.version.name.clone_from(&good.name);
             vm.version.instance_template.clone_from(&good.template);
         }
     }
     let causes = format!("the unfinished release is {}", if plan.is_revert { "reverted" } else { "rolled back" });
-    Staged { as_if, vms, causes, changes_shared_script: false, lines: Vec::new(), warnings: Vec::new() }
+    Staged {
+        as_if,
+        vms,
+        goes_back: true,
+        causes,
+        changes_shared_script: false,
+        lines: Vec::new(),
+        warnings: Vec::new(),
+    }
 }
 
 /// The PROACTIVE policy that has the plan's actions and budget.

@@ -5,6 +5,7 @@ use super::{RELEASED, properties_of};
 use crate::fleet::{Amount, Pool, STATEFUL_LISTS, Settings, Version, count, path_of};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Change, Configuration, Journal, release_of};
+use crate::resources::group::lists::template_numbered;
 use crate::value::Value;
 
 /// Stands for a template or a name that a preview does not know. It equals no real one.
@@ -17,6 +18,8 @@ pub struct Proposal {
     pub desired: Value,
     /// The program's inputs.
     pub wanted: Value,
+    /// The path of the desired template, by name if that can be known.
+    pub template: Option<String>,
     pub change: Change,
     pub record: Record,
 }
@@ -34,7 +37,18 @@ impl Proposal {
             }
             None => update.projection(),
         };
-        let (good, desired) = (projection.before, projection.after);
+        let (good, mut desired) = (projection.before, projection.after);
+        let is_staged = !wanted.get("rollout").is_null();
+        let mut template = Settings(&desired).versions(0).first().and_then(|one| one.template).map(str::to_owned);
+        if let Some(link) = template.as_deref().filter(|_| !run.object().is_null() && (is_staged || open.is_some())) {
+            template = template_numbered(run.api(), link).await?.or(template);
+        }
+        // The last good template is no other for being spelt by its number.
+        let good_template = good.get("versions").item(0).get("instanceTemplate");
+        if template.is_some() && template.as_deref() == good_template.as_str().map(path_of) {
+            let first = desired.get_mut("versions").and_then(|versions| versions.items_mut().first_mut());
+            first.into_iter().for_each(|version| version.set("instanceTemplate", good_template.clone()));
+        }
 
         let policy = wanted.get("updatePolicy");
         let change = Change {
@@ -43,16 +57,20 @@ impl Proposal {
             desired: configuration(&desired, &wanted),
             open,
             has_outdated_vms: !Settings(&live).is_rolled_out(),
-            is_staged: !wanted.get("rollout").is_null(),
+            is_staged,
             follows_plan: !wanted.at("rollout.plan").is_null(),
             wants_rollback: wanted.at("rollout.onFailure").as_str().map(|choice| choice == "ROLLBACK"),
             chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
         };
-        Ok(Self { good, live, desired, wanted, change, record })
+        Ok(Self { good, live, desired, wanted, template, change, record })
     }
 
     /// The sizes that grow while the group's only version is an open release, which each new VM would get.
-    pub fn sizes_that_must_wait(&self) -> Vec<&'static str> {
+    pub fn sizes_that_must_wait(&self, release: Option<&str>) -> Vec<&'static str> {
+        // The `release` that this run takes up needs VMs to be tried on.
+        if Settings(&self.live).size(Pool::Running) == Some(0) && release.is_some_and(|id| self.change.is_live(id)) {
+            return Vec::new();
+        }
         let is_only_version = |id: &str| self.change.live.versions.len() == 1 && self.change.is_live(id);
         let is_exposed = self.change.open.iter().flat_map(Journal::open_releases).any(is_only_version);
         let grows = |pool: &Pool| Settings(&self.desired).size(*pool) > Settings(&self.live).size(*pool);
