@@ -34,8 +34,8 @@ impl FailedUpdates {
     }
 
     pub fn remember(&mut self, urn: &str, arguments: Arguments, failure: &Failure, reply: &tonic::Status) {
-        // If it left the outputs as they were, the engine knows all that we do.
-        if let Some(saved) = failure.saved.as_deref().filter(|saved| saved.outputs != arguments.outputs).cloned() {
+        let is_news = |saved: &&Saved| failure.is_final() || saved.outputs != arguments.outputs;
+        if let Some(saved) = failure.saved.as_deref().filter(is_news).cloned() {
             let final_reply = failure.is_final().then(|| reply.clone());
             self.0.insert(urn.to_owned(), FailedUpdate { arguments, saved, final_reply });
         }

@@ -207,6 +207,7 @@ fn step(dice: &mut Dice, program: &Program, is_spot: bool) -> Step {
 
 fn moment(dice: &mut Dice) -> Moment {
     match dice.0.u32(..8) {
+        _ if dice.one_in(16) => Moment::Closed(0),
         0 | 1 => Moment::Mutation(dice.0.usize(1..=8)),
         2 | 3 => Moment::Status("baking", dice.0.u64(..60)),
         4 => Moment::Status("rolling back", dice.0.u64(..60)),

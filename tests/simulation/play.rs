@@ -238,8 +238,11 @@ impl Stack<'_> {
         if self.world.vms().await.iter().any(|vm| vm["template"] == "errors") || !self.deployed.is_good() {
             program.rollout.iter_mut().for_each(|rollout| rollout.has_check_url = false);
         }
+        // Nothing takes a bad template off the VMs of an OPPORTUNISTIC group that has no `rollout`.
+        program.waits &= program.policy.proactive || program.rollout.is_some();
         // What a preview refuses whatever the fleet does is not a valid program.
-        let always_goes = program.kind == Kind::Plain && program.policy.action == "REPLACE";
+        let restarts = program.content.restart != self.deployed.content.restart;
+        let always_goes = program.kind == Kind::Plain && program.policy.action == "REPLACE" && !restarts;
         if program.policy.unavailable == Amount::Fixed(0) && !always_goes {
             program.policy.unavailable = Amount::Fixed(program.zone_count());
         }

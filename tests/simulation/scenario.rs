@@ -48,6 +48,8 @@ pub enum Moment {
     Mutation(usize),
     /// So many seconds after the status line first holds these words.
     Status(&'static str, u64),
+    /// So many seconds after Google has taken the patch that removes the journal.
+    Closed(u64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,7 +123,7 @@ impl Scenario {
 impl Conditions {
     /// How long after it happens the provider may learn of something, in milliseconds.
     pub fn delay(&self) -> u64 {
-        let seconds = |name: &str| self.settings[name].as_u64().unwrap_or(0);
+        let seconds = |name: &str| self.settings[name].as_f64().unwrap_or(0.0).ceil() as u64;
         1000 * (self.poll.unwrap_or(4) + seconds("listLagSec") + seconds("versionLeadSec") + 3)
     }
 }

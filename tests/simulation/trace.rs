@@ -106,17 +106,6 @@ impl Ended {
 }
 
 impl Trace {
-    /// In the order in which they began.
-    pub fn ends(&self) -> Vec<&Ended> {
-        let mut ends: Vec<&Ended> = self
-            .entries
-            .iter()
-            .filter_map(|(_, entry)| if let Entry::RunEnded(end) = entry { Some(&**end) } else { None })
-            .collect();
-        ends.sort_by_key(|end| end.run);
-        ends
-    }
-
     pub fn timeline(&self) -> String {
         let Scenario { seed, conditions, first, .. } = &self.scenario;
         let mut text = format!("seed {seed}\n{conditions:?}\n{}\n", shown(first));

@@ -184,7 +184,7 @@ impl World {
         let delay = match moment {
             Moment::Second(second) => return sleep(Duration::from_secs(second)).await,
             Moment::Mutation(_) => 0,
-            Moment::Status(_, delay) => delay,
+            Moment::Status(_, delay) | Moment::Closed(delay) => delay,
         };
         let (mut read, mut mutations) = (0, 0);
         loop {
@@ -194,6 +194,10 @@ impl World {
                     (Moment::Mutation(count), Entry::Request(request)) => {
                         mutations += usize::from(request.run == run && request.landed);
                         mutations == count
+                    }
+                    (Moment::Closed(_), Entry::Request(request)) => {
+                        let clears = request.body["description"].is_string() && journal_of(&request.group).is_null();
+                        request.run == run && request.landed && clears
                     }
                     (Moment::Status(words, _), Entry::Said { run: speaker, text }) => {
                         *speaker == run && text.contains(words)
@@ -281,6 +285,8 @@ impl World {
 
     /// An event that cannot apply just now does not happen.
     pub async fn cause(&self, event: Event) {
+        // The oracle tells a surge's deletion from an operator's by its time.
+        sleep(Duration::from_millis(1)).await;
         self.take_history().await;
         let mut instance = None;
         let happened = match event {

@@ -29,7 +29,8 @@ pub struct Status {
     pub health: Health,
     /// The path of the group's health check.
     pub check: Option<Arc<str>>,
-    pub obstacle: Option<Obstacle>,
+    /// Why the latest attempt to create it failed, and with which configuration.
+    pub failure: Option<(Obstacle, Arc<Config>)>,
 }
 
 /// The ways in which the list misreports a VM for a while. They have no effect on the VM.
@@ -92,7 +93,8 @@ impl Snapshot {
 
 fn true_status(vm: &Vm, spec: &Spec) -> Status {
     let check = spec.healing.as_ref().map(|healing| Arc::clone(&healing.check));
-    Status { id: vm.id, action: vm.action, power: vm.power, health: vm.health, check, obstacle: vm.obstacle }
+    let failure = vm.obstacle.map(|obstacle| (obstacle, Arc::clone(&vm.config)));
+    Status { id: vm.id, action: vm.action, power: vm.power, health: vm.health, check, failure }
 }
 
 impl Fleet {

@@ -108,7 +108,9 @@ impl VmHealth {
             ..Watched::default()
         });
         let has_new_id = earlier.is_some_and(|earlier| earlier.id != vm.id);
-        watched.is_current |= !vm.is_idle() || has_new_id || now - watched.first_seen >= self.rules.version_lead;
+        // Verifying may be what another health check has begun for the VM as it was.
+        let is_moving = !vm.is_idle() && !vm.is_verifying();
+        watched.is_current |= is_moving || has_new_id || now - watched.first_seen >= self.rules.version_lead;
         if !watched.is_current {
             return;
         }

@@ -198,7 +198,7 @@ impl Machine {
         let deadline = span(self.spec.timing.progress_deadline);
         let mut details = self.health.report();
         details.extend(self.describe_unready(roster));
-        if roster.size == 0 {
+        if roster.size == 0 && !self.journal.is_empty {
             details.push("The group has been scaled to no VM, so nothing could try the release.".into());
         }
         let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());

@@ -14,6 +14,7 @@ mod stop;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::Value as Json;
@@ -128,6 +129,8 @@ pub struct Machine {
     written: Written,
     requested: Requested,
     health: VmHealth,
+    /// By instance id.
+    seen_serving: BTreeSet<String>,
     stage: StageProgress,
     rollback: Rollback,
     failure: Option<Failure>,
@@ -176,6 +179,7 @@ impl Machine {
             written: Written::default(),
             requested: Requested::default(),
             health: VmHealth::new(&spec),
+            seen_serving: BTreeSet::new(),
             stage: StageProgress::resuming(&spec.journal),
             rollback: Rollback::default(),
             failure: None,
@@ -302,7 +306,8 @@ impl Machine {
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {
             self.start_over(look.now);
         }
-        let request = live.filter(|live| live.release == self.journal.release).and_then(|live| live.request);
+        // A request that an earlier run left unanswered is overruled by starting this one.
+        let request = live.filter(|live| live.run == self.spec.journal.run).and_then(|live| live.request);
         match (request, self.mode.clone()) {
             (Some(Request::Pause), Mode::Forward | Mode::RollingBack) => self.pause(look.now),
             (Some(Request::Resume), Mode::Paused { resumes, .. }) => self.resume(*resumes, look.now),
@@ -317,6 +322,7 @@ impl Machine {
         let roster = self.requested.roster(group, vms, extra, now, self.spec.timing.list_lag);
         let (updated, others): (Vec<_>, Vec<_>) = roster.running().partition(|vm| self.has_release(vm));
         self.health.observe(&updated, &others, now);
+        self.seen_serving.extend(roster.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
         let counts = Counts {
             size: roster.size,
             serving: roster.running().filter(|vm| vm.is_serving()).count(),

@@ -16,7 +16,9 @@ const LARGEST_BATCH: usize = 1000;
 enum Cost {
     /// It stands by, or is known to be down.
     Nothing,
-    /// Its health is unknown or being verified, so it may be serving.
+    /// Its health is unknown or being verified, so it may be serving. This run has never seen it serve.
+    Unlikely,
+    /// The same, and it has served before.
     Perhaps,
     Serving,
 }
@@ -48,6 +50,10 @@ impl Machine {
     }
 
     pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, roster: &Roster<'a>) -> Move<'a> {
+        // The group has shrunk, and the list still shows VMs that are gone.
+        if roster.has_surplus && roster.list_is_behind {
+            return Move::Wait;
+        }
         let replaceable: Vec<_> = need.outdated.iter().copied().filter(|vm| is_in_service(vm)).collect();
         if roster.extra > 0 && replaceable.is_empty() && roster.unseen() == 0 {
             return Move::Delete(self.least_missed(roster.running().collect(), roster.extra, roster));
@@ -56,8 +62,8 @@ impl Machine {
         let down = replaceable.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
         let deletable = roster.extra.saturating_sub(need.in_flight).max(down).min(roster.extra).min(replaceable.len());
         // A VM that was added a moment ago cannot be told from one that serves and is being verified again.
-        let unverified =
-            replaceable.iter().filter(|vm| self.cost(vm) == Cost::Perhaps && !vm.is_failing_check()).count();
+        let may_serve = |vm: &Vm| matches!(self.cost(vm), Cost::Unlikely | Cost::Perhaps) && !vm.is_failing_check();
+        let unverified = replaceable.iter().filter(|vm| may_serve(vm)).count();
         if self.has_inherited_surge && down + unverified > deletable && deletable > down {
             return Move::Wait;
         }
@@ -117,7 +123,8 @@ impl Machine {
         match () {
             () if !is_in_service(vm) || !vm.is_running() || has_failed_check || has_failed_gate => Cost::Nothing,
             () if vm.is_serving() => Cost::Serving,
-            () => Cost::Perhaps,
+            () if self.seen_serving.contains(&vm.id) => Cost::Perhaps,
+            () => Cost::Unlikely,
         }
     }
 
@@ -142,7 +149,7 @@ impl Machine {
             let fits_budget = match cost {
                 Cost::Nothing => true,
                 // It counts as unavailable already.
-                Cost::Perhaps => in_flight < budget.unavailable,
+                Cost::Unlikely | Cost::Perhaps => in_flight < budget.unavailable,
                 Cost::Serving => in_flight.max(unavailable) < budget.unavailable,
             };
             let Some(taken) = taken.get_mut(pacing.location_of(vm)) else { continue };

@@ -117,7 +117,8 @@ impl Machine {
 
         // Any other successor that fails stops the rollback, since the last good configuration may be failing too.
         let was_down = |vm: &Vm| health.was_unhealthy_before(vm) || inherited.contains(vm.name());
-        let still_down: Vec<_> = awaited.extract_if(.., |vm| health.has_failed(vm) && was_down(vm)).collect();
+        let is_sick = |vm: &Vm| health.has_failed(vm) && vm.last_error().is_none();
+        let still_down: Vec<_> = awaited.extract_if(.., |vm| is_sick(vm) && was_down(vm)).collect();
         incurable.extend(names(&still_down).filter(|name| !inherited.contains(name)));
         // A VM that someone has stopped will not serve however long we wait.
         let is_done = |vm: &Vm| health.is_healthy(vm) || (vm.is_idle() && health.is_current(vm) && !vm.is_running());
@@ -129,6 +130,9 @@ impl Machine {
     fn note_troubles(&mut self, roster: &Roster) {
         for vm in roster.running() {
             if vm.is_serving() {
+                self.rollback.troubled.remove(vm.name());
+            } else if vm.last_error().is_some_and(|error| !error.is_incurable()) {
+                // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
                 self.rollback.troubled.remove(vm.name());
             } else if vm.is_idle() || vm.is_failing_check() || vm.last_error().is_some() {
                 self.rollback.troubled.insert(vm.name().to_owned());
@@ -163,11 +167,12 @@ impl Machine {
         // A troubled bystander does not count against the budget, or it could close the way back.
         let (_, booting) = self.unavailable_bystanders(roster);
         let in_flight = awaited + roster.unseen();
+        let down = outdated.iter().filter(|vm| is_in_service(vm) && !vm.is_serving()).count();
         let need = Need {
             outdated,
             wanted: outdated.len().saturating_sub(roster.extra),
             in_flight,
-            unavailable: in_flight + booting,
+            unavailable: in_flight + booting + down,
             budget: self.budget(look.group, roster, self.journal.undo == Action::Replace),
             pacing: &Pacing::default(),
         };

@@ -17,6 +17,8 @@ pub struct Roster<'a> {
     /// Running VMs that the group's size calls for, and that the list lacks.
     pub unlisted: usize,
     pub leaving: usize,
+    /// It shows more running VMs than the group's size calls for.
+    pub has_surplus: bool,
     /// It does not show as many VMs at work as the group counts.
     pub list_is_behind: bool,
 }
@@ -119,6 +121,7 @@ impl Requested {
             named,
             unlisted: group.target_size.saturating_sub(listed),
             leaving,
+            has_surplus: listed > group.target_size,
             list_is_behind: group.status.busy_count() != vms.iter().filter(|vm| !vm.is_idle()).count(),
         }
     }

@@ -44,7 +44,8 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     // After a release, a PROACTIVE group also brings the VMs up to date that lack somebody else's change.
     let moves_others = staged.is_none() || Settings(&projection.after).is_proactive();
     let causes = staged.as_ref().map(|staged| staged.causes.clone());
-    let changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
+    let mut changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
+    changed.extend(staged.as_ref().is_some_and(|staged| staged.changes_shared_config).then_some("allInstancesConfig"));
     let mut situation = Situation {
         before,
         after,

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::model::{Model, number, release_of, text};
+use super::model::{Model, RunState, number, release_of, text};
 use super::require;
 use crate::program::Kind;
 use crate::support::{MARKER, in_the_open};
@@ -211,9 +211,12 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     }
     require(end.succeeded(), || format!("the last run failed: {}", end.error()))?;
     let group = &end.group;
-    require(text(&group["description"]) == program.description.unwrap_or_default(), || {
-        format!("the description is {}", group["description"])
-    })?;
+    // State knows nothing of what a killed run has set, so a program that leaves the property out does not clear it.
+    let description = text(&group["description"]);
+    let is_left_over = |run: &RunState| run.was_killed && run.run.program.description == Some(description);
+    let is_right = description == program.description.unwrap_or_default()
+        || (program.description.is_none() && model.runs.values().any(is_left_over));
+    require(is_right, || format!("the description is {description:?}"))?;
     let has_one_version = group["versions"][1].is_null()
         && text(&group["versions"][0]["instanceTemplate"]).ends_with(program.content.template);
     require(has_one_version, || format!("the versions are {}", group["versions"]))?;

@@ -27,6 +27,7 @@ pub struct Vm {
 pub struct RunState {
     pub run: Run,
     pub is_alive: bool,
+    pub was_killed: bool,
     /// When its first patch with a journal landed.
     pub took_over: Option<u64>,
     pub has_tried_to_patch: bool,
@@ -270,6 +271,7 @@ impl Model {
         let state = RunState {
             run: run.clone(),
             is_alive: true,
+            was_killed: false,
             took_over: None,
             has_tried_to_patch: false,
             overruled: None,
@@ -366,7 +368,9 @@ impl Model {
             Event::Vm(..) => {}
             Event::Obstacle(_, seconds) => self.obstacle_until = self.obstacle_until.max(now + 1000 * seconds),
             Event::Outage(requests, fault, seconds) => {
-                self.outage_until = self.outage_until.max(now + 1000 * seconds);
+                // A request that hangs outlasts the outage by the provider's limit for one request.
+                let lasts = seconds + if fault == Fault::Hang { 120 } else { 0 };
+                self.outage_until = self.outage_until.max(now + 1000 * lasts);
                 if fault != Fault::Conflict && ["", "listManaged"].contains(&requests) {
                     self.blind_until = self.blind_until.max(now + 1000 * seconds);
                 }
@@ -390,6 +394,7 @@ impl Model {
         let is_alone = self.runs.iter().all(|(number, run)| *number == end.run || !run.is_alive);
         let state = self.runs.get_mut(&end.run).unwrap();
         state.is_alive = false;
+        state.was_killed = end.outcome.is_none();
         let is_excused =
             ["could not be stopped", "someone else", "later run"].iter().any(|words| end.error().contains(words));
         let has_failed = !end.error().is_empty() && !is_excused && !self.is_overruled;

@@ -173,6 +173,10 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
     let Some(vm) = model.vms.get(name).filter(|_| is_disrupted && !model.is_relabelled && !model.is_overruled) else {
         return Ok(());
     };
+    // A repair has given it the release a moment before, which no list showed yet.
+    if vm.is_googles && !vm.serves && model.group["instanceLifecyclePolicy"]["forceUpdateOnRepair"] == "YES" {
+        return Ok(());
+    }
     let Some(author) = model.author.as_ref().filter(|_| model.journal.is_object()) else {
         return undisturbed_by_settings(model, name);
     };

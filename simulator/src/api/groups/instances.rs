@@ -64,8 +64,8 @@ fn render(cloud: &Cloud, group: &Group, vm: &Listed, version: Version) -> Value 
         health["healthCheck"] = version.url(check).into();
         reply["instanceHealth"] = vec![health].into();
     }
-    if let Some(obstacle) = status.obstacle {
-        reply["lastAttempt"] = json!({"errors": {"errors": [error(obstacle, vm.name, zone, vm.config)]}});
+    if let Some((obstacle, attempted)) = &status.failure {
+        reply["lastAttempt"] = json!({"errors": {"errors": [error(*obstacle, vm.name, zone, attempted)]}});
     }
     if version == Version::Beta && !vm.config.all_instances.is_null() {
         let is_current = vm.config.all_instances == spec.primary().all_instances;

@@ -74,7 +74,12 @@ pub async fn apply(update: &mut Update) -> Result<(), Error> {
     let growing = proposal.sizes_that_must_wait(plan.release.is_some().then_some(&plan.journal.release));
     update.converge_except(&[RELEASED, &growing].concat()).await?;
     carry_out(update, &proposal, plan).await?;
-    if growing.is_empty() { Ok(()) } else { update.converge_except(RELEASED).await }
+    if growing.is_empty() {
+        return Ok(());
+    }
+    // A group that has grown may now take the percentages of its update policy.
+    let settled: Vec<_> = RELEASED.iter().copied().filter(|name| *name != "updatePolicy").collect();
+    update.converge_except(&settled).await
 }
 
 async fn carry_out(update: &mut Update, proposal: &Proposal, plan: Box<Plan>) -> Result<(), Error> {

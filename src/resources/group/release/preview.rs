@@ -16,6 +16,8 @@ pub struct Staged {
     /// A rollback does to each VM what the release did, so advice on its actions would be of no use.
     pub goes_back: bool,
     pub causes: String,
+    /// A VM that moves gets another all-instances config, although the group may have that already.
+    pub changes_shared_config: bool,
     pub changes_shared_script: bool,
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
@@ -78,6 +80,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         vms: vms.to_vec(),
         goes_back: false,
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
+        changes_shared_config: change.good.all_instances != change.desired.all_instances,
         changes_shared_script: changes_shared_script(&proposal.good, desired),
         lines,
         warnings,
@@ -108,6 +111,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         vms,
         goes_back: true,
         causes,
+        changes_shared_config: proposal.change.live.all_instances != configuration.all_instances,
         changes_shared_script: false,
         lines: Vec::new(),
         warnings: Vec::new(),

@@ -1,7 +1,7 @@
 //! A group as it was last good, as it is, and as the program would have it: as property trees, and typed.
 
 use super::record::Record;
-use super::{RELEASED, properties_of};
+use super::{RELEASED, bits_of, properties_of};
 use crate::fleet::{Amount, Pool, STATEFUL_LISTS, Settings, Version, count, path_of};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Change, Configuration, Journal, release_of};
@@ -26,9 +26,24 @@ pub struct Proposal {
 
 impl Proposal {
     pub async fn of(update: &Update) -> Result<Self, Error> {
+        let record = Record::of(&update.run)?;
+        let open = record.open_journal(&update.run).await?;
+        let proposal = Self::beside(open, record, update).await?;
+
+        // Without its journal, a release is taken to have changed everything, unless the program is that very release.
+        let id = proposal.identity().map(|identity| identity.id);
+        let is_guessed = |open: &Journal| open.content.is_empty() && Some(&open.release) == id.as_ref();
+        let Some(open) = proposal.change.open.clone().filter(is_guessed) else { return Ok(proposal) };
+        let changed = Journal::POLICY | bits_of(|name| proposal.good.get(name) != proposal.desired.get(name));
+        let mut proposal = Self::beside(Some(Journal { changed, ..open }), proposal.record, update).await?;
+        if let Some((identity, open)) = proposal.identity().zip(proposal.change.open.as_mut()) {
+            open.content = identity.content;
+        }
+        Ok(proposal)
+    }
+
+    async fn beside(open: Option<Journal>, record: Record, update: &Update) -> Result<Self, Error> {
         let run = &update.run;
-        let record = Record::of(run)?;
-        let open = record.open_journal(run).await?;
         let (live, wanted) = (run.outputs(), run.wanted.clone());
         let projection = match &open {
             Some(journal) => {

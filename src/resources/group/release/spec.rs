@@ -26,6 +26,9 @@ impl Plan {
         let mut target = setup(run, &change.desired, desired, [live, good]).await?;
         if let Some(version) = self.version(proposal) {
             target.versions = vec![version];
+        } else if let ([version], Some(template)) = (&mut target.versions[..], &proposal.template) {
+            // Without a release's name, only the template tells two versions apart, and Google reports it by name.
+            version.template.clone_from(template);
         }
 
         let has_autoscaler = run.object()["status"]["autoscaler"].is_string();

@@ -1,1 +1,0 @@
-//! The machine, one look at a time.

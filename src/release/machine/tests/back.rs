@@ -1,0 +1,85 @@
+use super::Is::{Recreating, Serving, StockedOut, Unhealthy, Verifying};
+use super::*;
+
+/// A revert of a release that an earlier run left on the group, at the first look that may move a VM.
+fn revert(spec: Spec, vms: impl Into<Vec<Vm>>) -> Bench {
+    let mut bench = Bench::new(Spec { goal: Goal::RollBack, follows_a_run: true, ..spec }, vms);
+    bench.group["versions"] = json!([{ "instanceTemplate": "v2", "name": NEW }]);
+    assert_eq!(bench.act(), "wait");
+    bench.after(A_WHILE);
+    bench
+}
+
+fn rolled_back() -> String {
+    ended(Ending::RolledBack { unready: Vec::new() })
+}
+
+#[test]
+fn only_the_vms_of_the_open_release_go_back_and_the_rollback_ends_when_their_successors_serve() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Serving), vm("b", "mig-4567abcd", Serving), vm("c", OLD, Unhealthy)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", OLD, Recreating).act(), "wait");
+    bench.show("a", OLD, Serving).act();
+    assert_eq!(bench.act(), rolled_back());
+}
+
+#[test]
+fn a_vm_that_is_still_booting_counts_against_the_budget_although_it_never_had_the_release() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Serving), vm("b", OLD, Verifying)]);
+    assert_eq!(bench.act(), "wait");
+    assert_eq!(bench.show("b", OLD, Serving).act(), "update a");
+}
+
+#[test]
+fn a_failed_canary_and_a_booting_vm_both_count_against_the_budget() {
+    let mut bench = revert(spec(2), [vm("a", NEW, Unhealthy), vm("b", NEW, Serving), vm("c", OLD, Verifying)]);
+    assert_eq!(bench.act(), "update a");
+}
+
+#[test]
+fn a_successor_that_a_stockout_keeps_down_holds_the_rollback_up() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Recreating), vm("b", NEW, Serving)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", OLD, StockedOut).act(), "wait");
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+}
+
+#[test]
+fn no_serving_vm_is_taken_down_while_a_stockout_uses_the_budget_up() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Serving), vm("b", OLD, StockedOut)]);
+    assert_eq!(bench.act(), "wait");
+}
+
+#[test]
+fn a_vm_that_is_sick_with_the_release_and_without_it_does_not_close_the_way_back() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Unhealthy), vm("b", NEW, Serving)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", OLD, Verifying).act(), "wait");
+    assert_eq!(bench.show("a", OLD, Unhealthy).after(A_WHILE).act(), "update b");
+}
+
+#[test]
+fn googles_budget_is_raised_for_a_sick_vm_and_not_for_one_that_is_booting() {
+    for (other, budget) in [(Unhealthy, 2), (Verifying, 1)] {
+        let mut bench = revert(by_google(spec(1)), [vm("a", NEW, Serving), vm("b", OLD, other)]);
+        for _ in 0..4 {
+            bench.after(A_WHILE).act();
+        }
+        assert_eq!(bench.unavailable_budget(), budget);
+    }
+}
+
+#[test]
+fn a_raised_budget_whose_reply_was_lost_is_not_taken_for_an_operators() {
+    let mut bench = revert(by_google(spec(1)), [vm("a", NEW, Serving), vm("b", OLD, Unhealthy)]);
+    let command = bench.after(2 * A_WHILE).next();
+    let Command::Patch(body) = &command else { panic!("{command:?}") };
+    merge(&mut bench.group, body);
+    bench.machine.record(&command, Outcome::Unknown("no reply".into()), bench.now);
+    bench.act();
+    assert_eq!(bench.unavailable_budget(), 2);
+
+    bench.show("a", OLD, Serving).act();
+    assert_eq!(bench.after(A_WHILE).act(), rolled_back());
+    assert_eq!(bench.unavailable_budget(), 1);
+}

@@ -1,0 +1,112 @@
+use super::Is::{Recreating, Serving, StockedOut, Verifying};
+use super::*;
+use crate::release::Request;
+
+fn two_old_vms() -> [Vm; 2] {
+    [vm("a", OLD, Serving), vm("b", OLD, Serving)]
+}
+
+fn with_canary(spec: Spec, bake: u64) -> Spec {
+    Spec { stages: vec![stage(Extent::Count(1), bake), stage(Extent::All, 0)], ..spec }
+}
+
+#[test]
+fn the_journal_is_on_the_group_before_a_vm_is_named_and_gone_when_all_have_the_release() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.journal().release, RELEASE);
+    assert_eq!(bench.show("a", NEW, Serving).act(), "update b");
+    assert_eq!(bench.show("b", NEW, Serving).act(), ended(Ending::Complete));
+    assert_eq!(bench.group["description"], "");
+}
+
+#[test]
+fn a_vm_that_a_late_list_still_shows_as_it_was_is_not_named_again() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+}
+
+#[test]
+fn time_in_which_the_group_could_not_be_read_is_no_bake_time() {
+    let mut bench = Bench::new(with_canary(spec(1), 60), two_old_vms());
+    bench.act();
+    bench.show("a", NEW, Serving).act();
+    bench.act();
+    bench.after(10).act();
+    assert_eq!(bench.machine.bake_left().as_secs(), 50);
+
+    bench.after(100);
+    bench.machine.next_unobserved(Outcome::Unknown("503".into()), &[], bench.now);
+    assert_eq!(bench.after(1).act(), "wait");
+    assert_eq!(bench.machine.bake_left().as_secs(), 50);
+}
+
+#[test]
+fn a_stockout_fails_the_release_without_condemning_it() {
+    let mut bench = Bench::new(Spec { rolls_back: false, ..spec(1) }, two_old_vms());
+    bench.act();
+    bench.show("a", NEW, StockedOut).act();
+    assert_eq!(bench.journal().phase, Phase::Held);
+    assert_eq!(bench.machine.refusal(), None);
+}
+
+#[test]
+fn a_vm_that_is_verified_again_just_before_its_update_has_not_gone_down_with_the_release() {
+    let spec = Spec { changes_health_check: true, ..by_google(with_canary(spec(1), 60)) };
+    let mut bench = Bench::new(spec, two_old_vms());
+    bench.act();
+    // The list has its new version already, and the rest as it was.
+    bench.vms[0] = vm("a", OLD, Verifying);
+    bench.vms[0].version.name = NEW.into();
+    bench.act();
+    bench.after(3).show("a", NEW, Recreating).act();
+    assert!(bench.machine.failure().is_none());
+}
+
+#[test]
+fn of_vms_that_are_being_verified_the_one_that_never_served_goes_first() {
+    let vms = [vm("a", OLD, Serving), vm("b", OLD, Verifying)];
+    let mut bench = Bench::new(Spec { changes_health_check: true, follows_a_run: true, ..spec(1) }, vms);
+    assert_eq!(bench.act(), "wait");
+    bench.vms[0] = vm("a", OLD, Verifying);
+    assert_eq!(bench.after(A_WHILE).act(), "update b");
+}
+
+#[test]
+fn a_pause_that_an_earlier_run_left_unanswered_does_not_pause_this_one() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    bench.set_journal(&Journal { run: None, request: Some(Request::Pause), ..spec(1).journal });
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.journal().request, None);
+}
+
+#[test]
+fn a_pause_stops_the_group_and_a_resume_goes_on() {
+    let mut bench = Bench::new(by_google(spec(1)), two_old_vms());
+    bench.act();
+    for (request, phase, kind) in
+        [(Request::Pause, Phase::Paused, "OPPORTUNISTIC"), (Request::Resume, Phase::Updating, "PROACTIVE")]
+    {
+        bench.set_journal(&Journal { request: Some(request), ..bench.journal() });
+        bench.act();
+        bench.after(A_WHILE).act();
+        assert_eq!((bench.journal().phase, &bench.group["updatePolicy"]["type"]), (phase, &json!(kind)));
+    }
+}
+
+#[test]
+fn a_change_of_the_type_by_someone_else_ends_the_run_at_the_next_look() {
+    let mut bench = Bench::new(by_google(spec(1)), two_old_vms());
+    bench.act();
+    bench.group["updatePolicy"]["type"] = json!("OPPORTUNISTIC");
+    assert_eq!(bench.act(), ended(Ending::Overruled("made the update policy OPPORTUNISTIC".into())));
+}
+
+#[test]
+fn a_later_run_ends_this_one() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    bench.act();
+    bench.set_journal(&Journal { run: Some("later".into()), ..bench.journal() });
+    assert_eq!(bench.act(), ended(Ending::TakenOver));
+}

@@ -1,0 +1,207 @@
+//! The machine alone: a test says what the list of VMs shows, and checks what the machine does next.
+
+mod back;
+mod forward;
+mod surge;
+
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::{Command, Ending, Machine, Observation, Outcome};
+use crate::fleet::{Action, Amount, Group, UpdatePolicy, Version, Vm};
+use crate::google::last_segment;
+use crate::release::{
+    Description, Extent, Goal, HealthCheck, Journal, Method, Phase, Setup, Spec, Stage, Timing, Verdict,
+};
+
+const RELEASE: &str = "0123abcd";
+const OLD: &str = "";
+const NEW: &str = "mig-0123abcd";
+/// Longer than a list can lag.
+const A_WHILE: u64 = 20;
+
+/// What the list shows of a VM.
+#[derive(Clone, Copy)]
+enum Is {
+    Serving,
+    Verifying,
+    Unhealthy,
+    Recreating,
+    StockedOut,
+}
+
+fn vm(name: &str, version: &str, is: Is) -> Vm {
+    let (action, health) = match is {
+        Is::Serving => ("NONE", Some("HEALTHY")),
+        Is::Verifying => ("VERIFYING", Some("UNKNOWN")),
+        Is::Unhealthy => ("NONE", Some("UNHEALTHY")),
+        Is::Recreating | Is::StockedOut => ("RECREATING", None),
+    };
+    let mut vm = json!({ "instance": format!("zones/a/instances/{name}"), "currentAction": action });
+    vm["version"] = json!({ "name": version });
+    if let Some(health) = health {
+        vm["id"] = json!(format!("{name}-{version}"));
+        vm["instanceStatus"] = json!("RUNNING");
+        vm["instanceHealth"] = json!([{ "detailedHealthState": health }]);
+    }
+    if matches!(is, Is::StockedOut) {
+        vm["lastAttempt"]["errors"]["errors"] = json!([{ "code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "none" }]);
+    }
+    serde_json::from_value(vm).unwrap()
+}
+
+fn stage(extent: Extent, bake: u64) -> Stage {
+    Stage { extent, bake: Duration::from_secs(bake), ..Stage::default() }
+}
+
+/// A release by name of one stage, with this unavailable budget and a surge of 1.
+fn spec(unavailable: usize) -> Spec {
+    let policy = UpdatePolicy {
+        is_proactive: false,
+        minimal_action: Action::Replace,
+        most_disruptive_action: None,
+        recreates: false,
+        surge: Amount::Fixed(1),
+        unavailable: Amount::Fixed(unavailable),
+        min_ready_sec: 0,
+    };
+    let setup = |template: &str, name: &str| {
+        let version = Version { template: template.into(), name: name.into(), size: None };
+        Setup { versions: vec![version], policy, settings: vec![json!({})] }
+    };
+    let journal = Journal { release: RELEASE.into(), run: Some("this-run".into()), ..Journal::default() };
+    Spec {
+        goal: Goal::Release,
+        journal: Journal { phase: Phase::Updating, undo: Action::Replace, ..journal },
+        found_release: None,
+        follows_a_run: false,
+        is_under_way: false,
+        target: setup("v2", NEW),
+        last_good: setup("v1", OLD),
+        least_action: Action::Replace,
+        most_action: Action::Replace,
+        stages: vec![stage(Extent::All, 0)],
+        approval: None,
+        rolls_back: true,
+        most_unavailable: None,
+        can_surge: unavailable == 0,
+        wants_no_vms: false,
+        health_check: Some(HealthCheck { name: "alive".into(), initial_delay: Duration::from_secs(60) }),
+        changes_health_check: false,
+        is_preemptible: false,
+        max_unhealthy: 0,
+        refusal_keys: vec!["health-key".into()],
+        timing: Timing::new(jiff::Timestamp::UNIX_EPOCH, Duration::from_secs(1), Duration::from_secs(600)),
+    }
+}
+
+/// The same, where Google moves the VMs to a second version.
+fn by_google(mut spec: Spec) -> Spec {
+    spec.journal.method = Method::SecondVersion;
+    spec.target.policy.is_proactive = true;
+    spec.last_good.policy.is_proactive = true;
+    spec
+}
+
+/// A group that takes every patch, and whose VMs change only when the test says so.
+struct Bench {
+    machine: Machine,
+    group: Json,
+    vms: Vec<Vm>,
+    now: Duration,
+}
+
+impl Bench {
+    fn new(spec: Spec, vms: impl Into<Vec<Vm>>) -> Self {
+        let vms = vms.into();
+        let policy = spec.last_good.policy;
+        let (Amount::Fixed(surge), Amount::Fixed(unavailable)) = (policy.surge, policy.unavailable) else { panic!() };
+        let group = json!({
+            "targetSize": vms.len(),
+            "versions": [{ "instanceTemplate": "v1" }],
+            "updatePolicy": {
+                "type": if policy.is_proactive { "PROACTIVE" } else { "OPPORTUNISTIC" },
+                "minimalAction": "REPLACE",
+                "maxSurge": { "fixed": surge },
+                "maxUnavailable": { "fixed": unavailable },
+            },
+        });
+        Self { machine: Machine::new(spec), group, vms, now: Duration::ZERO }
+    }
+
+    /// One look.
+    fn next(&mut self) -> Command {
+        let group = Group::from_reply(&self.group).unwrap();
+        let verdicts: &[Verdict] = &[];
+        let usual_gap = Duration::from_secs(A_WHILE);
+        self.machine.next(&Observation { group: &group, vms: &self.vms, verdicts, now: self.now, usual_gap })
+    }
+
+    /// Carries out commands up to the first that is about VMs, or the end. Returns that in words.
+    fn act(&mut self) -> String {
+        loop {
+            let command = self.next();
+            self.machine.record(&command, Outcome::Done, self.now);
+            let names = |links: &[String]| links.iter().map(|link| last_segment(link)).collect::<Vec<_>>().join(" ");
+            match command {
+                Command::Patch(body) => merge(&mut self.group, &body),
+                Command::Stop => self.stop(),
+                Command::FindTemplates(_) => {}
+                Command::Update { vms, .. } => return format!("update {}", names(&vms)),
+                Command::Delete(vms) => {
+                    self.group["targetSize"] = json!(self.size() - vms.len());
+                    return format!("delete {}", names(&vms));
+                }
+                other => return format!("{other:?}").to_lowercase(),
+            }
+        }
+    }
+
+    fn stop(&mut self) {
+        let group = Group::from_reply(&self.group).unwrap();
+        if let Some(body) = self.machine.stop_patch(&group, &self.vms, true) {
+            merge(&mut self.group, &body);
+            self.machine.confirm_stop();
+        }
+    }
+
+    fn after(&mut self, seconds: u64) -> &mut Self {
+        self.now += Duration::from_secs(seconds);
+        self
+    }
+
+    /// The list shows this VM so from now on.
+    fn show(&mut self, name: &str, version: &str, is: Is) -> &mut Self {
+        self.vms.retain(|other| other.name() != name);
+        self.vms.push(vm(name, version, is));
+        self
+    }
+
+    fn size(&self) -> usize {
+        self.group["targetSize"].as_u64().unwrap() as usize
+    }
+
+    fn journal(&self) -> Journal {
+        Description::parse(self.group["description"].as_str().unwrap()).journal.unwrap()
+    }
+
+    fn set_journal(&mut self, journal: &Journal) {
+        self.group["description"] = json!(Description::compose("", Some(journal)));
+    }
+
+    fn unavailable_budget(&self) -> &Json {
+        &self.group["updatePolicy"]["maxUnavailable"]["fixed"]
+    }
+}
+
+fn merge(object: &mut Json, patch: &Json) {
+    match patch.as_object() {
+        Some(members) => members.iter().for_each(|(key, value)| merge(&mut object[key], value)),
+        None => object.clone_from(patch),
+    }
+}
+
+fn ended(ending: Ending) -> String {
+    format!("{:?}", Command::End(ending)).to_lowercase()
+}

@@ -1,0 +1,31 @@
+use super::Is::{Serving, Verifying};
+use super::*;
+use crate::release::Surge;
+
+#[test]
+fn an_old_vm_goes_only_once_the_one_that_was_added_for_it_serves() {
+    let mut bench = Bench::new(spec(0), [vm("a", OLD, Serving)]);
+    assert_eq!((bench.act().as_str(), bench.size()), ("wait", 2));
+    assert_eq!(bench.journal().surge, Some(Surge { size: 1, added: 1 }));
+    assert_eq!(bench.show("b", NEW, Verifying).after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("b", NEW, Serving).after(A_WHILE).act(), "delete a");
+}
+
+#[test]
+fn a_list_from_before_the_group_shrank_lets_no_vm_go() {
+    let mut bench = Bench::new(spec(0), ["a", "b", "c", "d"].map(|name| vm(name, OLD, Serving)));
+    bench.group["targetSize"] = json!(2);
+    bench.group["currentActions"] = json!({ "deleting": 2 });
+    assert_eq!((bench.act().as_str(), bench.size()), ("wait", 2));
+}
+
+#[test]
+fn a_vm_that_is_verified_again_is_not_taken_for_the_one_that_an_earlier_run_added() {
+    let mut spec = Spec { follows_a_run: true, changes_health_check: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = Bench::new(spec, [vm("a", OLD, Verifying), vm("added", "mig-4567abcd", Verifying)]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("a", OLD, Serving).act(), "delete added");
+}

@@ -1,0 +1,45 @@
+//! Other people's changes are neither overwritten nor fought.
+
+use super::*;
+
+#[test]
+fn an_operator_who_makes_the_group_opportunistic_ends_the_run() {
+    let first = Program::usual();
+    let step = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::FlipType));
+    let [run] = play(Scenario::of(first, [step]));
+    run.assert_failed(&["someone else made the update policy OPPORTUNISTIC"]);
+    assert_eq!((run.moves().len(), &run.end.group["updatePolicy"]["type"]), (1, &json!("OPPORTUNISTIC")));
+}
+
+#[test]
+fn an_operator_who_puts_the_old_template_back_ends_the_run() {
+    for first in Program::both_ways() {
+        let step = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::OldTemplate));
+        let [run] = play(Scenario::of(first, [step]));
+        run.assert_failed(&["someone else changed the group's versions"]);
+        assert_eq!(run.moves_to("v2"), 1);
+    }
+}
+
+fn operators_label(run: &Played) -> &Json {
+    &run.end.group["allInstancesConfig"]["properties"]["labels"]["operator"]
+}
+
+#[test]
+fn an_operators_all_instances_config_outlives_a_resize() {
+    let first = Program::by_name();
+    let labelled = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::Label));
+    let [_, resize] = play(Scenario::of(first.clone(), [labelled, Step::up(&Program { size: 8, ..first.on("v2") })]));
+    resize.assert_succeeded();
+    assert_eq!(operators_label(&resize), "yes");
+}
+
+#[test]
+fn an_operators_all_instances_config_outlives_a_run_that_was_killed_after_its_release() {
+    let first = Program::by_name();
+    let next = first.on("v2");
+    let killed = Step::up(&next).with(IN_A_BAKE, Event::Operator(Edit::Label)).ending(End::Kill(Moment::Closed(0)));
+    let [_, again] = play(Scenario::of(first, [killed, Step::up(&next).refreshed()]));
+    again.assert_succeeded();
+    assert_eq!((operators_label(&again), again.moves().len()), (&json!("yes"), 0));
+}

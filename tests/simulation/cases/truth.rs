@@ -1,0 +1,62 @@
+//! State, messages and previews match the fleet, and every wait has an end.
+
+use super::*;
+
+#[test]
+fn a_secret_that_a_failed_or_killed_run_has_sent_stays_secret_through_a_refresh() {
+    for end in [End::Kill, End::CtrlC] {
+        let first = Program::by_name();
+        let next = first.bringing(|content| content.secret = Some(1));
+        let steps = [Step::up(&next).ending(end(IN_A_BAKE)), Step::up(&next).refreshed()];
+        let [run, _] = play(Scenario::of(first, steps));
+        let shows_it = |entry: &Entry| matches!(entry, Entry::Refreshed(state) if state.to_string().contains("token"));
+        assert!(run.entries.iter().any(shows_it));
+    }
+}
+
+#[test]
+fn a_hold_counts_a_vm_that_is_being_recreated() {
+    let first = Program { size: 3, ..Program::by_name() }.staged(|rollout| rollout.on_failure = Some("HOLD"));
+    let [run] = play(Scenario::of(first.clone(), [Step::up(&first.on("unhealthy"))]));
+    run.assert_failed(&["held: 1 of 3 VMs have it"]);
+}
+
+#[test]
+fn a_preview_in_an_open_release_counts_the_vms_that_are_left() {
+    let changes: [fn(&mut Content); 2] = [|content| content.template = "v3", |content| content.label = Some(1)];
+    for (change, action, verb) in [(changes[0], "REPLACE", "replaces"), (changes[1], "NONE", "refreshes")] {
+        let mut first = Program { size: 5, ..Program::by_name() };
+        first.policy.action = action;
+        let first = first.staged(|rollout| rollout.stages = vec![(Amount::Fixed(2), 120)]);
+        let next = first.bringing(change);
+        let cancelled = Step::up(&next).ending(End::CtrlC(IN_A_BAKE));
+        for (program, count) in [(&next, 3), (&first, 2)] {
+            let [_, run] = play(Scenario::of(first.clone(), [cancelled.clone(), Step::up(program).refreshed()]));
+            assert_mentions(run.previewed(), &[&format!("{verb} {count} of 5 VMs")]);
+            assert_eq!(run.moves().len(), count);
+        }
+    }
+}
+
+#[test]
+fn an_error_hook_does_not_send_a_release_out_again() {
+    let first = Program::usual();
+    let aborted = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::Request("abort")));
+    for step in [Step::up(&first.on("unhealthy")), aborted] {
+        let [run] = play(Scenario::of(first.clone(), [step.ending(End::HookRetry)]));
+        assert!(run.entries.iter().any(|entry| matches!(entry, Entry::HookRetries { .. })));
+        run.assert_failed(&["It was rolled back"]);
+        assert_eq!(run.moves().len(), 2);
+    }
+}
+
+#[test]
+fn a_run_ends_when_google_stays_unreachable() {
+    for moment in [Moment::Mutation(1), IN_A_BAKE] {
+        let first = Program::usual();
+        let step = Step::up(&first.on("v2")).with(moment, Event::Outage("", Fault::DropRequest, 100_000));
+        let [run] = play(Scenario::of(first, [step]));
+        run.assert_failed(&["could not be stopped"]);
+        assert!(run.seconds < 3600);
+    }
+}
