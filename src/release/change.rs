@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::{Journal, LastGood, Method, Phase, Stage, digest_of_passed, is_digest};
-use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, vms};
+use crate::fleet::{Action, Amount, Pool, UpdatePolicy, Version, Vm, vms};
 use crate::value::Value;
 
 const MARK: &str = "mig-";
@@ -135,16 +135,27 @@ impl Change {
                 && one.all_instances == desired.all_instances
                 && one.stateful_policy == desired.stateful_policy
         };
-        // Turning PROACTIVE would at once roll every VM that is behind.
-        let rolls_nothing_else = good.policy.is_proactive || !fleet.iter().any(|vm| self.is_older(vm));
+        // Google would at once roll every VM that lacks the last good version, unless it is doing so already.
+        let is_good = |live: &Version| good.versions.iter().any(|good| good.name == live.name);
+        let is_rolling_anyway = good.policy.is_proactive && live.versions.iter().any(is_good);
+        let rolls_nothing_else = is_rolling_anyway || !fleet.iter().any(|vm| self.is_older(vm));
         // Rolling another release back first would downgrade a VM's data.
         let supersedes = self.open.as_ref().is_some_and(|open| open.open_releases().any(|other| Some(other) != id));
         let downgrades = supersedes && self.is_stateful();
         let only_restarts = release.is_only_trigger && release.least_action == Action::Restart;
 
         let fits = [good, live, desired].into_iter().all(takes_canary) && good.versions.len() == 1 && has_base;
-        let suits = rolls_nothing_else && !downgrades && !only_restarts && !self.follows_plan;
+        let suits =
+            rolls_nothing_else && !downgrades && !only_restarts && !self.follows_plan && !self.is_blocked(fleet);
         if desired.policy.is_proactive && fits && suits { Method::SecondVersion } else { Method::ByName }
+    }
+
+    /// Whether old VMs that are down use the budget up, so that Google would move none. By name, they go first.
+    fn is_blocked(&self, fleet: &[Vm]) -> bool {
+        let running = || fleet.iter().filter(|vm| vm.pool() == Some(Pool::Running));
+        let down = running().filter(|vm| !vm.is_serving() && !self.has_open_release(vm)).count();
+        let budget = self.desired.policy.budget(running().count(), 1);
+        budget.surge == 0 && down >= budget.unavailable.max(1)
     }
 
     /// Whether it has neither a last good version nor an open release.

@@ -225,7 +225,12 @@ impl Machine {
             self.forgive_setback();
         }
         self.follow_journal(look, &description);
+        let is_first_look = self.last_size.is_none();
         let roster = self.take_count(look.group, look.vms, look.now);
+        // VMs were moving before this run began, and the list may show as serving some that are down.
+        if is_first_look && roster.list_is_behind && self.journal.method == Method::ByName {
+            self.lists_trusted_from = look.now + self.spec.timing.list_lag;
+        }
         self.last_look = look.now;
         self.remark = None;
         // A mode that gives no command has handed over to another.
@@ -297,7 +302,7 @@ impl Machine {
     fn follow_journal(&mut self, look: &Observation, description: &Description) {
         let size = look.group.target_size;
         let live = description.journal.as_ref();
-        let extra = live.unwrap_or(&self.journal).extra_vms(size);
+        let extra = live.or(self.written.journal()).unwrap_or(&self.journal).extra_vms(size);
         self.journal.surge = (extra > 0).then(|| Surge { size: size - extra, added: extra });
 
         self.journal.is_empty &= size == 0;

@@ -51,7 +51,7 @@ impl Machine {
 
     pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, roster: &Roster<'a>) -> Move<'a> {
         // The group has shrunk, and the list still shows VMs that are gone.
-        if roster.has_surplus && roster.list_is_behind {
+        if roster.surplus > 0 && roster.list_is_behind {
             return Move::Wait;
         }
         let replaceable: Vec<_> = need.outdated.iter().copied().filter(|vm| is_in_service(vm)).collect();
@@ -75,7 +75,7 @@ impl Machine {
         if !batch.is_empty() {
             return Move::Update(batch);
         }
-        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra));
+        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra + roster.surplus));
         if growth > 0 {
             return Move::Add(growth);
         }

@@ -54,6 +54,10 @@ impl Written {
         self.known.iter().chain(&self.unconfirmed).any(|layout| layout.policy.is_proactive)
     }
 
+    pub fn journal(&self) -> Option<&Journal> {
+        self.known.as_ref()?.journal.as_ref()
+    }
+
     /// Forgets the journal that we left on the group. Returns whether there was one.
     pub fn take_journal(&mut self) -> bool {
         self.known.as_mut().and_then(|known| known.journal.take()).is_some()

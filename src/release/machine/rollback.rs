@@ -140,13 +140,11 @@ impl Machine {
         }
     }
 
-    /// How many running bystanders do not serve: those that are troubled, and those that are on their way up.
-    fn unavailable_bystanders(&self, roster: &Roster) -> (usize, usize) {
+    /// The running bystanders that do not serve: those that are troubled, and those that are on their way up.
+    fn unavailable_bystanders<'a>(&self, roster: &Roster<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
         let is_bystander = |vm: &&Vm| self.rollback.bystanders.as_ref().is_some_and(|all| all.contains(vm.name()));
         let unavailable = roster.running().filter(is_bystander).filter(|vm| !vm.is_serving());
-        let (troubled, booting): (Vec<_>, Vec<_>) =
-            unavailable.partition(|vm| self.rollback.troubled.contains(vm.name()));
-        (troubled.len(), booting.len())
+        unavailable.partition(|vm| self.rollback.troubled.contains(vm.name()))
     }
 
     /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.
@@ -166,13 +164,14 @@ impl Machine {
     ) -> Option<Command> {
         // A troubled bystander does not count against the budget, or it could close the way back.
         let (_, booting) = self.unavailable_bystanders(roster);
-        let in_flight = awaited + roster.unseen();
+        let verifying = booting.iter().filter(|vm| vm.is_running()).count();
+        let in_flight = awaited + roster.unseen() + (booting.len() - verifying);
         let down = outdated.iter().filter(|vm| is_in_service(vm) && !vm.is_serving()).count();
         let need = Need {
             outdated,
             wanted: outdated.len().saturating_sub(roster.extra),
             in_flight,
-            unavailable: in_flight + booting + down,
+            unavailable: in_flight + verifying + down,
             budget: self.budget(look.group, roster, self.journal.undo == Action::Replace),
             pacing: &Pacing::default(),
         };
@@ -188,7 +187,7 @@ impl Machine {
         look: &Observation,
         roster: &Roster,
     ) -> Option<Command> {
-        let (down, _) = self.unavailable_bystanders(roster);
+        let down = self.unavailable_bystanders(roster).0.len();
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
         let is_blocked = is_waiting && awaited == 0 && roster.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);

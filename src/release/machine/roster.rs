@@ -17,8 +17,8 @@ pub struct Roster<'a> {
     /// Running VMs that the group's size calls for, and that the list lacks.
     pub unlisted: usize,
     pub leaving: usize,
-    /// It shows more running VMs than the group's size calls for.
-    pub has_surplus: bool,
+    /// Running VMs beyond the group's size: those of a surge of Google's, or those that a late list still shows.
+    pub surplus: usize,
     /// It does not show as many VMs at work as the group counts.
     pub list_is_behind: bool,
 }
@@ -121,7 +121,7 @@ impl Requested {
             named,
             unlisted: group.target_size.saturating_sub(listed),
             leaving,
-            has_surplus: listed > group.target_size,
+            surplus: listed.saturating_sub(group.target_size),
             list_is_behind: group.status.busy_count() != vms.iter().filter(|vm| !vm.is_idle()).count(),
         }
     }

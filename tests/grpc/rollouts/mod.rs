@@ -1,6 +1,5 @@
 //! Staged rollouts, judged by what the simulator's history says was done to the VMs.
 
-mod generated;
 mod plans;
 mod stages;
 mod triggers;

@@ -43,9 +43,9 @@ fn a_release_whose_final_wait_was_cancelled_does_not_run_again_and_can_be_taken_
     let first = Program { waits: true, ..Program::usual() }.bringing(|content| content.recreate = Some(0));
     for change in changes {
         let next = first.bringing(change);
-        // A VM that goes down as the release closes keeps the final wait going.
+        // A VM that is deleted as the release closes keeps the final wait going.
         let cancelled = Step::up(&next)
-            .with(Moment::Closed(0), Event::Vm("stop", Victim::Old))
+            .with(Moment::Closed(0), Event::Vm("delete", Victim::Old))
             .ending(End::CtrlC(Moment::Closed(15)));
         let [run, again] = play(Scenario::of(first.clone(), [cancelled.clone(), Step::up(&next)]));
         run.assert_failed(&["cancelled"]);

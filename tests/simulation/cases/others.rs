@@ -43,3 +43,12 @@ fn an_operators_all_instances_config_outlives_a_run_that_was_killed_after_its_re
     again.assert_succeeded();
     assert_eq!((operators_label(&again), again.moves().len()), (&json!("yes"), 0));
 }
+
+#[test]
+fn a_release_after_an_operators_own_rollback_moves_each_vm_once() {
+    let first = Program::usual().bringing(|content| content.version_name = Some("blue"));
+    let overruled = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::OldTemplate)).then_pause(1200);
+    let [_, run] = play(Scenario::of(first.clone(), [overruled, Step::up(&first.on("v3")).refreshed()]));
+    run.assert_succeeded();
+    assert_eq!(run.moves(), ["v3"; 6]);
+}

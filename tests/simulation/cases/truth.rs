@@ -43,10 +43,11 @@ fn an_error_hook_does_not_send_a_release_out_again() {
     let first = Program::usual();
     let aborted = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Operator(Edit::Request("abort")));
     for step in [Step::up(&first.on("unhealthy")), aborted] {
+        let template = step.program.content.template;
         let [run] = play(Scenario::of(first.clone(), [step.ending(End::HookRetry)]));
         assert!(run.entries.iter().any(|entry| matches!(entry, Entry::HookRetries { .. })));
         run.assert_failed(&["It was rolled back"]);
-        assert_eq!(run.moves().len(), 2);
+        assert_eq!(run.moves_to(template), 1);
     }
 }
 

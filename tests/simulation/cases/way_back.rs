@@ -61,3 +61,13 @@ fn the_last_good_template_is_no_release_for_being_given_by_its_number() {
     run.assert_succeeded();
     assert_eq!(run.moves(), [] as [&str; 0]);
 }
+
+#[test]
+fn a_fix_goes_through_although_the_vms_that_it_is_for_use_the_budget_up() {
+    let mut first = Program::usual();
+    first.policy = Policy { recreates: true, surge: Amount::Fixed(0), unavailable: Amount::Fixed(2), ..first.policy };
+    let unstaged = Step::up(&Program { rollout: None, ..first.on("unhealthy") }).then_pause(600);
+    let [_, fix] = play(Scenario::of(first.clone(), [unstaged, Step::up(&first.on("v2"))]));
+    fix.assert_succeeded();
+    assert_eq!(fix.vms_on("v2"), 6);
+}

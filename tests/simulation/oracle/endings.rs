@@ -176,6 +176,8 @@ fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
     let phrase =
         r"(?:replaces|restarts|refreshes) (up to )?(\d+) of \d+ VMs?(?: and (\d+) on standby)?|rolls back the (\d+) VM";
     let (mut foretold, mut is_bound) = (0, preview.contains("at worst"));
+    // A repair may give a VM the release first.
+    is_bound |= state.run.program.updates_on_repair;
     for found in regex_lite::Regex::new(phrase).unwrap().captures_iter(preview) {
         foretold +=
             [2, 3, 4].iter().filter_map(|group| found.get(*group)?.as_str().parse::<usize>().ok()).sum::<usize>();

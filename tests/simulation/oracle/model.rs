@@ -204,7 +204,7 @@ impl Model {
                 self.stage.has_passed_check |= passed;
                 self.has_failed_check_url |= !passed;
             }
-            Entry::Outside { event, group, .. } => self.apply_outside(*event, group),
+            Entry::Outside { event, instance, group } => self.apply_outside(*event, instance.as_deref(), group),
             Entry::Interrupted { .. } => self.disturb(),
             Entry::HookRetries { run, error } => {
                 self.runs.get_mut(run).unwrap().must_not_repeat =
@@ -296,7 +296,9 @@ impl Model {
         let sets_versions = request.body["versions"].is_array() || request.body["updatePolicy"]["type"].is_string();
         if journal["run"].is_string() && journal["run"] != self.journal["run"] && state.took_over.is_none() {
             state.took_over = Some(now);
-            let earlier = self.runs.range_mut(..request.run).map(|(_, run)| run).filter(|run| run.took_over.is_some());
+            let is_open = self.journal.is_object() || self.has_lost_journal;
+            let earlier = self.runs.range_mut(..request.run).map(|(_, run)| run);
+            let earlier = earlier.filter(|run| run.took_over.is_some() && is_open);
             earlier.for_each(|run| _ = run.overruled.get_or_insert(now));
         }
         self.is_overruled &= !sets_versions;
@@ -356,7 +358,7 @@ impl Model {
         self.runs.values_mut().for_each(|run| run.is_undisturbed = false);
     }
 
-    fn apply_outside(&mut self, event: Event, group: &Json) {
+    fn apply_outside(&mut self, event: Event, instance: Option<&str>, group: &Json) {
         self.disturb();
         let (now, size) = (self.now, number(&group["targetSize"]));
         self.has_stuck_vm |= matches!(event, Event::Vm("sicken", Victim::Released));
@@ -364,7 +366,11 @@ impl Model {
             // During a surge, nothing tells an operator's deletion from the one that we were about to make.
             Event::Vm("delete", _) if self.extra > 0 => self.extra -= 1,
             Event::Scale(_) | Event::Vm("delete", _) => self.size = size,
-            Event::Vm("sicken", _) => self.has_sickened = true,
+            Event::Vm("sicken", _) => {
+                self.has_sickened = true;
+                // From now on it is down for reasons of its own.
+                self.vms.get_mut(instance.unwrap()).into_iter().for_each(|vm| vm.is_owed = false);
+            }
             Event::Vm(..) => {}
             Event::Obstacle(_, seconds) => self.obstacle_until = self.obstacle_until.max(now + 1000 * seconds),
             Event::Outage(requests, fault, seconds) => {
@@ -394,6 +400,7 @@ impl Model {
         let is_alone = self.runs.iter().all(|(number, run)| *number == end.run || !run.is_alive);
         let state = self.runs.get_mut(&end.run).unwrap();
         state.is_alive = false;
+        let took_over = state.took_over.is_some();
         state.was_killed = end.outcome.is_none();
         let is_excused =
             ["could not be stopped", "someone else", "later run"].iter().any(|words| end.error().contains(words));
@@ -401,9 +408,8 @@ impl Model {
         if has_failed && state.has_tried_to_patch && self.journal.is_object() && is_alone {
             self.stopped = Some(self.now);
         }
-        if end.succeeded()
-            || (end.status()["phase"] == "ROLLED_BACK" && self.journal.is_null() && end.outcome.is_some())
-        {
+        let is_closed = end.status()["phase"] == "ROLLED_BACK" || (end.status()["phase"] == "COMPLETE" && took_over);
+        if end.succeeded() || (is_closed && self.journal.is_null() && end.outcome.is_some()) {
             self.open_releases.clear();
         }
         self.has_converged = end.succeeded();

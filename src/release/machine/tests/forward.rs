@@ -110,3 +110,11 @@ fn a_later_run_ends_this_one() {
     bench.set_journal(&Journal { run: Some("later".into()), ..bench.journal() });
     assert_eq!(bench.act(), ended(Ending::TakenOver));
 }
+
+#[test]
+fn no_vm_is_named_by_a_list_that_does_not_show_an_earlier_update_yet() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    bench.group["currentActions"] = json!({ "recreating": 1 });
+    assert_eq!(bench.act(), "wait");
+    assert_eq!(bench.show("b", OLD, Recreating).after(A_WHILE).act(), "update b");
+}

@@ -29,3 +29,24 @@ fn a_vm_that_is_verified_again_is_not_taken_for_the_one_that_an_earlier_run_adde
     assert_eq!(bench.after(A_WHILE).act(), "wait");
     assert_eq!(bench.show("a", OLD, Serving).act(), "delete added");
 }
+
+#[test]
+fn vms_that_are_left_of_a_surge_of_googles_count_against_the_surge() {
+    let mut bench = Bench::new(spec(0), [vm("a", OLD, Serving), vm("googles", OLD, Serving)]);
+    bench.group["targetSize"] = json!(1);
+    assert_eq!((bench.act().as_str(), bench.size()), ("wait", 1));
+}
+
+#[test]
+fn a_surge_is_not_forgotten_with_a_journal_that_someone_erases_at_once() {
+    let mut bench = Bench::new(spec(0), [vm("a", OLD, Serving)]);
+    let command = bench.next();
+    bench.machine.record(&command, Outcome::Done, bench.now);
+    let command = bench.next();
+    bench.machine.record(&command, Outcome::Done, bench.now);
+    let Command::Patch(body) = &command else { panic!("{command:?}") };
+    merge(&mut bench.group, body);
+    bench.group["description"] = json!("");
+    bench.act();
+    assert_eq!(bench.journal().surge, Some(Surge { size: 1, added: 1 }));
+}
