@@ -16,7 +16,9 @@ pub struct Forecast {
 
 impl Situation<'_> {
     pub fn forecast(&self) -> Forecast {
-        let impact = self.impact(Luck::Worst);
+        // Beside a canary, an outdated VM that is parked still needs its update, and another takes its place.
+        let (best, worst) = (self.impact(Luck::Best), self.impact(Luck::Worst));
+        let impact = if best.outdated.len() > worst.outdated.len() { best } else { worst };
         let mut lines = Vec::from_iter(self.resizing_line(&impact.resizing));
         if self.after.is_proactive() {
             lines.extend(self.rolling_line(&impact));
@@ -83,8 +85,8 @@ impl Situation<'_> {
             .filter(|need| *need > self.after.minimal_action());
         let counts = self.counts(impact, ceiling);
         let worst = *counts.keys().next_back()?;
-        let is_exact =
-            ceiling.is_none() && !self.may_undo_settings() && counts == self.counts(&self.impact(Luck::Best), None);
+        let is_certain = Luck::BOTH.iter().all(|luck| counts == self.counts(&self.impact(*luck), None));
+        let is_exact = ceiling.is_none() && !self.may_undo_settings() && is_certain;
         let bound = if is_exact { "" } else { "up to " };
         let phrase = |(action, (running, standby)): (&Action, &(usize, usize))| {
             let verb = match action {
@@ -147,7 +149,8 @@ impl Situation<'_> {
 
     fn staying_line(&self, impact: &Impact) -> Option<String> {
         let count = impact.outdated.len();
-        let is_exact = count == self.impact(Luck::Best).outdated.len() && !self.may_undo_settings();
+        let is_certain = Luck::BOTH.iter().all(|luck| count == self.impact(*luck).outdated.len());
+        let is_exact = is_certain && !self.may_undo_settings();
         let bound = if is_exact { "" } else { "up to " };
         let on_older = impact.outdated.iter().filter(|one| one.changes_template);
         let templates: BTreeSet<_> = on_older.map(|one| last_segment(one.vm.template())).collect();

@@ -43,6 +43,9 @@ use crate::runtime::Reporter;
 use crate::value::Value;
 use crate::yandex;
 
+/// Tells the time of day.
+pub type Clock = fn() -> jiff::Timestamp;
+
 /// Looks up an environment variable.
 pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
@@ -59,6 +62,7 @@ pub struct Context {
     /// The resource's name in the program.
     pub logical_name: String,
     pub environment: Environment,
+    pub clock: Clock,
     pub planned: PlannedChanges,
 }
 

@@ -60,7 +60,7 @@ impl Run {
         inputs.set("deletionPolicy", Value::Null);
         self.state.record.steered.keys().for_each(|property| inputs.set(property, Value::Null));
         self.resource.trim_import(&mut inputs);
-        inputs
+        self.state.secrets.widened().mark(inputs)
     }
 
     fn refreshed_inputs(&self, old_inputs: Value, live: &Value) -> Value {

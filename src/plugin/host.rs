@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use super::engine::Engine;
 use crate::http::Transport;
-use crate::lifecycle::Environment;
+use crate::lifecycle::{Clock, Environment};
 use crate::runtime::Level;
 
 pub struct Host {
     pub(super) engine: Engine,
     pub(super) transport: Transport,
     pub(super) environment: Environment,
+    pub(super) clock: Clock,
 }
 
 impl Host {
@@ -20,6 +21,7 @@ impl Host {
             engine: engine_address.map(Engine::at).unwrap_or_default(),
             transport: Transport::default(),
             environment: Arc::new(|name| std::env::var(name).ok()),
+            clock: jiff::Timestamp::now,
         }
     }
 
@@ -27,8 +29,9 @@ impl Host {
     pub fn embedded(
         transport: Transport,
         environment: Environment,
+        clock: Clock,
         log: impl Fn(Level, String) + Send + Sync + 'static,
     ) -> Self {
-        Self { engine: Engine::Embedded(Arc::new(log)), transport, environment }
+        Self { engine: Engine::Embedded(Arc::new(log)), transport, environment, clock }
     }
 }

@@ -33,6 +33,7 @@ pub struct Provider {
     package: Package,
     transport: Transport,
     environment: Environment,
+    clock: crate::lifecycle::Clock,
     session: Mutex<Session>,
     /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
@@ -52,11 +53,12 @@ struct Session {
 
 impl Provider {
     pub fn new(package: Package, host: Host) -> Self {
-        let Host { engine, transport, environment } = host;
+        let Host { engine, transport, environment, clock } = host;
         Self {
             package,
             transport,
             environment,
+            clock,
             session: Mutex::new(Session { engine, ..Session::default() }),
             quiet: Mutex::default(),
             said: Mutex::default(),
@@ -80,9 +82,17 @@ impl Provider {
         let served = engine.reporting(self.package, urn, async move |reporter: Reporter| {
             secrets.iter().for_each(|text| reporter.conceal(text));
             let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
-            work(Context { api, yandex, defaults, logical_name, environment: self.environment.clone(), planned })
-                .await
-                .map_err(|failure| replies::status(self.package, &failure, &reporter))
+            work(Context {
+                api,
+                yandex,
+                defaults,
+                logical_name,
+                environment: self.environment.clone(),
+                clock: self.clock,
+                planned,
+            })
+            .await
+            .map_err(|failure| replies::status(self.package, &failure, &reporter))
         });
         served.await.map(Response::new)
     }

@@ -92,10 +92,13 @@ impl Change {
         let policy = &self.desired.policy;
         let least_action = policy.minimal_action.max(trigger);
         let most_action = policy.most_disruptive_action.unwrap_or(Action::Replace).max(least_action);
+        // A restart takes a VM down. Where none may be, a replacement is the way, if the program allows one.
+        let must_replace = least_action == Action::Restart && self.takes_none_down();
+        let least_action = if must_replace { most_action } else { least_action };
         Release { causes, least_action, most_action, is_only_trigger: false }
     }
 
-    /// The stateful policy is none: Google applies it without touching a VM.
+    /// The stateful policy is not a cause: Google applies it without touching a VM.
     fn causes(&self) -> Vec<String> {
         let Self { good, desired, .. } = self;
         let differs =
@@ -179,6 +182,10 @@ impl Change {
         (self.is_stateful() && !self.chooses_budget).then_some(1)
     }
 
+    fn takes_none_down(&self) -> bool {
+        self.desired.policy.unavailable == Amount::Fixed(0) && self.most_unavailable().is_none()
+    }
+
     pub fn rolls_back(&self, release: &Release) -> bool {
         !release.is_only_trigger && self.wants_rollback.unwrap_or(!self.is_stateful())
     }
@@ -203,8 +210,13 @@ impl Change {
         if self.desired.versions.len() > 1 {
             return Some("a trigger needs a single version; end the canary first".into());
         }
-        let takes_none_down = self.desired.policy.unavailable == Amount::Fixed(0) && self.most_unavailable().is_none();
-        if method == Method::ByName && takes_none_down {
+        if method == Method::SecondVersion && release.least_action == Action::Restart && self.takes_none_down() {
+            return Some(format!(
+                "a restart takes a VM down, and the policy allows neither that nor a replacement; set \
+                 updatePolicy.maxUnavailableFixed to {zones} or more"
+            ));
+        }
+        if method == Method::ByName && self.takes_none_down() {
             let in_place = format!("the action {}, which changes a VM in place", release.least_action.name());
             let in_place = (release.least_action < Action::Replace).then_some(in_place.as_str());
             let plan = self.follows_plan.then_some("a rollout plan");

@@ -142,6 +142,8 @@ impl Journal {
     pub(super) fn shortened(mut self) -> Self {
         if self.line().len() > LONGEST_LINE {
             self.stages.clear();
+        }
+        if self.line().len() > LONGEST_LINE {
             self.last_good.version.clear();
         }
         self

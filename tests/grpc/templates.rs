@@ -188,7 +188,7 @@ async fn a_replacement_names_its_cause_and_the_least_action() {
     let boot = json!({ "sourceImage": DEBIAN_12 });
     for (change, cause, need) in [
         (json!({ "description": "new" }), "description", "nothing in it changes for a VM"),
-        (json!({ "metadataStartupScript": "echo" }), "metadataStartupScript", "VM is REFRESH"),
+        (json!({ "metadataStartupScript": "echo" }), "metadataStartupScript", "startup script is RESTART"),
         (json!({ "labels": { "a": "b" }, "tags": ["web"] }), "labels, tags", "VM is REFRESH"),
         (json!({ "disks": [boot, { "diskSizeGb": 10 }] }), "disks[1]", "VM is REFRESH"),
         (json!({ "machineType": "e2-medium", "tags": ["web"] }), "machineType, tags", "VM is RESTART"),

@@ -20,7 +20,7 @@ const PHASES: [&str; 9] = [
 ];
 
 /// Each with the words of its message.
-const ENDINGS: [(&str, &str); 13] = [
+const ENDINGS: [(&str, &str); 18] = [
     ("rolled back", "It was rolled back"),
     ("held", "The release is held"),
     ("blamed", "refused from now on"),
@@ -32,13 +32,18 @@ const ENDINGS: [(&str, &str); 13] = [
     ("awaits approval", "awaits approval"),
     ("cancelled", "cancelled"),
     ("timed out", "timed out after"),
+    ("paused", "and not resumed"),
+    ("not stopped", "could not be stopped"),
+    ("rollback unfinished", "is unfinished"),
+    ("rolled back to VMs that do not serve", "some VMs do not serve"),
+    ("no way back", "there is no way back"),
     ("overruled", "someone else"),
     ("taken over", "later run"),
 ];
 
 const OTHERS: &str = "ending: succeeded, ending: killed, event: scale, event: stop, event: preempt, event: sicken, \
     event: delete, event: stockout, event: quota, event: outage, event: conflict, event: lost reply, event: hang, \
-    event: flip type, event: old template, event: label, event: erase journal, event: damage journal, event: pause, \
+    event: flip type, event: old template, event: label, event: lose template, event: erase journal, event: damage journal, event: pause, \
     event: resume, event: abort, event: hook retry, event: second run, event: refresh, event: template deletion, \
     move: second version, move: by name, move: surge, move: supersede, group: Plain, group: Stateful, group: Standby, \
     group: Autoscaled, group: Flexible, group: regional, group: empty";
@@ -114,6 +119,7 @@ fn name_of(event: Event) -> &'static str {
         Event::Operator(Edit::FlipType) => "flip type",
         Event::Operator(Edit::OldTemplate) => "old template",
         Event::Operator(Edit::Label) => "label",
+        Event::Operator(Edit::DeleteTemplate) => "lose template",
         Event::Operator(Edit::EraseJournal) => "erase journal",
         Event::Operator(Edit::DamageJournal) => "damage journal",
     }

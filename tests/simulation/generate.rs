@@ -206,11 +206,13 @@ fn step(dice: &mut Dice, program: &Program, is_spot: bool) -> Step {
 }
 
 fn moment(dice: &mut Dice) -> Moment {
-    match dice.0.u32(..8) {
+    match dice.0.u32(..9) {
         _ if dice.one_in(16) => Moment::Closed(0),
         0 | 1 => Moment::Mutation(dice.0.usize(1..=8)),
         2 | 3 => Moment::Status("baking", dice.0.u64(..60)),
         4 => Moment::Status("rolling back", dice.0.u64(..60)),
+        // Soon after a stage has been passed, many VMs are about to move.
+        5 | 6 => Moment::Status("stage 2/", dice.0.u64(..20)),
         _ => Moment::Second(dice.0.u64(..400)),
     }
 }
@@ -229,6 +231,7 @@ fn event(dice: &mut Dice, program: &Program, is_spot: bool) -> Event {
             let fault = if dice.one_in(4) { dice.pick(&[Fault::Hang, Fault::Conflict]) } else { dice.pick(&faults) };
             Event::Outage(requests, fault, dice.pick(&[10, 60, 200, 3000]))
         }
+        _ if dice.one_in(4) => Event::Operator(Edit::DeleteTemplate),
         _ => Event::Operator(dice.pick(&[
             Edit::FlipType,
             Edit::OldTemplate,

@@ -23,7 +23,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use coverage::Coverage;
 use planted::Planted;
 
-const FIXED_SEEDS: Range<u64> = 0..300;
+const FIXED_SEEDS: Range<u64> = 0..400;
 
 /// Plays the seeds on every core. Returns what occurred, and a line for each seed that breaks a promise.
 fn hunt(seeds: Range<u64>) -> (Coverage, Vec<String>) {

@@ -19,7 +19,7 @@ pub enum Planted {
     NamesTwice,
     /// It cannot see the update type, and keeps setting its own.
     FightsOperator,
-    /// It takes a stockout for a fault of the template's.
+    /// It takes a stockout or a quota for a fault of the template's.
     BlamesStockout,
     /// A rollback does not put the update policy back.
     KeepsPolicy,
@@ -78,6 +78,7 @@ impl Planted {
         if self == Self::BlamesStockout {
             *reply = String::from_utf8_lossy(reply)
                 .replace("ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", "INVALID_FIELD_VALUE")
+                .replace("QUOTA_EXCEEDED", "INVALID_FIELD_VALUE")
                 .into_bytes();
         }
     }

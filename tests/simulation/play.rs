@@ -77,9 +77,12 @@ impl Stack<'_> {
             async move { world.serve(run, request).await }.boxed()
         });
         let environment = Arc::new(move |name: &str| (name == "MIG_ROLLOUT").then(|| switches.to_owned()));
-        let host = Host::embedded(transport, environment, move |level, text| {
-            (level != Level::Debug).then(|| log(text)).unwrap_or(())
-        });
+        let host = Host::embedded(
+            transport,
+            environment,
+            || jiff::Timestamp::UNIX_EPOCH,
+            move |level, text| (level != Level::Debug).then(|| log(text)).unwrap_or(()),
+        );
         let mut client = ResourceProviderClient::new(ResourceProviderServer::new(Provider::new(Package::Mig, host)));
         let config = json!({
             "project": PROJECT, "region": REGION, "zone": ZONE, "accessToken": "token-of-the-provider",
@@ -139,6 +142,7 @@ impl Stack<'_> {
             self.world.set_last_good(program.content.template);
             self.deployed = program;
         }
+        self.world.restore_templates().await;
         if step.deletes_template {
             self.delete_last_good_template().await;
         }

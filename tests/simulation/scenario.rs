@@ -101,6 +101,8 @@ pub enum Edit {
     OldTemplate,
     /// Adds a label of their own to the all-instances config.
     Label,
+    /// Deletes the last good template, and makes it again after the run.
+    DeleteTemplate,
     EraseJournal,
     DamageJournal,
     /// Writes `pause`, `resume` or `abort` into the journal.

@@ -34,6 +34,7 @@ struct Log {
     history_taken: usize,
     outages: Vec<(&'static str, Fault, Instant)>,
     last_good: &'static str,
+    deleted_templates: Vec<Json>,
 }
 
 impl World {
@@ -340,6 +341,7 @@ impl World {
         let patch = match edit {
             Edit::Label => json!({ "allInstancesConfig": { "properties": { "labels": { "operator": "yes" } } } }),
             _ if journal_of(&group).is_null() => return false,
+            Edit::DeleteTemplate => return self.delete_template(&journal_of(&group)["lastGood"]["templates"][0]).await,
             Edit::FlipType if group["updatePolicy"]["type"] == "PROACTIVE" => {
                 json!({ "updatePolicy": { "type": "OPPORTUNISTIC" } })
             }
@@ -353,6 +355,25 @@ impl World {
         };
         let (status, _) = self.call("PATCH", &format!("/compute/beta/{}", self.group), patch).await;
         status == 200 && self.live_group().await["fingerprint"] != group["fingerprint"]
+    }
+
+    /// Google refuses if the group refers to it.
+    async fn delete_template(&self, path: &Json) -> bool {
+        let path = path.as_str().unwrap();
+        let template = self.get(path).await;
+        let is_deleted = self.call("DELETE", &format!("/compute/beta/{path}"), Json::Null).await.0 == 200;
+        let again = json!({ "name": template["name"], "properties": template["properties"] });
+        self.log().deleted_templates.extend(is_deleted.then_some(again));
+        is_deleted
+    }
+
+    pub async fn restore_templates(&self) {
+        let deleted = std::mem::take(&mut self.log().deleted_templates);
+        for template in deleted {
+            sleep(Duration::from_secs(10)).await;
+            self.call("POST", &format!("/compute/beta/projects/{PROJECT}/global/instanceTemplates"), template).await;
+            sleep(Duration::from_secs(10)).await;
+        }
     }
 
     /// Ends every fault, and gives the VMs time to recover.

@@ -239,7 +239,7 @@ impl Watched {
         }
         let reason =
             if vm.is_idle() && !vm.is_running() { "stopped" } else { "went down, and the group is recreating it" };
-        Some(VmFailure { blames_release: false, ..rules.unhealthy(vm, reason.into()) })
+        Some(VmFailure { reason: reason.into(), advice: None, blames_release: false })
     }
 
     fn is_down(&mut self, vm: &Vm, rules: &Rules) -> Option<VmFailure> {

@@ -6,21 +6,25 @@ use std::time::Duration;
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::roster::{Roster, is_in_service};
-use super::{Command, Ending, Machine, Mode, Observation};
-use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready, vms};
+use super::{Command, Ending, MOST_SETBACKS, Machine, Mode, Observation};
+use crate::fleet::{Action, Advance, Amount, UpdatePolicy, Version, Vm, describe_unready, vms};
 use crate::release::status::time_left;
 use crate::release::{Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
 use crate::runtime::span;
+
+/// Another tool that keeps resetting the description would otherwise keep a release going for ever.
+const MOST_LOST_JOURNALS: usize = 2;
 
 /// How far the current stage has got.
 #[derive(Default)]
 pub struct StageProgress {
     start: Option<Start>,
-    /// The size of the second version. It only grows, or Google would move VMs back.
+    /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
     bake: Option<Bake>,
     /// An earlier run baked it, and stopped for the approval.
     was_baked: bool,
+    lost_bakes: usize,
     batch: Option<Batch>,
 }
 
@@ -29,6 +33,8 @@ pub struct StageProgress {
 struct Start {
     size: usize,
     target: usize,
+    /// It is a wave whose zones have no VM.
+    is_vacant: bool,
 }
 
 struct Bake {
@@ -97,10 +103,13 @@ impl Machine {
         }
         let is_empty = roster.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
         if is_empty {
-            self.pass_stages_up_to(self.spec.stages.len().saturating_sub(1));
+            let mut ahead = self.journal.passed..self.spec.stages.len();
+            let manual = ahead.find(|index| self.spec.stages[*index].manual_wave.is_some());
+            self.pass_stages_up_to(manual.unwrap_or(self.spec.stages.len().saturating_sub(1)));
         }
 
         let stage = self.current_stage();
+        self.follow_scale_in(&stage, roster, look.now);
         let start = self.start_stage(&stage, roster);
         let standing = self.standing(&stage, start, roster);
         if health != Verdict::Pass {
@@ -117,7 +126,7 @@ impl Machine {
             return Some(command);
         }
 
-        let has_no_vms = matches!(stage.extent, Extent::Zones(_)) && standing.updated.is_empty() && roster.size > 0;
+        let has_no_vms = start.is_vacant && standing.updated.is_empty();
         let is_baked = match is_empty || has_no_vms {
             true => standing.has_arrived,
             false => self.bake(&stage, &standing, &health, look),
@@ -146,7 +155,7 @@ impl Machine {
     fn fail(&mut self, gate: usize, failure: Failure) {
         self.journal.refusal = self.spec.refusal_keys.get(gate).filter(|_| failure.blames_release).cloned();
         self.failure = Some(failure);
-        if self.spec.rolls_back { self.begin_rollback(false) } else { self.begin_stop(Ending::Held) }
+        if self.spec.rolls_back { self.begin_rollback() } else { self.begin_stop(Ending::Held) }
     }
 
     fn start_stage(&mut self, stage: &Stage, roster: &Roster) -> Start {
@@ -158,7 +167,21 @@ impl Machine {
             self.journal.stages =
                 self.spec.stages.iter().map(|stage| stage.extent.target(roster.size, listed())).collect();
         }
-        *self.stage.start.insert(Start { size: roster.size, target: stage.extent.target(roster.size, listed()).max(1) })
+        let target = stage.extent.target(roster.size, listed());
+        let is_vacant = matches!(stage.extent, Extent::Zones(_)) && target == 0 && roster.size > 0;
+        *self.stage.start.insert(Start { size: roster.size, target: target.max(1), is_vacant })
+    }
+
+    /// Google keeps to a second version's count however small the group gets, so a percentage is worked out again.
+    fn follow_scale_in(&mut self, stage: &Stage, roster: &Roster, now: Duration) {
+        let is_counted = self.journal.method == Method::SecondVersion && stage.extent.is_share();
+        let Some(start) = self.stage.start.as_mut().filter(|_| is_counted) else { return };
+        let target = stage.extent.target(roster.size, []).max(1);
+        if target < start.target {
+            start.target = target;
+            self.stage.share = 0;
+            self.lists_trusted_from = now + self.spec.timing.list_lag;
+        }
     }
 
     fn standing<'a>(&self, stage: &Stage, start: Start, roster: &Roster<'a>) -> Standing<'a> {
@@ -211,7 +234,9 @@ impl Machine {
     pub(super) fn describe_unready(&self, roster: &Roster) -> Vec<String> {
         let condition = |vm: &Vm| {
             let mut parts = vec![vm.condition()];
-            parts.extend(vm.last_error().map(|error| format!("{}: {}", error.code, error.reason())));
+            parts.extend(
+                vm.last_error().map(|error| format!("{}: {}", error.code, error.reason().trim_end_matches('.'))),
+            );
             parts.extend(self.health.excuse(vm).map(str::to_owned));
             parts.extend((!self.has_release(vm)).then(|| "without the release".into()));
             parts.join(", ")
@@ -357,6 +382,10 @@ impl Machine {
             self.journal.phase = Phase::Updating;
             self.journal.bake_ends = None;
             self.stage.was_baked = false;
+            self.stage.lost_bakes += 1;
+            if self.stage.lost_bakes <= MOST_SETBACKS {
+                self.progress = Advance::default();
+            }
         }
     }
 
@@ -393,6 +422,11 @@ impl Machine {
 
     /// A stage is passed because the journal says so, and the journal is gone.
     pub(super) fn start_over(&mut self, now: Duration) {
+        self.lost_journals += 1;
+        if self.lost_journals > MOST_LOST_JOURNALS {
+            self.restart_at(0);
+            return self.begin_stop(Ending::Overruled("kept erasing the journal from the group's description".into()));
+        }
         self.warnings.push(
             "the release's journal has gone from the group's description, so it starts again at the first stage".into(),
         );

@@ -14,7 +14,7 @@ pub enum Side {
 
 /// So many of the patches that bring in one side's other settings.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Settings {
+pub struct SettingsSent {
     pub side: Side,
     pub patches: usize,
 }
@@ -24,7 +24,7 @@ pub struct Layout {
     pub versions: Vec<Version>,
     pub policy: UpdatePolicy,
     /// `None` leaves them as they are.
-    pub settings: Option<Settings>,
+    pub settings: Option<SettingsSent>,
     /// How many VMs to add for a surge.
     pub growth: usize,
     pub journal: Option<Journal>,
@@ -63,7 +63,7 @@ impl Machine {
         Layout {
             versions: setup.versions.clone(),
             policy,
-            settings: Some(Settings { side, patches: setup.settings.len() }),
+            settings: Some(SettingsSent { side, patches: setup.settings.len() }),
             growth: 0,
             journal: Some(self.journal.clone()),
         }
@@ -76,10 +76,10 @@ impl Machine {
 
     pub(super) fn patch_body(&mut self, mut layout: Layout, group: &Group) -> Option<Json> {
         let mut body = JsonMap::new();
-        if let Some(Settings { side, patches }) = layout.settings {
+        if let Some(SettingsSent { side, patches }) = layout.settings {
             let sent = self.written.settings().filter(|sent| sent.side == side).map_or(0, |sent| sent.patches);
             if sent + 1 < patches {
-                let settings = Some(Settings { side, patches: sent + 1 });
+                let settings = Some(SettingsSent { side, patches: sent + 1 });
                 layout = Layout { settings, ..Layout::unchanged(group, &self.journal) };
             }
             body.extend(self.setup(side).settings.get(sent).and_then(Json::as_object).cloned().unwrap_or_default());

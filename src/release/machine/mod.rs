@@ -91,7 +91,8 @@ pub enum Ending {
     Paused,
     /// It is held, because the last good template of this name is gone.
     NoWayBack(String),
-    RollbackStalled {
+    /// A rollback, or the removal of a surge, has got no further within the progress deadline.
+    Stalled {
         reason: String,
         details: Vec<String>,
     },
@@ -144,6 +145,7 @@ pub struct Machine {
     gives_up: bool,
     progress: Advance,
     setbacks: usize,
+    lost_journals: usize,
     /// Since when the goal has looked reached, by a list that may be behind.
     done_since: Option<Duration>,
     last_look: Duration,
@@ -191,6 +193,7 @@ impl Machine {
             gives_up: false,
             progress: Advance::default(),
             setbacks: 0,
+            lost_journals: 0,
             done_since: None,
             last_look: Duration::ZERO,
             last_size: None,
@@ -202,9 +205,9 @@ impl Machine {
             spec,
         };
         match machine.spec.goal {
-            Goal::Release if machine.must_clear_the_way() => machine.begin_rollback(true),
+            Goal::Release if machine.must_clear_the_way() => machine.begin_clearing_the_way(),
             Goal::Release => {}
-            Goal::RollBack => machine.begin_rollback(false),
+            Goal::RollBack => machine.begin_rollback(),
             Goal::Hold => machine.begin_stop(Ending::Held),
             Goal::Unstage => machine.enter(Mode::Closing(Ending::Unstaged)),
         }
@@ -224,6 +227,9 @@ impl Machine {
         if self.read_error.take().is_some() {
             self.forgive_setback();
         }
+        if self.requested.find_landed(look.vms) {
+            self.command_error = None;
+        }
         self.follow_journal(look, &description);
         let is_first_look = self.last_size.is_none();
         let roster = self.take_count(look.group, look.vms, look.now);
@@ -231,8 +237,15 @@ impl Machine {
         if is_first_look && roster.list_is_behind && self.journal.method == Method::ByName {
             self.lists_trusted_from = look.now + self.spec.timing.list_lag;
         }
+        if is_first_look && roster.extra > 0 {
+            self.warnings.push(format!(
+                "an earlier run left {} of a surge, so the group will go back to its size of {}",
+                crate::fleet::vms(roster.extra),
+                roster.size
+            ));
+        }
         self.last_look = look.now;
-        self.remark = None;
+        self.remark = (look.now < self.lists_trusted_from).then(|| "letting the list of VMs catch up".into());
         // A mode that gives no command has handed over to another.
         loop {
             let command = match self.mode.clone() {
@@ -317,6 +330,7 @@ impl Machine {
             (Some(Request::Pause), Mode::Forward | Mode::RollingBack) => self.pause(look.now),
             (Some(Request::Resume), Mode::Paused { resumes, .. }) => self.resume(*resumes, look.now),
             (Some(Request::Abort), Mode::Forward | Mode::Paused { .. }) => self.abort(),
+            (Some(Request::Abort), Mode::RollingBack) if self.rollback.clears_the_way => self.abort(),
             _ => {}
         }
     }
@@ -460,9 +474,12 @@ impl Machine {
         let mut parts = Vec::new();
         if self.is_going_back() {
             parts.push(format!(
-                "rolling back: {} to go, {serving}/{size} healthy",
-                crate::fleet::vms(self.rollback.left)
+                "rolling back: {} to go, {}/{size} healthy",
+                crate::fleet::vms(self.rollback.left),
+                serving.min(size)
             ));
+        } else if self.spec.goal != Goal::Release {
+            parts.push("ending the unfinished release".into());
         } else {
             let (stage, stages) = (self.journal.passed + 1, self.spec.stages.len());
             parts.push(format!("stage {stage}/{stages}: {booted}/{size} updated, {healthy} healthy"));
@@ -486,8 +503,13 @@ impl Machine {
 
     /// The last patch of a release. It puts the update policy back, and removes the journal.
     fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
-        if self.is_stalled(0, roster.extra, look.now) && self.is_hindered() {
+        let is_stalled = self.is_stalled(0, roster.extra, look.now);
+        if is_stalled && self.is_hindered() {
             return Command::GiveUp;
+        }
+        if is_stalled && roster.extra > 0 {
+            let reason = format!("the {} of a surge could not be removed in time", crate::fleet::vms(roster.extra));
+            return self.end(Ending::Stalled { reason, details: self.describe_unready(roster) });
         }
         if roster.extra > 0 {
             return self.remove_extra_vms(look, roster);

@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::roster::{Roster, is_in_service};
 use super::{Command, Machine, Observation};
 use crate::fleet::{Action, Budget, Group, Vm, vms};
-use crate::release::{Pacing, release_of};
+use crate::release::{Goal, Pacing, release_of};
 
 /// Google's limit for one request.
 const LARGEST_BATCH: usize = 1000;
@@ -100,8 +100,8 @@ impl Machine {
         }
         let [least, most] = actions;
         match next {
-            Move::Update(batch) => Some(Command::Update { vms: self.requested.note(&batch, false), least, most }),
-            Move::Delete(batch) => Some(Command::Delete(self.requested.note(&batch, true))),
+            Move::Update(batch) => Some(Command::Update { vms: self.requested.note_update(&batch), least, most }),
+            Move::Delete(batch) => Some(Command::Delete(self.requested.note_deletion(&batch))),
             Move::Add(_) | Move::Wait => None,
         }
     }
@@ -164,13 +164,17 @@ impl Machine {
         batch
     }
 
-    /// Those that serve least, then those of an open release, then those of the fullest zone.
+    /// Those that serve least, then those that would have to move, then those of the fullest zone.
     fn least_missed<'a>(&self, mut candidates: Vec<&'a Vm>, count: usize, roster: &Roster) -> Vec<&'a Vm> {
         let mut zones = zone_sizes(roster);
         let is_released = |vm: &Vm| self.journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
+        let is_wanted = |vm: &Vm| match self.spec.goal {
+            Goal::Unstage => self.spec.target.versions.iter().any(|version| version.name == vm.version.name),
+            _ => !is_released(vm),
+        };
         let mut chosen = Vec::new();
         while chosen.len() < count.min(LARGEST_BATCH) {
-            let rank = |vm: &Vm| (self.cost(vm), !is_released(vm), std::cmp::Reverse(zones.get(vm.zone()).copied()));
+            let rank = |vm: &Vm| (self.cost(vm), is_wanted(vm), std::cmp::Reverse(zones.get(vm.zone()).copied()));
             let Some(index) = (0..candidates.len()).min_by_key(|index| rank(candidates[*index])) else { break };
             let vm = candidates.swap_remove(index);
             zones.entry(vm.zone().to_owned()).and_modify(|size| *size -= 1);

@@ -1,6 +1,6 @@
 //! Whether the group is still as this run left it, or someone else has stepped in.
 
-use super::layout::{Layout, Settings};
+use super::layout::{Layout, SettingsSent};
 use super::{Ending, Machine};
 use crate::fleet::Group;
 use crate::release::{Description, Journal};
@@ -12,7 +12,7 @@ pub struct Written {
     known: Option<Layout>,
     /// The patches that have been sent since. Their fingerprint lets at most one of them land.
     unconfirmed: Vec<Layout>,
-    settings: Option<Settings>,
+    settings: Option<SettingsSent>,
     pub may_have_landed: bool,
 }
 
@@ -41,7 +41,7 @@ impl Written {
         self.accept(layout);
     }
 
-    pub fn settings(&self) -> Option<Settings> {
+    pub fn settings(&self) -> Option<SettingsSent> {
         self.settings
     }
 
@@ -68,7 +68,7 @@ impl Written {
         let has_landed = |sent: &Layout| match &self.known {
             Some(known) if known.journal != sent.journal && live.journal == sent.journal => true,
             Some(known) => has_shape(group, sent) && !has_shape(group, known),
-            None => live.journal == sent.journal || is_same_run(live.journal.as_ref(), sent.journal.as_ref()),
+            None => is_same_run(live.journal.as_ref(), sent.journal.as_ref()),
         };
         let landed = self.unconfirmed.iter().rev().find(|sent| has_landed(sent)).cloned();
         landed.map(|layout| self.confirm(layout)).is_some()

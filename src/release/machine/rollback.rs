@@ -15,7 +15,7 @@ use crate::runtime::span;
 #[derive(Default)]
 pub struct Rollback {
     /// It only takes superseded releases off the VMs, and then the release begins.
-    clears_the_way: bool,
+    pub clears_the_way: bool,
     /// The VMs that it does not wait for: those that never had the release, and successors that have served.
     /// `None` before the first look.
     bystanders: Option<BTreeSet<String>>,
@@ -39,12 +39,15 @@ impl Machine {
         self.journal.method == Method::SecondVersion && !self.journal.superseded.is_empty() && !self.spec.is_under_way
     }
 
-    pub(super) fn begin_rollback(&mut self, clears_the_way: bool) {
-        self.rollback = Rollback { clears_the_way, ..Rollback::default() };
-        if !clears_the_way {
-            self.journal.phase = Phase::RollingBack;
-            self.journal.bake_ends = None;
-        }
+    pub(super) fn begin_clearing_the_way(&mut self) {
+        self.rollback = Rollback { clears_the_way: true, ..Rollback::default() };
+        self.enter(Mode::RollingBack);
+    }
+
+    pub(super) fn begin_rollback(&mut self) {
+        self.rollback = Rollback::default();
+        self.journal.phase = Phase::RollingBack;
+        self.journal.bake_ends = None;
         self.has_found_way_back = false;
         self.enter(Mode::RollingBack);
     }
@@ -54,7 +57,7 @@ impl Machine {
             let reason = "an operator aborted it".to_owned();
             self.failure = Some(Failure { reason, details: Vec::new(), blames_release: false });
         }
-        self.begin_rollback(false);
+        self.begin_rollback();
     }
 
     /// `None` when it is over.
@@ -202,7 +205,8 @@ impl Machine {
         self.patch_towards(layout, look.group)
     }
 
-    /// Google counts a VM that is down for reasons of its own against the budget, and may then move nothing.
+    /// Google counts a VM that is down for reasons of its own against the budget, and may then move nothing. It
+    /// divides the budget among the zones, but a zone with room in it has by then no VM left to move.
     fn raise_allowance_if_blocked(&mut self, is_blocked: bool, down: usize, now: Duration) {
         let rollback = &mut self.rollback;
         rollback.allowance = rollback.allowance.min(down);
@@ -231,7 +235,7 @@ impl Machine {
         }
         let deadline = span(self.spec.timing.progress_deadline);
         let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());
-        self.begin_stop(Ending::RollbackStalled { reason, details });
+        self.begin_stop(Ending::Stalled { reason, details });
         None
     }
 

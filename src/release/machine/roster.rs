@@ -48,6 +48,8 @@ pub struct Requested {
     latest: Vec<String>,
     /// Those in the latest that Google refused.
     refused: Vec<String>,
+    /// Those in the latest, if it got no answer.
+    in_doubt: Vec<String>,
     has_deleted: bool,
 }
 
@@ -61,7 +63,16 @@ struct Entry {
 
 impl Requested {
     /// Returns their links.
-    pub fn note(&mut self, vms: &[&Vm], is_deleted: bool) -> Vec<String> {
+    pub fn note_update(&mut self, vms: &[&Vm]) -> Vec<String> {
+        self.note(vms, false)
+    }
+
+    /// Returns their links.
+    pub fn note_deletion(&mut self, vms: &[&Vm]) -> Vec<String> {
+        self.note(vms, true)
+    }
+
+    fn note(&mut self, vms: &[&Vm], is_deleted: bool) -> Vec<String> {
         self.has_deleted |= is_deleted;
         self.latest = vms.iter().map(|vm| vm.name().to_owned()).collect();
         for vm in vms {
@@ -81,10 +92,24 @@ impl Requested {
                 self.by_name.entry(name.clone()).and_modify(|entry| entry.expires = Some(settled));
             }
         }
+        self.in_doubt = if matches!(outcome, Outcome::Unknown(_)) { latest.clone() } else { Vec::new() };
         let refused = if matches!(outcome, Outcome::Refused(_)) { latest } else { Vec::new() };
         let is_repeated = refused.iter().any(|name| self.refused.contains(name)) && refused.len() >= self.refused.len();
         self.refused = refused;
         is_repeated
+    }
+
+    /// Whether the list now shows that a request which got no answer has arrived.
+    pub fn find_landed(&mut self, vms: &[Vm]) -> bool {
+        let has_moved = |name: &String| {
+            let listed = vms.iter().find(|vm| vm.name() == name && vm.pool().is_some());
+            self.by_name.get(name).is_some_and(|entry| listed.is_none_or(|vm| vm.version.name != entry.version))
+        };
+        let has_landed = self.in_doubt.iter().any(has_moved);
+        if has_landed {
+            self.in_doubt.clear();
+        }
+        has_landed
     }
 
     pub fn has_deleted(&self) -> bool {

@@ -229,7 +229,7 @@ fn client_side() -> Table {
     let goal = "What to wait for: `STABLE`, when no VM has an action under way, or `UPDATED`, when every VM also has the \
                 latest configuration.";
     let deadline = "Seconds after which a wait fails if no VM has got any further. With `rollout` it defaults to 600 more than the \
-                    auto-healing delay; otherwise only the timeout ends a wait.";
+                    delays that the group declares; otherwise only the timeout ends a wait.";
     vec![
         deletion_policy_row(),
         Property::new("waitForInstances", Type::Bool, "Whether a create or an update waits for the VMs.")

@@ -80,3 +80,18 @@ fn an_approval_that_nothing_asks_for_is_warned_of() {
     let [run] = play(Scenario::of(first, [Step::up(&next)]));
     assert_mentions(run.previewed(), &["rollout.approval"]);
 }
+
+#[test]
+fn dropping_rollout_to_send_out_a_release_that_has_failed_is_warned_of() {
+    for on_failure in ["HOLD", "ROLLBACK"] {
+        let first = Program::usual().staged(|rollout| rollout.on_failure = Some(on_failure));
+        let bad = first.on("sours");
+        let [_, run] = play(Scenario::of(first, [Step::up(&bad), Step::up(&Program { rollout: None, ..bad })]));
+        for text in [run.previewed(), &run.said()] {
+            assert_mentions(
+                text,
+                &["has failed its gate before (1 VM with the release failed)", "no gate will stop it"],
+            );
+        }
+    }
+}

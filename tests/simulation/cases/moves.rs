@@ -50,7 +50,8 @@ fn a_release_whose_final_wait_was_cancelled_does_not_run_again_and_can_be_taken_
         let [run, again] = play(Scenario::of(first.clone(), [cancelled.clone(), Step::up(&next)]));
         run.assert_failed(&["cancelled"]);
         again.assert_succeeded();
-        assert_eq!((run.moves().len(), again.moves().len()), (6, 0));
+        // The one VM makes up for the deleted one.
+        assert_eq!((run.moves().len(), again.moves().len()), (6, 1));
 
         let [_, revert] = play(Scenario::of(first.clone(), [cancelled, Step::up(&first)]));
         revert.assert_succeeded();

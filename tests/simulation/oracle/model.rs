@@ -389,7 +389,7 @@ impl Model {
             }
             Event::Operator(Edit::Label) => self.is_relabelled = true,
             Event::Operator(Edit::EraseJournal | Edit::DamageJournal) => self.has_lost_journal = true,
-            Event::Operator(Edit::Request(_)) => {}
+            Event::Operator(Edit::Request(_) | Edit::DeleteTemplate) => {}
         }
         self.largest_size = self.largest_size.max(self.size);
         self.set_group(group);

@@ -118,3 +118,82 @@ fn no_vm_is_named_by_a_list_that_does_not_show_an_earlier_update_yet() {
     assert_eq!(bench.act(), "wait");
     assert_eq!(bench.show("b", OLD, Recreating).after(A_WHILE).act(), "update b");
 }
+
+fn wave(zone: &str, manual_wave: Option<usize>) -> Stage {
+    Stage { manual_wave, ..stage(Extent::Zones([zone.to_owned()].into()), 60) }
+}
+
+#[test]
+fn a_wave_whose_only_vm_is_deleted_in_its_bake_does_not_pass() {
+    let mut vms = two_old_vms();
+    vms[1].instance = "zones/b/instances/b".into();
+    let mut bench = Bench::new(Spec { stages: vec![wave("a", None), stage(Extent::All, 0)], ..spec(1) }, vms);
+    assert_eq!(bench.act(), "update a");
+    bench.show("a", NEW, Serving).act();
+    bench.vms.retain(|vm| vm.name() != "a");
+    bench.group["targetSize"] = json!(1);
+    assert_eq!((bench.after(A_WHILE).act().as_str(), bench.journal().passed), ("wait", 0));
+}
+
+#[test]
+fn an_empty_group_skips_no_approval() {
+    let stages = vec![wave("a", Some(1)), stage(Extent::All, 0)];
+    let mut bench = Bench::new(Spec { stages, wants_no_vms: true, ..spec(1) }, []);
+    assert_eq!(bench.act(), ended(Ending::AwaitsApproval));
+}
+
+#[test]
+fn an_abort_is_obeyed_while_an_earlier_release_is_still_being_cleared_away() {
+    let mut spec = by_google(spec(1));
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = Bench::new(spec, [vm("a", "mig-4567abcd", Serving)]);
+    bench.act();
+    bench.set_journal(&Journal { request: Some(Request::Abort), ..bench.journal() });
+    bench.act();
+    assert_eq!(bench.journal().phase, Phase::RollingBack);
+}
+
+#[test]
+fn a_lost_reply_is_no_excuse_for_a_canary_that_then_never_comes_up() {
+    let mut bench = Bench::new(spec(1), two_old_vms());
+    let naming = bench.act_until_vms_are_concerned();
+    bench.machine.record(&naming, Outcome::Unknown("no reply".into()), bench.now);
+    bench.show("a", NEW, Recreating).act();
+    bench.after(600).act();
+    assert_eq!(bench.journal().phase, Phase::RollingBack);
+}
+
+#[test]
+fn a_journal_that_keeps_being_erased_ends_the_run_with_the_group_stopped() {
+    let mut bench = Bench::new(by_google(spec(1)), two_old_vms());
+    for _ in 0..3 {
+        assert_eq!(bench.after(A_WHILE).act(), "wait");
+        bench.group["description"] = json!("");
+    }
+    bench.act();
+    assert!(bench.after(A_WHILE).act().contains("kept erasing the journal"));
+    assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+}
+
+#[test]
+fn a_closing_patch_that_failed_is_sent_again_although_the_group_never_had_a_journal() {
+    let mut bench = Bench::new(Spec { goal: Goal::Unstage, ..spec(1) }, two_old_vms());
+    let patch = bench.next();
+    bench.machine.record(&patch, Outcome::Unknown("503".into()), bench.now);
+    assert_eq!(bench.next(), patch);
+}
+
+#[test]
+fn a_scale_in_lowers_the_second_version_to_the_stages_share() {
+    let stages = vec![stage(Extent::Percent(50), 60), stage(Extent::All, 0)];
+    let vms: Vec<_> = (0..10).map(|number| vm(&number.to_string(), OLD, Serving)).collect();
+    let mut bench = Bench::new(Spec { stages, ..by_google(spec(1)) }, vms);
+    bench.act();
+    bench.vms.truncate(4);
+    bench.group["targetSize"] = json!(4);
+    bench.show("0", NEW, Serving).act();
+    assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+    bench.after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"], json!({ "fixed": 2 }));
+    assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
+}

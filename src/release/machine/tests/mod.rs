@@ -138,24 +138,34 @@ impl Bench {
         self.machine.next(&Observation { group: &group, vms: &self.vms, verdicts, now: self.now, usual_gap })
     }
 
-    /// Carries out commands up to the first that is about VMs, or the end. Returns that in words.
-    fn act(&mut self) -> String {
+    /// Carries out commands up to the first that is about VMs, a wait or the end, which it returns.
+    fn act_until_vms_are_concerned(&mut self) -> Command {
         loop {
             let command = self.next();
-            self.machine.record(&command, Outcome::Done, self.now);
-            let names = |links: &[String]| links.iter().map(|link| last_segment(link)).collect::<Vec<_>>().join(" ");
-            match command {
-                Command::Patch(body) => merge(&mut self.group, &body),
+            match &command {
+                Command::Patch(body) => merge(&mut self.group, body),
                 Command::Stop => self.stop(),
                 Command::FindTemplates(_) => {}
-                Command::Update { vms, .. } => return format!("update {}", names(&vms)),
-                Command::Delete(vms) => {
-                    self.group["targetSize"] = json!(self.size() - vms.len());
-                    return format!("delete {}", names(&vms));
-                }
-                other => return format!("{other:?}").to_lowercase(),
+                _ => return command,
             }
+            self.machine.record(&command, Outcome::Done, self.now);
         }
+    }
+
+    /// The same, but it carries that command out too, and returns it in words.
+    fn act(&mut self) -> String {
+        let command = self.act_until_vms_are_concerned();
+        let names = |links: &[String]| links.iter().map(|link| last_segment(link)).collect::<Vec<_>>().join(" ");
+        let words = match &command {
+            Command::Update { vms, .. } => format!("update {}", names(vms)),
+            Command::Delete(vms) => {
+                self.group["targetSize"] = json!(self.size() - vms.len());
+                format!("delete {}", names(vms))
+            }
+            other => return format!("{other:?}").to_lowercase(),
+        };
+        self.machine.record(&command, Outcome::Done, self.now);
+        words
     }
 
     fn stop(&mut self) {

@@ -50,3 +50,12 @@ fn a_surge_is_not_forgotten_with_a_journal_that_someone_erases_at_once() {
     bench.act();
     assert_eq!(bench.journal().surge, Some(Surge { size: 1, added: 1 }));
 }
+
+#[test]
+fn a_release_that_is_no_longer_staged_gives_up_old_vms_for_its_surge() {
+    let mut spec = Spec { goal: Goal::Unstage, follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("added", NEW, Serving), vm("a", OLD, Serving)]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "delete a");
+}

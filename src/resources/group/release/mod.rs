@@ -55,6 +55,7 @@ fn properties_of(bits: u32) -> impl Iterator<Item = &'static str> {
 pub async fn apply(update: &mut Update) -> Result<(), Error> {
     let proposal = Proposal::of(update).await?;
     let course = proposal.change.course();
+    proposal.warn_if_it_has_failed(&update.run);
     if course == Course::Plain {
         return update.converge().await;
     }

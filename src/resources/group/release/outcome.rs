@@ -3,7 +3,7 @@
 use super::switches::VARIABLE;
 use crate::google::last_segment;
 use crate::lifecycle::Error;
-use crate::release::{Ending, Failure, Goal, Report, Status};
+use crate::release::{Ending, Failure, Goal, Method, Report, Status};
 use crate::runtime::explain;
 
 /// `last_good` are the paths of the templates that a rollback goes back to.
@@ -12,12 +12,15 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
     let Status { release, stage, stage_count, updated, total, approval, .. } = &status;
     let good = last_good.iter().map(|path| last_segment(path)).collect::<Vec<_>>().join(" and ");
     let spread = format!("{updated} of {total} VMs have it");
-    let held = format!("The release is held: {spread}. Reverting the program takes it off them.");
+    let mut held = format!("The release is held: {spread}. Reverting the program takes it off them.");
+    if journal.as_ref().is_some_and(|journal| journal.method == Method::ByName) {
+        held += " Until then it is the group's only version, which any VM that Google adds will get.";
+    }
     let unsent_stop = unsent_stop.map(|error| {
         format!(
             "The release could not be stopped, so VMs may go on moving, up to the size of the current stage: {}. To \
              stop them, make the group's update policy OPPORTUNISTIC.",
-            explain(&error)
+            clause(&error)
         )
     });
 
@@ -55,7 +58,7 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
             let problem = format!("release {release} was paused by an operator, and not resumed: {spread}");
             (Some(Error::Halted(problem)), vec!["To go on, run `pulumi up`; to go back, revert the program.".into()])
         }
-        Ok(Ending::RollbackStalled { reason, details }) => (Some(Error::Unready(reason)), details),
+        Ok(Ending::Stalled { reason, details }) => (Some(Error::Unready(reason)), details),
         Ok(Ending::Overruled(change)) => {
             let problem =
                 format!("someone else {change} during release {release}, so this run has left the group to them");
@@ -80,8 +83,8 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
             .with_details(details));
     };
     let unfinished = error.map(|error| match status.phase {
-        crate::release::Phase::RollingBack => format!("The rollback to {good} is unfinished: {}.", explain(&error)),
-        _ => format!("Then {}.", explain(&error)),
+        crate::release::Phase::RollingBack => format!("The rollback to {good} is unfinished: {}.", clause(&error)),
+        _ => format!("Then {}.", clause(&error)),
     });
     let next_time = match blames_release {
         true => format!("This release is refused from now on, unless a run has {VARIABLE}=retry."),
@@ -90,4 +93,9 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
     let lines = evidence.into_iter().chain(unfinished).chain(details).chain([next_time]).collect();
     Err(Error::Halted(format!("release {release} failed at stage {stage} of {stage_count}: {reason}"))
         .with_details(lines))
+}
+
+/// Google's own words may end in a full stop.
+fn clause(error: &(dyn std::error::Error + 'static)) -> String {
+    explain(error).trim_end_matches('.').to_owned()
 }

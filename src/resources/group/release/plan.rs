@@ -75,15 +75,11 @@ impl Reader<'_> {
         self.get(outputs.get("versions").item(0).get("instanceTemplate")).await
     }
 
-    /// What keeps us from adding VMs in place of old ones, or makes that needless.
-    async fn surge_obstacle(&self, proposal: &Proposal) -> Result<Option<&'static str>, Error> {
-        if let Some(obstacle) = proposal.change.surge_obstacle() {
-            return Ok(Some(obstacle));
-        }
-        let desired = Settings(&proposal.desired);
-        let takes_none_down = |size| desired.budget(size).is_some_and(|budget| budget.unavailable == 0);
-        if !takes_none_down(desired.size(Pool::Running).unwrap_or_default()) {
-            return Ok(Some("an unavailable budget"));
+    /// What keeps us from adding VMs in place of old ones. Google is asked only if that `is_needed`.
+    async fn surge_obstacle(&self, proposal: &Proposal, is_needed: bool) -> Result<Option<&'static str>, Error> {
+        let of_settings = proposal.change.surge_obstacle();
+        if of_settings.is_some() || !is_needed {
+            return Ok(of_settings);
         }
         match surge_obstacle(self.run).await {
             Err(_) if self.occasion == Occasion::Preview => Ok(None),
@@ -111,8 +107,12 @@ impl Plan {
         occasion: Occasion,
     ) -> Result<Admission, Error> {
         let reader = Reader { run: &update.run, occasion };
-        let surge_obstacle = reader.surge_obstacle(proposal).await?;
-        let for_open_release = |goal| Box::new(Self::for_open_release(goal, proposal, surge_obstacle.is_none()));
+        let desired = Settings(&proposal.desired);
+        let budget = desired.budget(desired.size(Pool::Running).unwrap_or_default());
+        let needs_surge = budget.is_some_and(|budget| budget.unavailable == 0);
+        let surge_obstacle = reader.surge_obstacle(proposal, needs_surge).await?;
+        let can_surge = needs_surge && surge_obstacle.is_none();
+        let for_open_release = |goal| Box::new(Self::for_open_release(goal, proposal, can_surge));
         let release = match course {
             Course::Release(release) => release,
             Course::Revert => {
@@ -130,15 +130,16 @@ impl Plan {
         let (base, template) = (reader.template(&proposal.good).await?, reader.template(&proposal.desired).await?);
         let change = &proposal.change;
         let method = match change.method(release, id, vms, !matches!(base, Found::Absent)) {
-            _ if keeps_naming_vms(proposal, release, id, surge_obstacle) => Method::ByName,
+            _ if keeps_naming_vms(proposal, release, id, can_surge) => Method::ByName,
             method => method,
         };
 
         let (refusal_keys, failed) = refusals(&reader, proposal, id).await?;
-        let zones = Settings(&proposal.desired).zone_count();
+        let zones = desired.zone_count();
         let refusal = match id.filter(|_| !failed.is_empty() && !switches.retry) {
             Some(id) => Some(format!(
-                "release {id} has failed its gate before. Fix it or revert the program, or try it again with {VARIABLE}=retry"
+                "{}. Fix it or revert the program, or try it again with {VARIABLE}=retry",
+                proposal.record.describe_failure(id)
             )),
             None => change.objection(release, method, surge_obstacle, zones, vms),
         };
@@ -175,7 +176,7 @@ impl Plan {
             release: Some(release.clone()),
             stages,
             unknown_stages,
-            can_surge: surge_obstacle.is_none() && !change.follows_plan,
+            can_surge: can_surge && !change.follows_plan,
             is_preemptible: scheduling["preemptible"] == true || scheduling["provisioningModel"] == "SPOT",
             check_urls,
             refusal_keys,
@@ -203,10 +204,10 @@ impl Plan {
 }
 
 /// A release that began by name goes on so if it can: Google may have refused its second version.
-fn keeps_naming_vms(proposal: &Proposal, release: &Release, id: Option<&str>, surge_obstacle: Option<&str>) -> bool {
+fn keeps_naming_vms(proposal: &Proposal, release: &Release, id: Option<&str>, can_surge: bool) -> bool {
     let began_so = |open: &Journal| Some(open.release.as_str()) == id && open.method == Method::ByName;
     let takes_vms_down = proposal.change.desired.policy.unavailable != Amount::Fixed(0);
-    let can_surge = surge_obstacle.is_none() && release.least_action == Action::Replace;
+    let can_surge = can_surge && release.least_action == Action::Replace;
     proposal.change.open.as_ref().is_some_and(began_so) && (takes_vms_down || can_surge)
 }
 
@@ -254,7 +255,7 @@ fn opening_journal(
     let mut change = proposal.change.clone();
     let status = &proposal.record.status;
     if let Some(open) =
-        change.open.as_mut().filter(|_| proposal.record.is_only_account(run) && status.stage_count == stages.len())
+        change.open.as_mut().filter(|_| proposal.record.is_from_0_1_0(run) && status.stage_count == stages.len())
     {
         open.passed = status.stage.saturating_sub(1);
         open.passed_digest = digest_of_passed(stages, open.passed);

@@ -27,6 +27,7 @@ pub struct Staged {
 pub async fn staged(update: &Update, vms: &[Vm]) -> Result<Option<Staged>, Error> {
     let proposal = Proposal::of(update).await?;
     let course = proposal.change.course();
+    proposal.warn_if_it_has_failed(&update.run);
     if matches!(course, Course::Plain | Course::Unstage) {
         return Ok(None);
     }

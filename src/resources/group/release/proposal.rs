@@ -1,5 +1,6 @@
 //! A group as it was last good, as it is, and as the program would have it: as property trees, and typed.
 
+use super::identity::Identity;
 use super::record::Record;
 use super::{RELEASED, bits_of, properties_of};
 use crate::fleet::{Amount, Pool, STATEFUL_LISTS, Settings, Version, count, path_of};
@@ -28,21 +29,21 @@ impl Proposal {
     pub async fn of(update: &Update) -> Result<Self, Error> {
         let record = Record::of(&update.run)?;
         let open = record.open_journal(&update.run).await?;
-        let proposal = Self::beside(open, record, update).await?;
+        let proposal = Self::with_open_release(open, record, update).await?;
 
         // Without its journal, a release is taken to have changed everything, unless the program is that very release.
         let id = proposal.identity().map(|identity| identity.id);
         let is_guessed = |open: &Journal| open.content.is_empty() && Some(&open.release) == id.as_ref();
         let Some(open) = proposal.change.open.clone().filter(is_guessed) else { return Ok(proposal) };
         let changed = Journal::POLICY | bits_of(|name| proposal.good.get(name) != proposal.desired.get(name));
-        let mut proposal = Self::beside(Some(Journal { changed, ..open }), proposal.record, update).await?;
+        let mut proposal = Self::with_open_release(Some(Journal { changed, ..open }), proposal.record, update).await?;
         if let Some((identity, open)) = proposal.identity().zip(proposal.change.open.as_mut()) {
             open.content = identity.content;
         }
         Ok(proposal)
     }
 
-    async fn beside(open: Option<Journal>, record: Record, update: &Update) -> Result<Self, Error> {
+    async fn with_open_release(open: Option<Journal>, record: Record, update: &Update) -> Result<Self, Error> {
         let run = &update.run;
         let (live, wanted) = (run.outputs(), run.wanted.clone());
         let projection = match &open {
@@ -78,6 +79,15 @@ impl Proposal {
             chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
         };
         Ok(Self { good, live, desired, wanted, template, change, record })
+    }
+
+    /// For an update that is not staged. To drop `rollout` is to waive the gates, but not in silence.
+    pub fn warn_if_it_has_failed(&self, run: &Run) {
+        let Some(Identity { id, .. }) = self.identity().filter(|_| !self.change.is_staged) else { return };
+        if self.record.has_failed(&id) {
+            let failure = self.record.describe_failure(&id);
+            run.context().reporter().warn(&format!("{failure}, and without `rollout` no gate will stop it"));
+        }
     }
 
     /// The sizes that grow while the group's only version is an open release, which each new VM would get.

@@ -45,6 +45,17 @@ impl Record {
         self.failed.truncate(REMEMBERED_FAILURES);
     }
 
+    pub fn has_failed(&self, id: &str) -> bool {
+        self.failed.iter().any(|key| key.starts_with(id))
+    }
+
+    /// With the reason, while that is remembered.
+    pub fn describe_failure(&self, id: &str) -> String {
+        let Status { release, message, .. } = &self.status;
+        let reason = if release == id && !message.is_empty() { format!(" ({message})") } else { String::new() };
+        format!("release {id} has failed its gate before{reason}")
+    }
+
     fn store(&self, run: &mut Run) {
         run.set_output("rolloutStatus", serde_json::to_value(&self.status).unwrap_or_default().into());
         run.set_memo(serde_json::to_value(self).unwrap_or_default());
@@ -68,7 +79,7 @@ impl Record {
     }
 
     /// Whether version 0.1.0 left a release open, whose stages are then passed because this record says so.
-    pub fn is_only_account(&self, run: &Run) -> bool {
+    pub fn is_from_0_1_0(&self, run: &Run) -> bool {
         self.open.is_none() && !run.checkpoint().is_null() && journal::of(run.object()).is_none()
     }
 

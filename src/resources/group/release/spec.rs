@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::{Map as JsonMap, Value as Json};
 
 use super::plan::Plan;
@@ -65,7 +64,7 @@ impl Plan {
             is_preemptible: self.is_preemptible,
             max_unhealthy: count(wanted.at("rollout.maxUnhealthy")).unwrap_or_default(),
             refusal_keys: self.refusal_keys.clone(),
-            timing: Timing::new(Timestamp::now(), beat, progress_deadline(proposal, changes_health_check)),
+            timing: Timing::new((run.context().clock)(), beat, progress_deadline(proposal, changes_health_check)),
         })
     }
 
