@@ -48,6 +48,8 @@ struct Watched {
     boot: Option<Boot>,
     has_served: bool,
     failed_boots: usize,
+    /// It has come up and failed, as opposed to not coming up.
+    is_sick: bool,
     /// It is down for a reason that says nothing of the release.
     excuse: Option<&'static str>,
 }
@@ -107,7 +109,8 @@ impl VmHealth {
             was_unhealthy_before: earlier.is_some_and(|earlier| earlier.was_unhealthy),
             ..Watched::default()
         });
-        let has_new_id = earlier.is_some_and(|earlier| earlier.id != vm.id);
+        // A repair gives a new id too.
+        let has_new_id = earlier.is_some_and(|earlier| earlier.id != vm.id && !earlier.was_unhealthy);
         // Verifying may be what another health check has begun for the VM as it was.
         let is_moving = !vm.is_idle() && !vm.is_verifying();
         watched.is_current |= is_moving || has_new_id || now - watched.first_seen >= self.rules.version_lead;
@@ -115,6 +118,7 @@ impl VmHealth {
             return;
         }
         if let Some(mut failure) = watched.observe(vm, &self.rules, self.last_look.unwrap_or(now), now) {
+            watched.is_sick |= vm.last_error().is_none();
             if watched.was_unhealthy_before && !watched.has_served && failure.blames_release {
                 failure.reason += ", but it was unhealthy before it got the release";
                 failure.blames_release = false;
@@ -135,6 +139,10 @@ impl VmHealth {
 
     pub fn was_unhealthy_before(&self, vm: &Vm) -> bool {
         self.watched.get(vm.name()).is_some_and(|watched| watched.was_unhealthy_before)
+    }
+
+    pub fn is_sick(&self, vm: &Vm) -> bool {
+        self.watched.get(vm.name()).is_some_and(|watched| watched.is_sick)
     }
 
     pub fn has_failed(&self, vm: &Vm) -> bool {

@@ -25,6 +25,8 @@ pub struct StageProgress {
     /// An earlier run baked it, and stopped for the approval.
     was_baked: bool,
     lost_bakes: usize,
+    /// With the release.
+    has_had_vms: bool,
     batch: Option<Batch>,
 }
 
@@ -33,8 +35,6 @@ pub struct StageProgress {
 struct Start {
     size: usize,
     target: usize,
-    /// It is a wave whose zones have no VM.
-    is_vacant: bool,
 }
 
 struct Bake {
@@ -126,7 +126,9 @@ impl Machine {
             return Some(command);
         }
 
-        let has_no_vms = start.is_vacant && standing.updated.is_empty();
+        // A wave that has lost its VMs is not one that never had any.
+        self.stage.has_had_vms |= !standing.updated.is_empty();
+        let has_no_vms = matches!(stage.extent, Extent::Zones(_)) && !self.stage.has_had_vms && roster.size > 0;
         let is_baked = match is_empty || has_no_vms {
             true => standing.has_arrived,
             false => self.bake(&stage, &standing, &health, look),
@@ -167,9 +169,7 @@ impl Machine {
             self.journal.stages =
                 self.spec.stages.iter().map(|stage| stage.extent.target(roster.size, listed())).collect();
         }
-        let target = stage.extent.target(roster.size, listed());
-        let is_vacant = matches!(stage.extent, Extent::Zones(_)) && target == 0 && roster.size > 0;
-        *self.stage.start.insert(Start { size: roster.size, target: target.max(1), is_vacant })
+        *self.stage.start.insert(Start { size: roster.size, target: stage.extent.target(roster.size, listed()).max(1) })
     }
 
     /// Google keeps to a second version's count however small the group gets, so a percentage is worked out again.

@@ -275,6 +275,9 @@ impl Machine {
 
     /// Tells the machine what became of its last command.
     pub fn record(&mut self, command: &Command, outcome: Outcome, now: Duration) {
+        if matches!((command, &outcome), (Command::Patch(_), Outcome::Done)) {
+            self.requested.note_patch();
+        }
         match (command, &outcome) {
             (Command::Patch(_), Outcome::Done) => self.is_closed = self.written.confirm_last(),
             (Command::Patch(_), Outcome::Unknown(_)) => self.written.may_have_landed = true,
@@ -318,6 +321,11 @@ impl Machine {
         let extra = live.or(self.written.journal()).unwrap_or(&self.journal).extra_vms(size);
         self.journal.surge = (extra > 0).then(|| Surge { size: size - extra, added: extra });
 
+        let added = self.written.journal().and_then(|journal| journal.surge).map_or(0, |surge| surge.added);
+        // Someone else has removed a VM, so the size no longer tells which of ours the list has yet to show.
+        if extra < added && !self.requested.has_just_deleted() {
+            self.lists_trusted_from = look.now + self.spec.timing.list_lag;
+        }
         self.journal.is_empty &= size == 0;
         self.has_inherited_surge &= extra > 0;
 

@@ -75,8 +75,9 @@ impl Machine {
         if !batch.is_empty() {
             return Move::Update(batch);
         }
-        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra + roster.surplus));
-        if growth > 0 {
+        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra));
+        // Beside a surge of Google's, the list would not tell when our own VMs have come.
+        if growth > 0 && roster.surplus == 0 {
             return Move::Add(growth);
         }
         if need.wanted > 0 && need.in_flight == 0 && need.budget.unavailable > 0 {

@@ -68,7 +68,9 @@ impl Machine {
         self.rollback.left = outdated.len() + roster.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + roster.unlisted) + 2 * awaited.len() + roster.leaving + roster.extra;
-        if self.is_stalled(booted, to_do, look.now) {
+        // Google may move other VMs that are behind first.
+        let behind = roster.members.iter().filter(|vm| !self.is_good(vm)).count();
+        if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(roster);
         }
         if !self.has_found_way_back {
@@ -95,10 +97,13 @@ impl Machine {
         None
     }
 
+    fn is_good(&self, vm: &Vm) -> bool {
+        self.spec.last_good.versions.iter().any(|good| good.name == vm.version.name)
+    }
+
     fn must_go_back(&self, vm: &Vm) -> bool {
-        let is_good = self.spec.last_good.versions.iter().any(|good| good.name == vm.version.name);
         let id = release_of(&vm.version.name);
-        !is_good && self.journal.open_releases().any(|open| Some(open) == id)
+        !self.is_good(vm) && self.journal.open_releases().any(|open| Some(open) == id)
     }
 
     /// The VMs that have taken the place of the release's, and have yet to serve.
@@ -120,7 +125,7 @@ impl Machine {
 
         // Any other successor that fails stops the rollback, since the last good configuration may be failing too.
         let was_down = |vm: &Vm| health.was_unhealthy_before(vm) || inherited.contains(vm.name());
-        let is_sick = |vm: &Vm| health.has_failed(vm) && vm.last_error().is_none();
+        let is_sick = |vm: &Vm| health.is_sick(vm) && vm.last_error().is_none();
         let still_down: Vec<_> = awaited.extract_if(.., |vm| is_sick(vm) && was_down(vm)).collect();
         incurable.extend(names(&still_down).filter(|name| !inherited.contains(name)));
         // A VM that someone has stopped will not serve however long we wait.

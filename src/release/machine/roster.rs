@@ -51,6 +51,8 @@ pub struct Requested {
     /// Those in the latest, if it got no answer.
     in_doubt: Vec<String>,
     has_deleted: bool,
+    /// The journal has not been written since.
+    has_just_deleted: bool,
 }
 
 struct Entry {
@@ -69,11 +71,12 @@ impl Requested {
 
     /// Returns their links.
     pub fn note_deletion(&mut self, vms: &[&Vm]) -> Vec<String> {
+        self.has_deleted = true;
+        self.has_just_deleted = true;
         self.note(vms, true)
     }
 
     fn note(&mut self, vms: &[&Vm], is_deleted: bool) -> Vec<String> {
-        self.has_deleted |= is_deleted;
         self.latest = vms.iter().map(|vm| vm.name().to_owned()).collect();
         for vm in vms {
             let entry = Entry { version: vm.version.name.clone(), is_deleted, expires: None };
@@ -110,6 +113,14 @@ impl Requested {
             self.in_doubt.clear();
         }
         has_landed
+    }
+
+    pub fn note_patch(&mut self) {
+        self.has_just_deleted = false;
+    }
+
+    pub fn has_just_deleted(&self) -> bool {
+        self.has_just_deleted
     }
 
     pub fn has_deleted(&self) -> bool {

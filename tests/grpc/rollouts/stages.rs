@@ -324,3 +324,29 @@ async fn dropping_rollout_in_the_middle_finishes_the_release_as_a_plain_update()
     assert!(web.outputs()["rolloutStatus"].is_null());
     web.assert_no_changes(&plain).await;
 }
+
+#[tokio::test]
+async fn an_import_in_an_open_release_keeps_its_secret() {
+    let holds = staged(json!({ "onFailure": "HOLD" }));
+    let (_cloud, plugin, mut web) = deployed(ZONAL, &fleet("web-v1", holds.clone())).await;
+    let config = json!({ "allInstancesConfig": { "metadata": { "key": secret(MARKER) } } });
+    assert_mentions(&web.up(&fleet("unhealthy", with(&holds, config))).await.unwrap_err(), &["The release is held"]);
+
+    let mut imported = plugin.resource(ZONAL, "imported");
+    let both = json!([imported.import(web.id()).await.unwrap(), imported.outputs()]);
+    assert_eq!(revealed(&both)[0]["allInstancesConfig"]["metadata"]["key"], MARKER);
+    assert!(!in_the_open(&both).to_string().contains(MARKER));
+}
+
+#[tokio::test]
+async fn a_release_ends_when_its_group_is_deleted() {
+    let bakes = staged(json!({ "stages": [{ "instances": 1, "bakeSec": 600 }] }));
+    let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", bakes.clone())).await;
+    let (id, next) = (web.id().to_owned(), fleet("web-v2", bakes));
+    let delete = async {
+        eventually("it bakes", async || cloud.get(&id).await["description"].to_string().contains("BAKING")).await;
+        cloud.delete(&id).await;
+    };
+    let (outcome, ()) = tokio::join!(web.up(&next), delete);
+    assert_mentions(&outcome.unwrap_err(), &["no longer exists"]);
+}

@@ -39,9 +39,11 @@ fn an_operators_all_instances_config_outlives_a_run_that_was_killed_after_its_re
     let first = Program::by_name();
     let next = first.on("v2");
     let killed = Step::up(&next).with(IN_A_BAKE, Event::Operator(Edit::Label)).ending(End::Kill(Moment::Closed(0)));
-    let [_, again] = play(Scenario::of(first, [killed, Step::up(&next).refreshed()]));
-    again.assert_succeeded();
-    assert_eq!((operators_label(&again), again.moves().len()), (&json!("yes"), 0));
+    for (program, moves) in [(&next, 0), (&first, 6)] {
+        let [_, run] = play(Scenario::of(first.clone(), [killed.clone(), Step::up(program).refreshed()]));
+        run.assert_succeeded();
+        assert_eq!((operators_label(&run), run.moves().len()), (&json!("yes"), moves));
+    }
 }
 
 #[test]

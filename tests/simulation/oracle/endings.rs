@@ -24,7 +24,9 @@ pub fn others_changes(model: &Model, entry: &Entry) -> Result<(), String> {
             let sets_labels =
                 |program: &crate::program::Program| program.content.label.is_some() || program.content.secret.is_some();
             let has_own_config = model.runs.values().any(|run| sets_labels(&run.run.program));
-            require(!label(&model.group) || label(&request.group) || has_own_config, || {
+            // A limit that docs/rollouts.md states: after a kill, only the journal tells whose change that was.
+            let is_unrecorded = model.runs.values().any(|run| run.was_killed) && model.journal.is_null();
+            require(!label(&model.group) || label(&request.group) || has_own_config || is_unrecorded, || {
                 "an operator's label was erased".into()
             })
         }
@@ -100,7 +102,9 @@ fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
     let is_quiet =
         model.last_incident.is_none_or(|at| at < model.runs[&end.run].began) && model.runs[&end.run].began_at_rest;
     let owed = model.running().filter(|vm| vm.is_owed).count();
-    require(owed == 0 || !is_quiet, || format!("the rollback ended while {owed} of its VMs did not serve"))?;
+    require(owed == 0 || !is_quiet || model.has_outside_change, || {
+        format!("the rollback ended while {owed} of its VMs did not serve")
+    })?;
 
     let (before, after) = (&model.before_release, &end.group);
     let mut fields = vec!["/versions/0/instanceTemplate", "/versions/0/name", "/versions/1", "/autoHealingPolicies"];
@@ -109,7 +113,7 @@ fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
     if number(&after["targetSize"]) >= 10 || before["updatePolicy"]["maxUnavailable"]["percent"].is_null() {
         fields.extend(["/updatePolicy/maxUnavailable/fixed", "/updatePolicy/maxUnavailable/percent"]);
     }
-    if !model.is_relabelled {
+    if !model.has_outside_change {
         fields
             .extend(["/allInstancesConfig/properties/labels/release", "/allInstancesConfig/properties/metadata/token"]);
     }
@@ -171,13 +175,13 @@ fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
     let keeps_size = state.run.group["targetSize"] == end.group["targetSize"];
     let is_staged = state.took_over.is_some() && state.run.program.rollout.is_some();
     let is_plain = end.succeeded() && state.is_undisturbed && state.began_at_rest && keeps_size && is_staged;
-    let is_plain = is_plain && !model.is_relabelled;
+    let is_plain = is_plain && !model.has_outside_change;
     let Some(preview) = state.run.preview.as_ref().ok().filter(|_| is_plain) else { return Ok(()) };
     let phrase =
         r"(?:replaces|restarts|refreshes) (up to )?(\d+) of \d+ VMs?(?: and (\d+) on standby)?|rolls back the (\d+) VM";
     let (mut foretold, mut is_bound) = (0, preview.contains("at worst"));
-    // A repair may give a VM the release first.
-    is_bound |= state.run.program.updates_on_repair;
+    // A repair may give a VM the release first, or be under way when it is named.
+    is_bound |= state.run.program.updates_on_repair || state.began_with_bad_vms;
     for found in regex_lite::Regex::new(phrase).unwrap().captures_iter(preview) {
         foretold +=
             [2, 3, 4].iter().filter_map(|group| found.get(*group)?.as_str().parse::<usize>().ok()).sum::<usize>();

@@ -16,8 +16,12 @@ pub struct Vm {
     /// It is meant to run, not to stand by.
     pub runs: bool,
     pub serves: bool,
+    /// Its template makes it fail after a while.
+    sours: bool,
     /// It does not serve yet, and stands for a VM that did, or was added for a surge.
     pub is_owed: bool,
+    /// It was added for a surge, and stands for a VM that did not serve.
+    is_excused: bool,
     /// Google gave it its version unasked, in a scale-out or a repair.
     pub is_googles: bool,
     /// A rollback has been under way since it got its version.
@@ -40,6 +44,7 @@ pub struct RunState {
     /// Nothing has gone wrong since before it began.
     pub is_undisturbed: bool,
     pub began_at_rest: bool,
+    pub began_with_bad_vms: bool,
     pub began: u64,
 }
 
@@ -82,8 +87,8 @@ pub struct Model {
     pub stopped: Option<u64>,
     /// An operator has set the versions or the type, and no run has set them since.
     pub is_overruled: bool,
-    /// An operator has changed the all-instances config, which a PROACTIVE group rolls out by itself.
-    pub is_relabelled: bool,
+    /// An operator has changed the all-instances config or made a template anew, which a PROACTIVE group rolls out.
+    pub has_outside_change: bool,
     pub has_lost_journal: bool,
     pub outage_until: u64,
     blind_until: u64,
@@ -153,6 +158,11 @@ impl Model {
         served
             && self.is_by_update(event)
             && ["delete", "recreate", "restart", "refresh"].contains(&text(&event["event"]))
+    }
+
+    /// Whether the group has a change that no release has brought, which Google carries out as its policy says.
+    pub fn is_unstaged(&self) -> bool {
+        self.journal.is_null() && self.author.as_ref().is_some_and(|author| author.rollout.is_none())
     }
 
     pub fn had_outage_since(&self, time: u64) -> bool {
@@ -237,9 +247,12 @@ impl Model {
             self.deleted = is_by_update.then_some((self.now, gone.serves || gone.is_owed));
             // The VM that was added for this one now stands for a VM that did not serve.
             if is_by_update && gone.runs && !gone.serves && !gone.is_owed && self.running().count() >= self.size {
-                self.vms.values_mut().filter(|vm| vm.is_owed).take(1).for_each(|vm| vm.is_owed = false);
+                self.excuse_one_owed();
             }
             return;
+        }
+        if what == "available" && self.vms.get_mut(name).is_some_and(|vm| std::mem::take(&mut vm.is_excused)) {
+            self.excuse_one_owed();
         }
         let vm = self.vms.entry(name.to_owned()).or_default();
         let version = text(&event["version"]);
@@ -249,12 +262,20 @@ impl Model {
         }
         vm.version = version.to_owned();
         vm.runs = event["targetStatus"] == "RUNNING";
+        vm.sours = event["template"] == "sours";
         vm.serves = what == "available";
         vm.is_owed = match what {
             "available" => false,
             "create" => is_by_update && vm.runs && stands_for.is_none_or(|(_, is_owed)| is_owed),
             _ => vm.is_owed || takes_down,
         };
+    }
+
+    /// History does not say which VM was added for which, so it is the last of them to serve that is not owed.
+    fn excuse_one_owed(&mut self) {
+        if let Some(vm) = self.vms.values_mut().find(|vm| vm.is_owed) {
+            (vm.is_owed, vm.is_excused) = (false, true);
+        }
     }
 
     fn begin_run(&mut self, run: &Run) {
@@ -278,7 +299,10 @@ impl Model {
             must_not_repeat: false,
             moves: 0,
             is_undisturbed: self.is_calm,
-            began_at_rest: self.vms.values().all(|vm| vm.serves || !vm.runs) && run.group["status"]["isStable"] == true,
+            began_at_rest: self.vms.values().all(|vm| vm.serves || !vm.runs)
+                && run.group["status"]["isStable"] == true
+                && self.extra == 0,
+            began_with_bad_vms: self.vms.values().any(|vm| vm.sours),
             began: self.now,
         };
         self.runs.insert(run.number, state);
@@ -302,6 +326,10 @@ impl Model {
             earlier.for_each(|run| _ = run.overruled.get_or_insert(now));
         }
         self.is_overruled &= !sets_versions;
+        // The VMs keep their version's name, and get other content.
+        if journal.is_null() && request.body.get("allInstancesConfig").is_some() {
+            self.contents.clear();
+        }
         if request.verb == "patch" {
             self.author = Some(program.clone());
         }
@@ -387,9 +415,9 @@ impl Model {
                 let under_way = self.runs.values_mut().filter(|run| run.is_alive && run.took_over.is_some());
                 under_way.for_each(|run| _ = run.overruled.get_or_insert(now));
             }
-            Event::Operator(Edit::Label) => self.is_relabelled = true,
+            Event::Operator(Edit::Label | Edit::DeleteTemplate) => self.has_outside_change = true,
             Event::Operator(Edit::EraseJournal | Edit::DamageJournal) => self.has_lost_journal = true,
-            Event::Operator(Edit::Request(_) | Edit::DeleteTemplate) => {}
+            Event::Operator(Edit::Request(_)) => {}
         }
         self.largest_size = self.largest_size.max(self.size);
         self.set_group(group);

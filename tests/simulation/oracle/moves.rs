@@ -28,7 +28,9 @@ fn unavailable_budget(program: &Program, size: usize, event: &Json) -> usize {
 
 pub fn capacity(model: &Model, entry: &Entry) -> Result<(), String> {
     let Entry::Vm(event) = entry else { return Ok(()) };
-    if model.is_overruled {
+    // Google rolls an operator's change out under whatever budget it finds, which a rollback may have raised.
+    let uses_raised_budget = model.has_outside_change && model.journal["phase"] == "ROLLING_BACK" && model.has_sickened;
+    if model.is_overruled || model.is_unstaged() || uses_raised_budget {
         return Ok(());
     }
     if model.takes_down(event) {
@@ -64,8 +66,11 @@ pub fn containment(model: &Model, entry: &Entry) -> Result<(), String> {
     let gained = release_of(text(&event["version"])).filter(|id| model.open_releases.contains(*id) && had != Some(id));
     let (Some(id), Some(author)) = (gained.filter(|_| model.is_move(event)), &model.author) else { return Ok(()) };
     // Without `rollout`, and after an operator's patch, Google moves the VMs as it was told to.
-    let is_unstaged = model.journal.is_null() && author.rollout.is_none();
-    if model.is_overruled || model.is_relabelled || is_unstaged || (model.journal.is_null() && model.has_lost_journal) {
+    if model.is_overruled
+        || model.has_outside_change
+        || model.is_unstaged()
+        || (model.journal.is_null() && model.has_lost_journal)
+    {
         return Ok(());
     }
     let is_going_on = model.journal["release"] == id && ["UPDATING", "BAKING"].contains(&text(&model.journal["phase"]));
@@ -170,7 +175,8 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
     let (name, version) = (text(&event["instance"]), text(&event["version"]));
     let is_disrupted =
         model.is_by_update(event) && ["delete", "recreate", "restart", "refresh"].contains(&text(&event["event"]));
-    let Some(vm) = model.vms.get(name).filter(|_| is_disrupted && !model.is_relabelled && !model.is_overruled) else {
+    let Some(vm) = model.vms.get(name).filter(|_| is_disrupted && !model.has_outside_change && !model.is_overruled)
+    else {
         return Ok(());
     };
     // A repair has given it the release a moment before, which no list showed yet.

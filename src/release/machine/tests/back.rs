@@ -42,6 +42,8 @@ fn a_successor_that_a_stockout_keeps_down_holds_the_rollback_up() {
     assert_eq!(bench.act(), "update a");
     assert_eq!(bench.show("a", OLD, StockedOut).act(), "wait");
     assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("a", OLD, Verifying).act(), "wait");
+    assert_eq!(bench.show("a", OLD, Serving).act(), "update b");
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn a_vm_that_is_verified_again_is_not_taken_for_the_one_that_an_earlier_run_adde
 }
 
 #[test]
-fn vms_that_are_left_of_a_surge_of_googles_count_against_the_surge() {
+fn no_vm_is_added_while_a_surge_of_googles_is_unfinished() {
     let mut bench = Bench::new(spec(0), [vm("a", OLD, Serving), vm("googles", OLD, Serving)]);
     bench.group["targetSize"] = json!(1);
     assert_eq!((bench.act().as_str(), bench.size()), ("wait", 1));
@@ -58,4 +58,12 @@ fn a_release_that_is_no_longer_staged_gives_up_old_vms_for_its_surge() {
     let mut bench = Bench::new(spec, [vm("added", NEW, Serving), vm("a", OLD, Serving)]);
     bench.act();
     assert_eq!(bench.after(A_WHILE).act(), "delete a");
+}
+
+#[test]
+fn a_vm_that_someone_deletes_just_as_one_is_added_does_not_get_another_added() {
+    let mut bench = Bench::new(spec(0), [vm("a", OLD, Serving), vm("b", OLD, Serving)]);
+    assert_eq!((bench.act().as_str(), bench.size()), ("wait", 3));
+    bench.group["targetSize"] = json!(2);
+    assert_eq!((bench.act().as_str(), bench.size()), ("wait", 2));
 }

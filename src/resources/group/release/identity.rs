@@ -22,8 +22,13 @@ impl Proposal {
         let as_spelt = Settings(&self.desired).versions(0).first()?.template?;
         // Neither the stateful policy nor the template's spelling may make another release of the one that is open.
         let open = self.change.open.as_ref().filter(|open| open.content == content);
-        let id = open.map_or_else(|| self.digest(as_spelt, &STATEFUL_LISTS), |open| Some(open.release.clone()))?;
+        let id = open.map_or_else(|| self.id_with(as_spelt), |open| Some(open.release.clone()))?;
         Some(Identity { id, content })
+    }
+
+    /// The id that a new release of the program would have, if it named this template.
+    pub fn id_with(&self, template: &str) -> Option<String> {
+        self.digest(template, &STATEFUL_LISTS)
     }
 
     /// The same for the same change to the same last good configuration. Version names and approvals hold the id, so

@@ -31,16 +31,31 @@ impl Proposal {
         let open = record.open_journal(&update.run).await?;
         let proposal = Self::with_open_release(open, record, update).await?;
 
-        // Without its journal, a release is taken to have changed everything, unless the program is that very release.
-        let id = proposal.identity().map(|identity| identity.id);
-        let is_guessed = |open: &Journal| open.content.is_empty() && Some(&open.release) == id.as_ref();
-        let Some(open) = proposal.change.open.clone().filter(is_guessed) else { return Ok(proposal) };
-        let changed = Journal::POLICY | bits_of(|name| proposal.good.get(name) != proposal.desired.get(name));
-        let mut proposal = Self::with_open_release(Some(Journal { changed, ..open }), proposal.record, update).await?;
-        if let Some((identity, open)) = proposal.identity().zip(proposal.change.open.as_mut()) {
+        let Some(changed) = proposal.narrower_guess() else { return Ok(proposal) };
+        let is_resumed = proposal.is_the_open_release();
+        let open = proposal.change.open.map(|open| Journal { changed, ..open });
+        let mut proposal = Self::with_open_release(open, proposal.record, update).await?;
+        if let Some((identity, open)) = proposal.identity().zip(proposal.change.open.as_mut()).filter(|_| is_resumed) {
             open.content = identity.content;
         }
         Ok(proposal)
+    }
+
+    fn is_the_open_release(&self) -> bool {
+        self.identity().zip(self.change.open.as_ref()).is_some_and(|(identity, open)| identity.id == open.release)
+    }
+
+    /// Without its journal, a release is taken to have changed every property, and a rollback would also undo what
+    /// others have set. Returns the bits of fewer properties if the release's id rules some out.
+    fn narrower_guess(&self) -> Option<u32> {
+        let open = self.change.open.as_ref().filter(|open| open.content.is_empty())?;
+        if self.is_the_open_release() {
+            return Some(Journal::POLICY | bits_of(|name| self.good.get(name) != self.desired.get(name)));
+        }
+        let is_its_template = |version: &Version| self.id_with(&version.template).as_ref() == Some(&open.release);
+        let keeps_config = self.change.good.all_instances == self.change.desired.all_instances;
+        (keeps_config && self.change.live.versions.iter().any(is_its_template))
+            .then(|| open.changed & bits_of(|name| name != "allInstancesConfig"))
     }
 
     async fn with_open_release(open: Option<Journal>, record: Record, update: &Update) -> Result<Self, Error> {
