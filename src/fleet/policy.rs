@@ -83,7 +83,8 @@ impl UpdatePolicy {
             Amount::Percent(_) => Amount::Fixed(count.max(zones)),
             fixed => fixed,
         };
-        let Budget { surge, unavailable } = self.budget(size, zones);
+        // Any percentage of an empty group is 0, and Google refuses a policy that allows nothing.
+        let Budget { surge, unavailable } = self.budget(size.max(1), zones);
         let unavailable = if self.minimal_action == Action::Restart { unavailable.max(1) } else { unavailable };
         Self { surge: as_count(self.surge, surge), unavailable: as_count(self.unavailable, unavailable), ..self }
     }
@@ -192,5 +193,11 @@ mod tests {
         let patch = json!(counted.patch_from(&percents(10, 10)));
         assert_eq!(patch["maxSurge"], json!({ "fixed": 3, "percent": null }));
         assert!(patch.get("type").is_none());
+    }
+
+    #[test]
+    fn the_counts_of_an_empty_group_still_let_a_vm_move() {
+        let policy = UpdatePolicy { unavailable: Amount::Fixed(0), ..percents(40, 0) };
+        assert_eq!(policy.in_counts(0, 3).surge, Amount::Fixed(3));
     }
 }

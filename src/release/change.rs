@@ -153,12 +153,15 @@ impl Change {
         if desired.policy.is_proactive && fits && suits { Method::SecondVersion } else { Method::ByName }
     }
 
-    /// Whether old VMs that are down use the budget up, so that Google would move none. By name, they go first.
+    /// Whether old VMs that are down use up some zone's part of the budget, so that Google might move none. By name,
+    /// they go first.
     fn is_blocked(&self, fleet: &[Vm]) -> bool {
         let running = || fleet.iter().filter(|vm| vm.pool() == Some(Pool::Running));
-        let down = running().filter(|vm| !vm.is_serving() && !self.has_open_release(vm)).count();
-        let budget = self.desired.policy.budget(running().count(), 1);
-        budget.surge == 0 && down >= budget.unavailable.max(1)
+        let zones: BTreeSet<_> = running().map(Vm::zone).collect();
+        let budget = self.desired.policy.budget(running().count(), zones.len().max(1));
+        let is_down = |vm: &&Vm| !vm.is_serving() && !self.has_open_release(vm);
+        let down_in = |zone: &str| running().filter(is_down).filter(|vm| vm.zone() == zone).count();
+        budget.surge == 0 && zones.iter().any(|zone| down_in(zone) >= (budget.unavailable / zones.len()).max(1))
     }
 
     /// Whether it has neither a last good version nor an open release.

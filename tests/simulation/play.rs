@@ -81,7 +81,11 @@ impl Stack<'_> {
             transport,
             environment,
             || jiff::Timestamp::UNIX_EPOCH,
-            move |level, text| (level != Level::Debug).then(|| log(text)).unwrap_or(()),
+            move |level, text| {
+                if level != Level::Debug {
+                    log(text);
+                }
+            },
         );
         let mut client = ResourceProviderClient::new(ResourceProviderServer::new(Provider::new(Package::Mig, host)));
         let config = json!({

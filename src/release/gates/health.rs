@@ -233,7 +233,8 @@ impl Watched {
 
     fn went_down(&mut self, vm: &Vm, boot: &Boot, rules: &Rules, now: Duration) -> Option<VmFailure> {
         // Auto-healing recreates a VM, and does not leave it stopped.
-        let may_be_repair = boot.has_failed_check && !(vm.is_idle() && !vm.is_running());
+        let is_stopped = vm.is_idle() && !vm.is_running();
+        let may_be_repair = boot.has_failed_check && !is_stopped;
         if let Some(check) = rules.check.as_ref().filter(|_| may_be_repair) {
             self.failed_boots += 1;
             // Once, and before its time was up or on a Spot VM, it may have been anything.
@@ -245,8 +246,7 @@ impl Watched {
             self.excuse = Some("preempted");
             return None;
         }
-        let reason =
-            if vm.is_idle() && !vm.is_running() { "stopped" } else { "went down, and the group is recreating it" };
+        let reason = if is_stopped { "stopped" } else { "went down, and the group is recreating it" };
         Some(VmFailure { reason: reason.into(), advice: None, blames_release: false })
     }
 

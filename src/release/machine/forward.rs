@@ -241,8 +241,8 @@ impl Machine {
             parts.extend((!self.has_release(vm)).then(|| "without the release".into()));
             parts.join(", ")
         };
-        let unready =
-            roster.running().filter(|vm| !vm.is_serving() && !(self.has_release(vm) && self.health.has_failed(vm)));
+        let is_reported = |vm: &Vm| self.has_release(vm) && self.health.has_failed(vm);
+        let unready = roster.running().filter(|vm| !vm.is_serving() && !is_reported(vm));
         describe_unready(unready.map(|vm| (vm.name(), condition(vm))))
     }
 

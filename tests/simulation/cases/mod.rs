@@ -83,11 +83,11 @@ impl Played {
             ["update", "resize"].contains(&event["cause"].as_str().unwrap())
                 && ["create", "recreate", "restart", "refresh"].contains(&event["event"].as_str().unwrap())
         };
-        let template = |entry| match entry {
-            &Entry::Vm(ref event) if is_move(event) => event["template"].as_str(),
+        let templates = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Vm(event) if is_move(event) => event["template"].as_str(),
             _ => None,
-        };
-        self.entries.iter().filter_map(template).collect()
+        });
+        templates.collect()
     }
 
     fn moves_to(&self, template: &str) -> usize {
@@ -96,16 +96,19 @@ impl Played {
 
     /// The bodies of the mutations of this kind that Google has carried out.
     fn sent(&self, verb: &str) -> Vec<&Json> {
-        let body = |entry| match entry {
-            &Entry::Request(ref request) if request.landed && request.verb == verb => Some(&request.body),
+        let bodies = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Request(request) if request.landed && request.verb == verb => Some(&request.body),
             _ => None,
-        };
-        self.entries.iter().filter_map(body).collect()
+        });
+        bodies.collect()
     }
 
     fn said(&self) -> String {
-        let text = |entry| if let &Entry::Said { ref text, .. } = entry { Some(text.as_str()) } else { None };
-        self.entries.iter().filter_map(text).collect::<Vec<_>>().join("\n")
+        let texts = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Said { text, .. } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
     }
 
     fn previewed(&self) -> &str {

@@ -77,7 +77,7 @@ pub fn way_back(model: &Model, entry: &Entry) -> Result<(), String> {
                 model.runs.values().filter(|run| run.run.number < end.run).all(|run| run.run.program.is_good());
             let is_hindered = model.had_outage_since(state.began) || model.obstacle_until > state.began;
             let has_stalled = end.error().contains("is unfinished: nothing has advanced");
-            require(!(has_stalled && is_possible && !is_hindered && !model.has_stuck_vm), || {
+            require(!has_stalled || !is_possible || is_hindered || model.has_stuck_vm, || {
                 format!("the rollback stalled: {}", end.error())
             })
         }
