@@ -56,6 +56,7 @@ fn no_serving_vm_is_taken_down_while_a_stockout_uses_the_budget_up() {
 fn a_vm_that_is_sick_with_the_release_and_without_it_does_not_close_the_way_back() {
     let mut bench = revert(spec(1), [vm("a", NEW, Unhealthy), vm("b", NEW, Serving)]);
     assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", OLD, Recreating).act(), "wait");
     assert_eq!(bench.show("a", OLD, Verifying).act(), "wait");
     assert_eq!(bench.show("a", OLD, Unhealthy).after(A_WHILE).act(), "update b");
 }
