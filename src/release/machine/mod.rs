@@ -4,12 +4,15 @@
 //! nothing differs does it move VMs or count bake time. So the journal is always written first, and a request whose
 //! outcome is unknown needs no handling of its own: the next look shows whether it is still needed.
 
+mod close;
 mod forward;
 mod layout;
+mod messages;
 mod moves;
 mod ownership;
 mod rollback;
 mod roster;
+mod status;
 mod stop;
 #[cfg(test)]
 mod tests;
@@ -20,89 +23,17 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use self::forward::StageProgress;
-use self::layout::{Layout, Side};
+pub use self::messages::{Command, Ending, Observation, Outcome};
 use self::ownership::Written;
 use self::rollback::Rollback;
 use self::roster::{Requested, Roster};
 use super::gates::VmHealth;
-use super::status::{time_left, whole_seconds};
-use super::{Description, Failure, Goal, Journal, Method, Phase, Request, Spec, Status, Surge, Verdict, release_of};
-use crate::fleet::{Action, Advance, Group, UpdatePolicy, Vm};
+use super::{Description, Failure, Goal, Journal, Method, Phase, Request, Spec, Surge, Verdict, release_of};
+use crate::fleet::{Advance, Group, UpdatePolicy, Vm};
 
 /// How often in one stage something from outside may restart the progress deadline. Without a limit, an autoscaler
 /// could keep a stuck release waiting for ever.
 const MOST_SETBACKS: usize = 10;
-
-pub struct Observation<'a> {
-    pub group: &'a Group,
-    /// Listed after the group was read, and perhaps late.
-    pub vms: &'a [Vm],
-    /// Those of the gates that follow VM health.
-    pub verdicts: &'a [Verdict],
-    pub now: Duration,
-    /// The most time between two looks that counts as having watched.
-    pub usual_gap: Duration,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Command {
-    Patch(Json),
-    /// Sends [`Machine::stop_patch`], or failing that [`Machine::bare_stop`].
-    Stop,
-    /// Updates the VMs with these links.
-    Update {
-        vms: Vec<String>,
-        least: Action,
-        most: Action,
-    },
-    Delete(Vec<String>),
-    /// Asks whether these templates exist.
-    FindTemplates(Vec<String>),
-    Wait,
-    End(Ending),
-    /// Ends the run with Google's latest error.
-    GiveUp,
-}
-
-/// What became of a command or a read. The texts are Google's errors.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Outcome {
-    Done,
-    /// It may have taken effect, and another try may succeed.
-    Unknown(String),
-    /// The group had changed since it was read.
-    Conflict(String),
-    Refused(String),
-    /// The template of this name does not exist.
-    Missing(String),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    Complete,
-    /// `unready` describes the successors of the release's VMs that did not come to serve in time.
-    RolledBack {
-        unready: Vec<String>,
-    },
-    Unstaged,
-    AwaitsApproval,
-    Held,
-    /// An operator paused it, and nobody resumed it within the progress deadline.
-    Paused,
-    /// It is held, because the last good template of this name is gone.
-    NoWayBack(String),
-    /// A rollback, or the removal of a surge, has got no further within the progress deadline.
-    Stalled {
-        reason: String,
-        details: Vec<String>,
-    },
-    /// Someone else made this change to the group.
-    Overruled(String),
-    /// A later run has the release.
-    TakenOver,
-    /// The group no longer exists.
-    Vanished,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 enum Mode {
@@ -452,104 +383,5 @@ impl Machine {
 
     pub fn take_warnings(&mut self) -> Vec<String> {
         std::mem::take(&mut self.warnings)
-    }
-
-    pub fn status(&self) -> Status {
-        let phase = match &self.mode {
-            Mode::Closing(Ending::RolledBack { .. }) | Mode::Ended(Ending::RolledBack { .. }) if self.is_closed => {
-                Phase::RolledBack
-            }
-            _ if self.is_closed => Phase::Complete,
-            _ => self.journal.phase,
-        };
-        let approval = self.current_stage().approval(&self.journal.release);
-        Status {
-            phase,
-            release: self.journal.release.clone(),
-            stage: self.journal.passed + 1,
-            stage_count: self.spec.stages.len(),
-            updated: self.counts.with_release,
-            healthy: self.counts.healthy,
-            total: self.counts.size,
-            bake_left_sec: if phase == Phase::Baking { whole_seconds(self.stage.bake_left()) } else { 0 },
-            approval: approval.filter(|_| phase == Phase::AwaitingApproval).unwrap_or_default(),
-            message: self.failure.as_ref().map(|failure| failure.reason.clone()).unwrap_or_default(),
-        }
-    }
-
-    pub fn status_line(&self) -> String {
-        let Counts { size, serving, booted, healthy, .. } = self.counts;
-        let mut parts = Vec::new();
-        if self.is_going_back() {
-            parts.push(format!(
-                "rolling back: {} to go, {}/{size} healthy",
-                crate::fleet::vms(self.rollback.left),
-                serving.min(size)
-            ));
-        } else if self.spec.goal != Goal::Release {
-            parts.push("ending the unfinished release".into());
-        } else {
-            let (stage, stages) = (self.journal.passed + 1, self.spec.stages.len());
-            parts.push(format!("stage {stage}/{stages}: {booted}/{size} updated, {healthy} healthy"));
-            parts.extend((self.health.failure_count() > 0).then(|| format!("{} failed", self.health.failure_count())));
-        }
-        if self.is_baking() {
-            parts.push(match self.bake_left() {
-                Duration::ZERO => "checking".into(),
-                left => format!("baking, {} left", time_left(left)),
-            });
-        }
-        parts.extend(self.remark.clone());
-        parts
-            .extend(self.read_error.as_ref().or(self.command_error.as_ref()).map(|error| format!("retrying: {error}")));
-        parts.join(", ")
-    }
-
-    fn is_going_back(&self) -> bool {
-        self.mode == Mode::RollingBack || self.journal.phase == Phase::RollingBack
-    }
-
-    /// The last patch of a release. It puts the update policy back, and removes the journal.
-    fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
-        let is_stalled = self.is_stalled(0, roster.extra, look.now);
-        if is_stalled && self.is_hindered() {
-            return Command::GiveUp;
-        }
-        if is_stalled && roster.extra > 0 {
-            let reason = format!("the {} of a surge could not be removed in time", crate::fleet::vms(roster.extra));
-            return self.end(Ending::Stalled { reason, details: self.describe_unready(roster) });
-        }
-        if roster.extra > 0 {
-            return self.remove_extra_vms(look, roster);
-        }
-        let (side, policy) = match ending {
-            Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),
-            _ => (Side::Target, self.target_policy),
-        };
-        let layout = Layout { journal: None, ..self.layout(side, policy) };
-        if !self.is_closed
-            && let Some(patch) = self.patch_towards(layout, look.group)
-        {
-            return patch;
-        }
-        if look.group.update_policy != policy {
-            self.warnings.push(format!(
-                "the update policy keeps counts in place of its percentages, which Google refuses for a regional \
-                 group of fewer than {} VMs; use maxSurgeFixed and maxUnavailableFixed",
-                crate::fleet::SMALLEST_FOR_PERCENT
-            ));
-        }
-        self.warnings.extend(self.requested.has_deleted().then(|| moves::uneven_zones(look.group, roster)).flatten());
-        self.is_closed = true;
-        self.end(ending)
-    }
-}
-
-impl Outcome {
-    fn into_error(self) -> Option<String> {
-        match self {
-            Self::Unknown(error) | Self::Conflict(error) | Self::Refused(error) => Some(error),
-            Self::Done | Self::Missing(_) => None,
-        }
     }
 }

@@ -1,0 +1,44 @@
+//! Closing a release that is complete, rolled back or no longer staged.
+
+use super::layout::{Layout, Side};
+use super::moves::uneven_zones;
+use super::roster::Roster;
+use super::{Command, Ending, Machine, Observation};
+use crate::fleet::{SMALLEST_FOR_PERCENT, vms};
+
+impl Machine {
+    /// The last patch of a release. It puts the update policy back, and removes the journal.
+    pub(super) fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
+        let is_stalled = self.is_stalled(0, roster.extra, look.now);
+        if is_stalled && self.is_hindered() {
+            return Command::GiveUp;
+        }
+        if is_stalled && roster.extra > 0 {
+            let reason = format!("the {} of a surge could not be removed in time", vms(roster.extra));
+            return self.end(Ending::Stalled { reason, details: self.describe_unready(roster) });
+        }
+        if roster.extra > 0 {
+            return self.remove_extra_vms(look, roster);
+        }
+        let (side, policy) = match ending {
+            Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),
+            _ => (Side::Target, self.target_policy),
+        };
+        let layout = Layout { journal: None, ..self.layout(side, policy) };
+        if !self.is_closed
+            && let Some(patch) = self.patch_towards(layout, look.group)
+        {
+            return patch;
+        }
+        if look.group.update_policy != policy {
+            self.warnings.push(format!(
+                "the update policy keeps counts in place of its percentages, which Google refuses for a regional \
+                 group of fewer than {} VMs; use maxSurgeFixed and maxUnavailableFixed",
+                SMALLEST_FOR_PERCENT
+            ));
+        }
+        self.warnings.extend(self.requested.has_deleted().then(|| uneven_zones(look.group, roster)).flatten());
+        self.is_closed = true;
+        self.end(ending)
+    }
+}
