@@ -18,11 +18,11 @@ impl Situation<'_> {
     pub fn forecast(&self) -> Forecast {
         // Beside a canary, an outdated VM that is parked still needs its update, and another takes its place.
         let (best, worst) = (self.impact(Luck::Best), self.impact(Luck::Worst));
-        let impact = if best.outdated.len() > worst.outdated.len() { best } else { worst };
+        let (impact, other) = if best.outdated.len() > worst.outdated.len() { (best, worst) } else { (worst, best) };
         let mut lines = Vec::from_iter(self.resizing_line(&impact.resizing));
         if self.after.is_proactive() {
-            lines.extend(self.rolling_line(&impact));
-        } else if let Some(staying) = self.staying_line(&impact) {
+            lines.extend(self.rolling_line(&impact, &other));
+        } else if let Some(staying) = self.staying_line(&impact, &other) {
             lines.push(if lines.is_empty() { format!("no VM is touched now; {staying}") } else { staying });
         }
         lines.extend(self.side_effects());
@@ -74,7 +74,8 @@ impl Situation<'_> {
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 
-    fn rolling_line(&self, impact: &Impact) -> Option<String> {
+    /// `other` is the impact if Google's choices go the other way.
+    fn rolling_line(&self, impact: &Impact, other: &Impact) -> Option<String> {
         if impact.outdated.iter().any(|one| self.is_blocked(one)) {
             return None;
         }
@@ -85,8 +86,7 @@ impl Situation<'_> {
             .filter(|need| *need > self.after.minimal_action());
         let counts = self.counts(impact, ceiling);
         let worst = *counts.keys().next_back()?;
-        let is_certain = Luck::BOTH.iter().all(|luck| counts == self.counts(&self.impact(*luck), None));
-        let is_exact = ceiling.is_none() && !self.may_undo_settings() && is_certain;
+        let is_exact = ceiling.is_none() && !self.may_undo_settings() && counts == self.counts(other, None);
         let bound = if is_exact { "" } else { "up to " };
         let phrase = |(action, (running, standby)): (&Action, &(usize, usize))| {
             let verb = match action {
@@ -147,10 +147,9 @@ impl Situation<'_> {
         if causes.is_empty() { "they are behind their version".into() } else { causes.join(", ") }
     }
 
-    fn staying_line(&self, impact: &Impact) -> Option<String> {
+    fn staying_line(&self, impact: &Impact, other: &Impact) -> Option<String> {
         let count = impact.outdated.len();
-        let is_certain = Luck::BOTH.iter().all(|luck| count == self.impact(*luck).outdated.len());
-        let is_exact = is_certain && !self.may_undo_settings();
+        let is_exact = count == other.outdated.len() && !self.may_undo_settings();
         let bound = if is_exact { "" } else { "up to " };
         let on_older = impact.outdated.iter().filter(|one| one.changes_template);
         let templates: BTreeSet<_> = on_older.map(|one| last_segment(one.vm.template())).collect();

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 
 use super::policy::AmountReply;
 use super::{Amount, GroupStatus, UpdatePolicy, path_of};
-use crate::google::last_segment;
+use crate::google::{is_number, last_segment};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -71,8 +71,9 @@ impl Version {
     /// Google answers with names where it was given the number of a template or of a project.
     fn is_reported_as(&self, live: &Self) -> bool {
         let template = last_segment(&self.template);
-        let is_number = template.bytes().all(|byte| byte.is_ascii_digit());
-        self.name == live.name && self.size == live.size && (is_number || template == last_segment(&live.template))
+        self.name == live.name
+            && self.size == live.size
+            && (is_number(template) || template == last_segment(&live.template))
     }
 
     pub fn to_request(&self) -> Json {

@@ -56,10 +56,6 @@ pub(super) enum Luck {
     Worst,
 }
 
-impl Luck {
-    pub const BOTH: [Self; 2] = [Self::Best, Self::Worst];
-}
-
 impl<'a> Situation<'a> {
     /// The templates whose content decides what is done to a VM.
     pub fn templates_at_stake(&self) -> BTreeSet<String> {

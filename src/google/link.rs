@@ -102,7 +102,7 @@ fn may_be_reported_as(given: &Address, reported: &Address) -> bool {
     given.scope == reported.scope && agree(&given.project, &reported.project) && agree(&given.name, &reported.name)
 }
 
-fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 

@@ -21,7 +21,7 @@ pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
 pub use crowd::Member;
 pub use error::Error;
 pub use image::Image;
-pub use link::{Link, Location, Reference, SelfLink};
+pub use link::{Link, Location, Reference, SelfLink, is_number};
 pub use operation::{Operation, RequestId, Unstarted};
 pub use paging::pages_for;
 pub use refusal::{Condition, Refusal};

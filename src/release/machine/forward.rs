@@ -180,7 +180,7 @@ impl Machine {
         if target < start.target {
             start.target = target;
             self.stage.share = 0;
-            self.lists_trusted_from = now + self.spec.timing.list_lag;
+            self.distrust_lists(now);
         }
     }
 
@@ -431,7 +431,7 @@ impl Machine {
             "the release's journal has gone from the group's description, so it starts again at the first stage".into(),
         );
         self.restart_at(0);
-        self.lists_trusted_from = now + self.spec.timing.list_lag;
+        self.distrust_lists(now);
     }
 }
 

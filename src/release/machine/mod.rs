@@ -166,7 +166,7 @@ impl Machine {
         let roster = self.take_count(look.group, look.vms, look.now);
         // VMs were moving before this run began, and the list may show as serving some that are down.
         if is_first_look && roster.list_is_behind && self.journal.method == Method::ByName {
-            self.lists_trusted_from = look.now + self.spec.timing.list_lag;
+            self.distrust_lists(look.now);
         }
         if is_first_look && roster.extra > 0 {
             self.warnings.push(format!(
@@ -206,11 +206,11 @@ impl Machine {
 
     /// Tells the machine what became of its last command.
     pub fn record(&mut self, command: &Command, outcome: Outcome, now: Duration) {
-        if matches!((command, &outcome), (Command::Patch(_), Outcome::Done)) {
-            self.requested.note_patch();
-        }
         match (command, &outcome) {
-            (Command::Patch(_), Outcome::Done) => self.is_closed = self.written.confirm_last(),
+            (Command::Patch(_), Outcome::Done) => {
+                self.requested.note_patch();
+                self.is_closed = self.written.confirm_last();
+            }
             (Command::Patch(_), Outcome::Unknown(_)) => self.written.may_have_landed = true,
             (Command::Patch(body), Outcome::Refused(_)) => self.gives_up = !self.fall_back_to_names(body),
             (Command::Stop, Outcome::Done) => self.has_stopped = true,
@@ -255,7 +255,7 @@ impl Machine {
         let added = self.written.journal().and_then(|journal| journal.surge).map_or(0, |surge| surge.added);
         // Someone else has removed a VM, so the size no longer tells which of ours the list has yet to show.
         if extra < added && !self.requested.has_just_deleted() {
-            self.lists_trusted_from = look.now + self.spec.timing.list_lag;
+            self.distrust_lists(look.now);
         }
         self.journal.is_empty &= size == 0;
         self.has_inherited_surge &= extra > 0;
@@ -326,6 +326,11 @@ impl Machine {
             self.setbacks += 1;
             self.progress = Advance::default();
         }
+    }
+
+    /// Something has happened to the VMs that a list may take its time to show.
+    fn distrust_lists(&mut self, now: Duration) {
+        self.lists_trusted_from = now + self.spec.timing.list_lag;
     }
 
     /// Whether a goal that `looks_done` is. The list must agree with the group's own counts, or have had time to.

@@ -63,7 +63,7 @@ impl Machine {
         if self.journal.phase == Phase::Paused {
             self.journal.phase = if self.stage.is_baking() { Phase::Baking } else { Phase::Updating };
         }
-        self.lists_trusted_from = now + self.spec.timing.list_lag;
+        self.distrust_lists(now);
         self.enter(mode);
     }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::fleet::{Group, GroupStatus, Vm, VmError};
-use crate::google::{Address, Api, Error, Request};
+use crate::google::{Address, Api, Error, Request, is_number};
 use crate::http;
 
 pub fn status_of(group: &Json) -> Result<GroupStatus, Error> {
@@ -21,7 +21,7 @@ pub async fn list_vms(api: &Api, group: &Address) -> Result<Vec<Vm>, Error> {
 
 /// The path of the template that `link` gives by its numeric id. `None` if it gives a name, or there is no such template.
 pub async fn template_numbered(api: &Api, link: &str) -> Result<Option<String>, Error> {
-    let is_numbered = |address: &Address| address.name.bytes().all(|byte| byte.is_ascii_digit());
+    let is_numbered = |address: &Address| is_number(&address.name);
     let Some(address) = Address::parse(link, None).filter(is_numbered) else { return Ok(None) };
     let name = api.get(&address).await?.and_then(|template| template["name"].as_str().map(str::to_owned));
     Ok(name.map(|name| Address { name, ..address }.to_string()))

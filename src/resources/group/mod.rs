@@ -1,7 +1,6 @@
 //! `InstanceGroupManager` and `RegionInstanceGroupManager`, which share their rows and code.
 
 mod calls;
-
 mod flexibility;
 mod lists;
 mod managed_instances;

@@ -11,6 +11,7 @@ use crate::fleet::{Action, Pool, Settings, Version, count};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Configuration, Goal, HealthCheck, Journal, Setup, Spec, Timing, version_name};
 use crate::resources::group::calls::ordered_patches;
+use crate::resources::group::lists::status_of;
 use crate::value::Value;
 
 /// So long may a health check take to report on a group that it is new to.
@@ -30,7 +31,7 @@ impl Plan {
             version.template.clone_from(template);
         }
 
-        let has_autoscaler = run.object()["status"]["autoscaler"].is_string();
+        let has_autoscaler = status_of(run.object())?.has_autoscaler();
         let check_of = |outputs| Settings(outputs).health_check();
         let changes_health_check = check_of(desired) != check_of(good) || check_of(desired) != check_of(live);
         let health_check =
