@@ -91,6 +91,13 @@ impl<'a> Settings<'a> {
         }
     }
 
+    /// Whether it is a regional group with a percentage in its update policy. Google judges that at every patch, by the
+    /// size that the patch leaves.
+    pub fn needs_size_for_percentages(self) -> bool {
+        let has_percentage = self.policy("maxSurgePercent").or(self.policy("maxUnavailablePercent")).is_set();
+        has_percentage && self.0.get("distributionPolicyZones").is_set()
+    }
+
     /// `None` while it is unknown.
     pub fn budget(self, running: usize) -> Option<Budget> {
         let members = ["maxSurgeFixed", "maxSurgePercent", "maxUnavailableFixed", "maxUnavailablePercent"];

@@ -1,12 +1,12 @@
-//! Whether an update is a release, how its VMs are to be moved, and what it inherits from a release that is open.
+//! Whether an update is a release, and what it inherits from a release that is open.
 //!
 //! A release's version gets a name of its own and keeps it. That name alone says which VMs have the release, since
 //! a template can be spelt by name or by number.
 
 use std::collections::BTreeSet;
 
-use super::{Journal, LastGood, Method, Phase, Stage, digest_of_passed, is_digest};
-use crate::fleet::{Action, Amount, Pool, UpdatePolicy, Version, Vm, vms};
+use super::{Journal, LastGood, Phase, Stage, digest_of_passed, is_digest};
+use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm};
 use crate::value::Value;
 
 const MARK: &str = "mig-";
@@ -113,10 +113,15 @@ impl Change {
             causes.push("allInstancesConfig changed".to_owned());
         }
         let becomes_proactive = desired.policy.is_proactive && !good.policy.is_proactive;
-        if causes.is_empty() && becomes_proactive && (self.open.is_some() || self.has_outdated_vms) {
+        if causes.is_empty() && becomes_proactive && !self.was_rolled_out() {
             causes.push("the policy becomes PROACTIVE".to_owned());
         }
         causes
+    }
+
+    /// Whether every VM had the last good configuration before any release that is open.
+    fn was_rolled_out(&self) -> bool {
+        self.open.as_ref().map_or(!self.has_outdated_vms, |open| open.was_rolled_out)
     }
 
     fn fired_triggers(&self) -> Vec<(&'static str, Action)> {
@@ -129,54 +134,13 @@ impl Change {
         fired.map(|(name, action, ..)| (name, action)).collect()
     }
 
-    /// `id` is `None` while it is unknown. `has_base` says that the last good template still exists.
-    pub fn method(&self, release: &Release, id: Option<&str>, fleet: &[Vm], has_base: bool) -> Method {
-        let Self { good, live, desired, .. } = self;
-        // A second version has the same overlays as the first.
-        let takes_canary = |one: &Configuration| {
-            one.takes_canary
-                && one.all_instances == desired.all_instances
-                && one.stateful_policy == desired.stateful_policy
-        };
-        // Google would at once roll every VM that lacks the last good version, unless it is doing so already.
-        let is_good = |live: &Version| good.versions.iter().any(|good| good.name == live.name);
-        let is_rolling_anyway = good.policy.is_proactive && live.versions.iter().any(is_good);
-        let rolls_nothing_else = is_rolling_anyway || !fleet.iter().any(|vm| self.is_older(vm));
-        // Rolling another release back first would downgrade a VM's data.
-        let supersedes = self.open.as_ref().is_some_and(|open| open.open_releases().any(|other| Some(other) != id));
-        let downgrades = supersedes && self.is_stateful();
-        let only_restarts = release.is_only_trigger && release.least_action == Action::Restart;
-
-        let fits = [good, live, desired].into_iter().all(takes_canary) && good.versions.len() == 1 && has_base;
-        let suits =
-            rolls_nothing_else && !downgrades && !only_restarts && !self.follows_plan && !self.is_blocked(fleet);
-        if desired.policy.is_proactive && fits && suits { Method::SecondVersion } else { Method::ByName }
-    }
-
-    /// Whether old VMs that are down use up some zone's part of the budget, so that Google might move none. By name,
-    /// they go first.
-    fn is_blocked(&self, fleet: &[Vm]) -> bool {
-        let running = || fleet.iter().filter(|vm| vm.pool() == Some(Pool::Running));
-        let zones: BTreeSet<_> = running().map(Vm::zone).collect();
-        let budget = self.desired.policy.budget(running().count(), zones.len().max(1));
-        let is_down = |vm: &&Vm| !vm.is_serving() && !self.has_open_release(vm);
-        let down_in = |zone: &str| running().filter(is_down).filter(|vm| vm.zone() == zone).count();
-        budget.surge == 0 && zones.iter().any(|zone| down_in(zone) >= (budget.unavailable / zones.len()).max(1))
-    }
-
-    /// Whether it has neither a last good version nor an open release.
-    fn is_older(&self, vm: &Vm) -> bool {
-        let is_good = |good: &Version| good.name == vm.version.name && good.template == vm.template();
-        vm.pool().is_some() && !self.good.versions.iter().any(is_good) && !self.has_open_release(vm)
-    }
-
     pub fn has_open_release(&self, vm: &Vm) -> bool {
         let id = release_of(&vm.version.name);
         self.open.iter().flat_map(Journal::open_releases).any(|open| Some(open) == id)
     }
 
     /// Only the live group shows per-instance configs.
-    fn is_stateful(&self) -> bool {
+    pub(super) fn is_stateful(&self) -> bool {
         self.good.is_stateful || self.live.is_stateful || self.desired.is_stateful
     }
 
@@ -185,58 +149,12 @@ impl Change {
         (self.is_stateful() && !self.chooses_budget).then_some(1)
     }
 
-    fn takes_none_down(&self) -> bool {
+    pub(super) fn takes_none_down(&self) -> bool {
         self.desired.policy.unavailable == Amount::Fixed(0) && self.most_unavailable().is_none()
     }
 
     pub fn rolls_back(&self, release: &Release) -> bool {
         !release.is_only_trigger && self.wants_rollback.unwrap_or(!self.is_stateful())
-    }
-
-    /// What in the group's own settings keeps us from adding VMs in place of old ones.
-    pub fn surge_obstacle(&self) -> Option<&'static str> {
-        let of_settings = [&self.good, &self.live, &self.desired].into_iter().find_map(|one| one.surge_obstacle);
-        let stateful = self.is_stateful().then_some("stateful VMs");
-        let recreates = self.desired.policy.recreates.then_some("replacementMethod RECREATE");
-        stateful.or(recreates).or(of_settings)
-    }
-
-    /// Why the release cannot be carried out, if it cannot. `surge_obstacle` includes those outside the group.
-    pub fn objection(
-        &self,
-        release: &Release,
-        method: Method,
-        surge_obstacle: Option<&str>,
-        zones: usize,
-        fleet: &[Vm],
-    ) -> Option<String> {
-        if self.desired.versions.len() > 1 {
-            return Some("a trigger needs a single version; end the canary first".into());
-        }
-        if method == Method::SecondVersion && release.least_action == Action::Restart && self.takes_none_down() {
-            return Some(format!(
-                "a restart takes a VM down, and the policy allows neither that nor a replacement; set \
-                 updatePolicy.maxUnavailableFixed to {zones} or more"
-            ));
-        }
-        if method == Method::ByName && self.takes_none_down() {
-            let in_place = format!("the action {}, which changes a VM in place", release.least_action.name());
-            let in_place = (release.least_action < Action::Replace).then_some(in_place.as_str());
-            let plan = self.follows_plan.then_some("a rollout plan");
-            if let Some(obstacle) = plan.or(surge_obstacle).or(in_place) {
-                return Some(format!(
-                    "this release ({}) moves VMs by name, which cannot surge with {obstacle}; set \
-                     updatePolicy.maxUnavailableFixed to {zones} or more",
-                    release.causes.join(", ")
-                ));
-            }
-        }
-        let has_template = |vm: &Vm| self.desired.versions.iter().any(|version| version.template == vm.template());
-        let older = fleet.iter().filter(|vm| vm.pool().is_some() && !has_template(vm)).count();
-        (release.is_only_trigger && release.least_action == Action::Restart && older > 0).then(|| {
-            let older = vms(older);
-            format!("a restart would also update the {older} on an older template; use recreateTrigger, or update them first")
-        })
     }
 
     /// The journal with which a run takes up the release `id`: a new one, or the open one carried on.
@@ -253,6 +171,7 @@ impl Change {
             secret: inherited.secret,
             last_good: inherited.last_good.clone(),
             is_empty: true,
+            was_rolled_out: self.was_rolled_out(),
             ..Journal::default()
         };
         if inherited.release == id {

@@ -68,6 +68,9 @@ pub struct Journal {
     /// The group has had no running VM since the release began.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_empty: bool,
+    /// Every VM had the last good configuration when the first of the open releases began.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub was_rolled_out: bool,
     /// Earlier releases that were still open when this one began. A rollback takes them back too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub superseded: Vec<String>,
@@ -257,6 +260,7 @@ mod tests {
             undo: Action::RestartInPlace,
             surge: Some(Surge { size: 4000, added: 4000 }),
             is_empty: true,
+            was_rolled_out: true,
             superseded: vec![id(); crate::release::change::MOST_SUPERSEDED],
             refusal: Some(format!("{}-{}", id(), id())),
             changed: 0xffff,

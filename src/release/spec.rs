@@ -68,8 +68,8 @@ pub struct Spec {
     pub found_release: Option<String>,
     /// An earlier run may have moved VMs that no list shows yet.
     pub follows_a_run: bool,
-    /// The group has the release's version already.
-    pub is_under_way: bool,
+    /// The superseded releases are rolled back first.
+    pub clears_the_way: bool,
     /// What the program asks for. Its policy applies in both directions.
     pub target: Setup,
     pub last_good: Setup,
@@ -84,6 +84,8 @@ pub struct Spec {
     pub most_unavailable: Option<usize>,
     /// Whether we may add VMs, and delete the ones that they stand in for.
     pub can_surge: bool,
+    /// Whether naming VMs keeps to the budget, should Google be unable to move them.
+    pub can_name_vms: bool,
     /// The program itself asks for no running VM.
     pub wants_no_vms: bool,
     pub health_check: Option<HealthCheck>,

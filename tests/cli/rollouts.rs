@@ -9,13 +9,14 @@ const GROUP: &str = "projects/shop/regions/us-central1/instanceGroupManagers/web
 struct Fleet {
     cloud: Cloud,
     stack: Stack,
+    update_type: &'static str,
 }
 
 impl Fleet {
     async fn deploy(rollout: &Json) -> Self {
         let cloud = Cloud::at_speed(20.0).await;
         let stack = Stack::new(&cloud, "name: tests\nruntime: yaml\nconfig:\n  mig:pollInterval: { value: 50ms }\n");
-        let fleet = Self { cloud, stack };
+        let fleet = Self { cloud, stack, update_type: "PROACTIVE" };
         fleet.declare("one", rollout);
         fleet.stack.up();
         fleet
@@ -36,7 +37,7 @@ impl Fleet {
             "name": "web", "targetSize": 6, "waitForInstances": true, "rollout": rollout,
             "versions": [{ "instanceTemplate": "${template.selfLinkUnique}" }],
             "autoHealingPolicies": { "healthCheck": "alive", "initialDelaySec": 20 },
-            "updatePolicy": { "type": "PROACTIVE", "minimalAction": "REPLACE", "maxSurgeFixed": 3, "maxUnavailableFixed": 3 },
+            "updatePolicy": { "type": self.update_type, "minimalAction": "REPLACE", "maxSurgeFixed": 3, "maxUnavailableFixed": 3 },
         }));
         self.stack.program(&json!({ "resources": {
             "template": { "type": "mig:compute:InstanceTemplate", "properties": template },
@@ -89,6 +90,23 @@ async fn a_bad_release_rolls_back_to_the_template_that_the_run_replaced() {
     );
     assert_eq!((fleet.running("one").await, fleet.templates().await), (6, vec!["one".to_owned()]));
     fleet.stack.assert_no_changes();
+}
+
+#[tokio::test]
+async fn no_flag_of_the_engines_gets_the_last_good_template_deleted() {
+    let rollout = json!({ "stages": [{ "instances": 1 }], "onFailure": "HOLD" });
+    let mut fleet = Fleet::deploy(&rollout).await;
+    // The release then goes by name, and the group no longer refers to the old template.
+    fleet.update_type = "OPPORTUNISTIC";
+    fleet.declare("bad", &rollout);
+    assert_mentions(&fleet.stack.fail(&["up", "--continue-on-error"]), &["The release is held"]);
+
+    let template = "urn:pulumi:*::tests::mig:compute*InstanceTemplate::template";
+    for flags in [&["--continue-on-error"][..], &["--target", template]] {
+        let printed = fleet.stack.fail(&[&["up", "--skip-preview"], flags].concat());
+        assert_mentions(&printed, &["it is the last good template of group web"]);
+        assert_eq!(fleet.templates().await, ["bad", "one"]);
+    }
 }
 
 #[tokio::test]

@@ -172,7 +172,8 @@ impl Stack<'_> {
         let inputs = world.inputs(program).await;
         let preview = self.preview(program, &inputs, step.switches).await;
         let (switches, was_refreshed, group) = (step.switches, step.refreshes_first, world.live_group().await);
-        let began = Run { number: run, program: program.clone(), switches, was_refreshed, preview, group };
+        let is_second = run > self.runs;
+        let began = Run { number: run, program: program.clone(), switches, was_refreshed, is_second, preview, group };
         world.note(Entry::RunBegan(Box::new(began))).await;
 
         let speaker = world.clone();

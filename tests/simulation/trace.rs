@@ -61,6 +61,8 @@ pub struct Run {
     pub program: Program,
     pub switches: &'static str,
     pub was_refreshed: bool,
+    /// It starts from the state that the run before it started from.
+    pub is_second: bool,
     /// What the preview said, or why it failed.
     pub preview: Result<String, String>,
     pub group: Json,

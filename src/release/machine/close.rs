@@ -32,8 +32,9 @@ impl Machine {
         }
         if look.group.update_policy != policy {
             self.warnings.push(format!(
-                "the update policy keeps counts in place of its percentages, which Google refuses for a regional \
-                 group of fewer than {} VMs; use maxSurgeFixed and maxUnavailableFixed",
+                "the update policy has counts in place of its percentages, which Google refuses while a regional \
+                 group has fewer than {} VMs; if the group is to stay that small, use maxSurgeFixed and \
+                 maxUnavailableFixed",
                 SMALLEST_FOR_PERCENT
             ));
         }

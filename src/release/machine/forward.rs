@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::bake::Baking;
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::roster::{Roster, is_in_service};
-use super::{Command, Ending, MOST_SETBACKS, Machine, Mode, Observation};
-use crate::fleet::{Action, Advance, Amount, UpdatePolicy, Version, Vm, describe_unready, vms};
+use super::{Command, Ending, Machine, Mode, Observation};
+use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
 use crate::release::{Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
 use crate::runtime::span;
@@ -21,10 +22,7 @@ pub struct StageProgress {
     start: Option<Start>,
     /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
-    bake: Option<Bake>,
-    /// An earlier run baked it, and stopped for the approval.
-    was_baked: bool,
-    lost_bakes: usize,
+    pub baking: Baking,
     /// With the release.
     has_had_vms: bool,
     batch: Option<Batch>,
@@ -37,13 +35,6 @@ struct Start {
     target: usize,
 }
 
-struct Bake {
-    length: Duration,
-    watched: Duration,
-    /// The previous look, if every gate passed at it.
-    last_pass: Option<Duration>,
-}
-
 struct Batch {
     began: Duration,
     ended: Option<Duration>,
@@ -51,32 +42,19 @@ struct Batch {
 }
 
 /// The VMs that the current stage covers.
-struct Standing<'a> {
-    updated: Vec<&'a Vm>,
+pub struct Standing<'a> {
+    pub updated: Vec<&'a Vm>,
     outdated: Vec<&'a Vm>,
     /// How many more must begin to move.
     to_move: usize,
     /// Those on their way that have neither proved themselves nor failed.
     unsettled: usize,
-    has_arrived: bool,
+    pub has_arrived: bool,
 }
 
 impl StageProgress {
     pub fn resuming(journal: &Journal) -> Self {
-        Self { was_baked: journal.phase == Phase::AwaitingApproval, ..Self::default() }
-    }
-
-    pub fn is_baking(&self) -> bool {
-        self.bake.is_some()
-    }
-
-    pub fn bake_left(&self) -> Duration {
-        self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.length.saturating_sub(bake.watched))
-    }
-
-    /// The time until the next look is not watched.
-    pub fn interrupt_bake(&mut self) {
-        self.bake.iter_mut().for_each(|bake| bake.last_pass = None);
+        Self { baking: Baking::resuming(journal), ..Self::default() }
     }
 
     /// What is left of a plan's delay after the last batch.
@@ -122,7 +100,7 @@ impl Machine {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
         }
         if let Some(command) = self.move_vms(&stage, start, &standing, look, roster) {
-            self.stage.interrupt_bake();
+            self.stage.baking.interrupt();
             return Some(command);
         }
 
@@ -207,7 +185,7 @@ impl Machine {
     }
 
     fn has_stalled(&mut self, standing: &Standing, roster: &Roster, now: Duration) -> bool {
-        let watched = self.stage.bake.as_ref().map_or(0, |bake| bake.watched.as_millis() as usize);
+        let watched = self.stage.baking.watched().as_millis() as usize;
         let healthy = standing.updated.iter().filter(|vm| self.health.is_evidence(vm)).count();
         let idle = standing.updated.iter().filter(|vm| !is_in_service(vm) && vm.is_idle()).count();
         let score = standing.updated.len() + self.counts.booted + 2 * (healthy + idle) + watched;
@@ -336,61 +314,6 @@ impl Machine {
             pacing: &stage.pacing,
         };
         self.choose_move(&need, roster)
-    }
-
-    /// Counts the time since the previous look if every gate passed at both. Returns whether the bake is over.
-    fn bake(&mut self, stage: &Stage, standing: &Standing, health: &Verdict, look: &Observation) -> bool {
-        let verdicts = std::iter::once(health).chain(look.verdicts);
-        let pending = verdicts.into_iter().find_map(|verdict| match verdict {
-            Verdict::Pending(awaited) => Some(awaited.clone()),
-            _ => None,
-        });
-        let Some(bake) = &mut self.stage.bake else {
-            if standing.has_arrived && *health == Verdict::Pass {
-                self.start_baking(stage, look.now);
-                return self.stage.bake_left().is_zero() && look.verdicts.is_empty();
-            }
-            let preempted = standing.updated.iter().filter(|vm| self.health.excuse(vm) == Some("preempted")).count();
-            if preempted > 0 {
-                self.remark = Some(format!("{} preempted", vms(preempted)));
-            } else if standing.has_arrived {
-                self.remark = pending;
-            }
-            return false;
-        };
-        if let Some(last_pass) = bake.last_pass.filter(|_| pending.is_none()) {
-            bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
-        }
-        bake.last_pass = pending.is_none().then_some(look.now);
-        let is_over = bake.watched >= bake.length && pending.is_none() && standing.has_arrived;
-        self.remark = pending.or(self.remark.take());
-        is_over
-    }
-
-    fn start_baking(&mut self, stage: &Stage, now: Duration) {
-        let length = if self.stage.was_baked { Duration::ZERO } else { stage.bake };
-        self.stage.bake = Some(Bake { length, watched: Duration::ZERO, last_pass: None });
-        if !self.stage.was_baked {
-            self.journal.phase = Phase::Baking;
-            self.journal.bake_ends = self.time_of_day(now.saturating_add(length));
-        }
-    }
-
-    /// A release that sours after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
-    fn stop_baking(&mut self) {
-        if self.stage.bake.take().is_some() {
-            self.journal.phase = Phase::Updating;
-            self.journal.bake_ends = None;
-            self.stage.was_baked = false;
-            self.stage.lost_bakes += 1;
-            if self.stage.lost_bakes <= MOST_SETBACKS {
-                self.progress = Advance::default();
-            }
-        }
-    }
-
-    fn time_of_day(&self, time: Duration) -> Option<jiff::Timestamp> {
-        self.spec.timing.began.checked_add(time).ok()?.round(jiff::Unit::Second).ok()
     }
 
     fn finish_stage(&mut self, stage: &Stage) {

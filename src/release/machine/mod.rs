@@ -4,6 +4,7 @@
 //! nothing differs does it move VMs or count bake time. So the journal is always written first, and a request whose
 //! outcome is unknown needs no handling of its own: the next look shows whether it is still needed.
 
+mod bake;
 mod close;
 mod forward;
 mod layout;
@@ -136,7 +137,7 @@ impl Machine {
             spec,
         };
         match machine.spec.goal {
-            Goal::Release if machine.must_clear_the_way() => machine.begin_clearing_the_way(),
+            Goal::Release if machine.spec.clears_the_way => machine.begin_clearing_the_way(),
             Goal::Release => {}
             Goal::RollBack => machine.begin_rollback(),
             Goal::Hold => machine.begin_stop(Ending::Held),
@@ -196,7 +197,7 @@ impl Machine {
     /// In place of `next`, when the group could not be read. Nothing is known, so nothing is sent and no time counts.
     pub fn next_unobserved(&mut self, outcome: Outcome, verdicts: &[Verdict], now: Duration) -> Command {
         self.read_error = outcome.into_error();
-        self.stage.interrupt_bake();
+        self.stage.baking.interrupt();
         if self.mode == Mode::Forward {
             self.fail_if_any(&Verdict::Pass, verdicts);
         }
@@ -347,8 +348,7 @@ impl Machine {
     fn fall_back_to_names(&mut self, refused: &Json) -> bool {
         let templates = [0, 1].map(|index| refused["versions"][index]["instanceTemplate"].as_str());
         let repeats_template = matches!(templates, [Some(base), Some(canary)] if base == canary);
-        let can_name = self.spec.can_surge || self.target_policy.unavailable != crate::fleet::Amount::Fixed(0);
-        let falls_back = repeats_template && can_name && self.journal.method == Method::SecondVersion;
+        let falls_back = repeats_template && self.spec.can_name_vms && self.journal.method == Method::SecondVersion;
         if falls_back {
             self.journal.method = Method::ByName;
         }
@@ -356,11 +356,11 @@ impl Machine {
     }
 
     pub fn is_baking(&self) -> bool {
-        self.mode == Mode::Forward && self.stage.is_baking()
+        self.mode == Mode::Forward && self.stage.baking.has_begun()
     }
 
     pub fn bake_left(&self) -> Duration {
-        if self.is_baking() { self.stage.bake_left() } else { Duration::ZERO }
+        if self.is_baking() { self.stage.baking.left() } else { Duration::ZERO }
     }
 
     /// Whether Google's errors are what holds the run up.

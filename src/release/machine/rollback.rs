@@ -34,11 +34,6 @@ pub struct Rollback {
 }
 
 impl Machine {
-    /// Google's guide says to roll a canary back before starting another.
-    pub(super) fn must_clear_the_way(&self) -> bool {
-        self.journal.method == Method::SecondVersion && !self.journal.superseded.is_empty() && !self.spec.is_under_way
-    }
-
     pub(super) fn begin_clearing_the_way(&mut self) {
         self.rollback = Rollback { clears_the_way: true, ..Rollback::default() };
         self.enter(Mode::RollingBack);
@@ -231,6 +226,17 @@ impl Machine {
     fn give_up_rollback(&mut self, roster: &Roster) -> Option<Command> {
         if self.is_hindered() {
             return Some(Command::GiveUp);
+        }
+        // The last good configuration may be what the release is to fix.
+        if self.rollback.clears_the_way && self.rollback.left > 0 && self.spec.can_name_vms {
+            self.warnings.push(format!(
+                "the rollback of the unfinished release has stalled, so the {} that it has left will get this release \
+                 directly",
+                vms(self.rollback.left)
+            ));
+            self.journal.method = Method::ByName;
+            self.enter(Mode::Forward);
+            return None;
         }
         let details = self.describe_unready(roster);
         // Once no VM has the release, waiting longer is no reason to keep the group from its own policy.

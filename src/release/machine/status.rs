@@ -25,7 +25,7 @@ impl Machine {
             updated: self.counts.with_release,
             healthy: self.counts.healthy,
             total: self.counts.size,
-            bake_left_sec: if phase == Phase::Baking { whole_seconds(self.stage.bake_left()) } else { 0 },
+            bake_left_sec: if phase == Phase::Baking { whole_seconds(self.stage.baking.left()) } else { 0 },
             approval: approval.filter(|_| phase == Phase::AwaitingApproval).unwrap_or_default(),
             message: self.failure.as_ref().map(|failure| failure.reason.clone()).unwrap_or_default(),
         }

@@ -44,7 +44,7 @@ impl Machine {
         if self.journal.phase != Phase::RollingBack {
             self.journal.phase = Phase::Paused;
         }
-        self.stage.interrupt_bake();
+        self.stage.baking.interrupt();
         self.has_stopped = false;
         self.warnings.push("an operator has paused the release".into());
         self.mode = Mode::Paused { since: now, resumes: Box::new(self.mode.clone()) };
@@ -61,7 +61,7 @@ impl Machine {
 
     pub(super) fn resume(&mut self, mode: Mode, now: Duration) {
         if self.journal.phase == Phase::Paused {
-            self.journal.phase = if self.stage.is_baking() { Phase::Baking } else { Phase::Updating };
+            self.journal.phase = if self.stage.baking.has_begun() { Phase::Baking } else { Phase::Updating };
         }
         self.distrust_lists(now);
         self.enter(mode);

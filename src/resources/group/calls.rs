@@ -2,6 +2,7 @@
 
 use serde_json::{Map as JsonMap, Value as Json, json};
 
+use crate::fleet::Settings;
 use crate::google::{Address, Request};
 use crate::lifecycle::Call;
 use crate::release::Description;
@@ -15,7 +16,9 @@ pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> 
         let request = Request::post(&group.sibling("instanceGroups", &group.name), "setNamedPorts");
         Call { request: request.with_body(json!({ "namedPorts": ports })), fields: vec!["namedPorts".into()] }
     });
-    let size = if size_belongs_in(&patch) { None } else { take(&mut patch, &["targetSize"]) };
+    let has_more_than_size = patch.as_object().is_some_and(|members| members.len() > 1);
+    let is_judged = has_more_than_size && Settings(desired).needs_size_for_percentages();
+    let size = if is_judged || size_belongs_in(&patch) { None } else { take(&mut patch, &["targetSize"]) };
     let resize = size.map(|size| Call {
         request: Request::post(group, "resize").with_query("size", size),
         fields: vec!["targetSize".into()],

@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::lists::{list_errors, list_vms, status_of};
+use super::release;
 use crate::fleet::{Advance, Census, Goal, GroupStatus, Settings, Troubles, Vm};
 use crate::google::{Api, Member, pages_for};
 use crate::lifecycle::{Error, Run};
 use crate::runtime::{Interrupt, Progress, Repeat, explain, span, wait};
+use crate::value::Value;
 
 /// The pauses between lists, in beats of the pace. A list of VMs that the group's counters call for may come sooner.
 const VMS_AT_MOST_EVERY: u32 = 2;
@@ -47,6 +49,8 @@ pub async fn wait_for_instances(run: &mut Run) -> Result<(), Error> {
 struct Watch<'a> {
     run: &'a mut Run,
     goal: Goal,
+    /// As the run left them.
+    versions: Value,
     member: Member,
     began: Instant,
     is_fresh: bool,
@@ -69,6 +73,7 @@ impl<'a> Watch<'a> {
     fn new(run: &'a mut Run) -> Self {
         Self {
             goal: if run.wanted.get("waitForInstancesStatus").is("UPDATED") { Goal::Updated } else { Goal::Stable },
+            versions: run.outputs().get("versions").clone(),
             since: run.first_change,
             member: run.api().join_crowd(run.address()),
             run,
@@ -188,6 +193,7 @@ impl Repeat for Watch<'_> {
         let (status, is_own_read) = self.look_at_group().await?;
         let outputs = self.run.outputs();
         let settings = Settings(&outputs);
+        release::check_left_alone(self.run, &self.versions)?;
         if is_own_read && status.is_ready(self.goal, settings) {
             return Ok(Progress::Done(()));
         }

@@ -156,3 +156,12 @@ fn dropping_rollout_during_a_rollback_brings_in_a_template_that_is_given_by_its_
     run.assert_succeeded();
     assert_mentions(run.end.group["versions"][0]["instanceTemplate"].as_str().unwrap(), &["/v4"]);
 }
+
+#[test]
+fn a_release_that_follows_an_unfinished_update_moves_no_vm_to_that_update_first() {
+    let first = Program::usual();
+    let unstaged = Step::up(&Program { rollout: None, ..first.on("v2") });
+    let [_, run] = play(Scenario::of(first.clone(), [unstaged, Step::up(&first.on("v3"))]));
+    run.assert_succeeded();
+    assert_eq!((run.moves_to("v2"), run.vms_on("v3")), (0, 6));
+}

@@ -54,3 +54,17 @@ fn a_release_after_an_operators_own_rollback_moves_each_vm_once() {
     run.assert_succeeded();
     assert_eq!(run.moves(), ["v3"; 6]);
 }
+
+#[test]
+fn a_run_that_is_taken_over_in_its_final_wait_does_not_succeed() {
+    let first = Program { waits: true, ..Program::usual() };
+    let step = Step::up(&first.on("v2"))
+        .with(Moment::Closed(0), Event::Vm("stop", Victim::Released))
+        .ending(End::SecondRun(Moment::Closed(1)));
+    let trace = crate::play::play(Scenario::of(first, [step]), None);
+    let first_end = trace.entries.iter().find_map(|(_, entry)| match entry {
+        Entry::RunEnded(end) if end.run == 1 => Some(end),
+        _ => None,
+    });
+    assert_mentions(first_end.unwrap().error(), &["a later run has taken the group over while this run was waiting"]);
+}

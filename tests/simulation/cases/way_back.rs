@@ -71,3 +71,66 @@ fn a_fix_goes_through_although_the_vms_that_it_is_for_use_the_budget_up() {
     fix.assert_succeeded();
     assert_eq!(fix.vms_on("v2"), 6);
 }
+
+#[test]
+fn a_fix_goes_through_although_googles_surge_is_taken_by_vms_that_cannot_be_made() {
+    let first = Program::usual();
+    let unstaged = Step::up(&Program { rollout: None, ..first.on("bad-image") }).then_pause(600);
+    let [_, fix] = play(Scenario::of(first.clone(), [unstaged, Step::up(&first.on("v2"))]));
+    fix.assert_succeeded();
+    assert_eq!((fix.vms_on("v2"), fix.moves_to("bad-image")), (6, 0));
+}
+
+#[test]
+fn a_plan_first_rolls_back_the_failed_vms_that_its_first_wave_cannot_reach() {
+    let mut first = Program { is_regional: true, size: 9, ..Program::by_name() };
+    first.policy = Policy { surge: Amount::Fixed(0), unavailable: Amount::Fixed(3), ..first.policy };
+    let first = first.staged(|rollout| *rollout = Rollout { on_failure: Some("HOLD"), ..Rollout::default() });
+    let fix = first.on("v2").staged(|rollout| rollout.follows_plan = true);
+    let [_, fix] = play(Scenario::of(first.clone(), [Step::up(&first.on("unhealthy")), Step::up(&fix)]));
+    assert_mentions(fix.previewed(), &["first it rolls back the 3 VMs"]);
+    fix.assert_failed(&["is on 6 of 9 VMs and awaits approval"]);
+}
+
+#[test]
+fn a_revert_that_keeps_the_policy_proactive_moves_only_the_vms_of_the_release() {
+    let first = Program::by_name();
+    let proactive = Program { policy: Policy { proactive: true, ..first.policy.clone() }, ..first.clone() };
+    let cancelled = Step::up(&proactive.on("v2")).ending(End::CtrlC(IN_A_BAKE));
+    let [_, revert] = play(Scenario::of(first, [cancelled, Step::up(&proactive)]));
+    revert.assert_succeeded();
+    assert_eq!((revert.moves(), &revert.end.group["updatePolicy"]["type"]), (vec!["v1"], &json!("PROACTIVE")));
+}
+
+/// Ten VMs in a region, with a percentage that Google refuses for nine.
+fn with_percentage() -> Program {
+    let mut program = Program { is_regional: true, size: 10, ..Program::by_name() };
+    program.policy = Policy { surge: Amount::Fixed(0), unavailable: Amount::Percent(40), ..program.policy };
+    program
+}
+
+#[test]
+fn a_group_that_has_shrunk_takes_a_new_description_and_gets_its_percentage_back() {
+    let first = with_percentage();
+    let shrunk = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Vm("delete", Victim::Old));
+    for end in [End::Kill, End::CtrlC] {
+        let stopped = shrunk.clone().ending(end(Moment::Status("baking", 21)));
+        let next = Step::up(&Program { description: Some("web"), ..first.on("v3") }).refreshed();
+        let [_, run] = play(Scenario::of(first.clone(), [stopped, next]));
+        run.assert_succeeded();
+        let group = &run.end.group;
+        assert_eq!((&group["description"], &group["targetSize"]), (&json!("web"), &json!(10)));
+        assert_eq!(group["updatePolicy"]["maxUnavailable"]["percent"], 40);
+    }
+}
+
+#[test]
+fn a_release_that_has_lost_its_only_vm_gets_the_vms_of_the_program_to_be_tried_on() {
+    let first = Program { size: 1, ..Program::by_name() };
+    let emptied = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Vm("delete", Victim::Released));
+    let steps = [emptied.ending(End::CtrlC(Moment::Status("baking", 30))), Step::up(&first.on("v2")).refreshed()];
+    let [emptied, run] = play(Scenario::of(first, steps));
+    assert_eq!(emptied.end.group["targetSize"], 0);
+    run.assert_succeeded();
+    assert_eq!(run.vms_on("v2"), 1);
+}

@@ -80,6 +80,8 @@ pub struct Model {
     /// The group before the open release, and its id and those of the releases that it supersedes.
     pub before_release: Json,
     pub open_releases: BTreeSet<String>,
+    /// Those that the latest run closed, which the state of a second run knows nothing of.
+    closed_releases: BTreeSet<String>,
     pub contents: BTreeMap<String, Content>,
     pub most_vms: BTreeMap<String, usize>,
     pub stage: StageWatch,
@@ -99,7 +101,7 @@ pub struct Model {
     pub is_last_run: bool,
     /// Whether something has made a VM with a release fail its health check.
     pub has_sickened: bool,
-    /// Whether an incident has struck a VM with the release, whose successor may inherit it.
+    /// Whether an incident has made a successor sick, or a VM with the release, whose successor may inherit it.
     pub has_stuck_vm: bool,
     pub has_failed_check_url: bool,
     /// When we last added or deleted VMs for a surge.
@@ -280,15 +282,17 @@ impl Model {
 
     fn begin_run(&mut self, run: &Run) {
         self.set_group(&run.group);
+        let closed = std::mem::take(&mut self.closed_releases);
+        if run.is_second {
+            self.open_releases.extend(closed);
+            self.disturb();
+        }
         if self.open_releases.is_empty() {
             self.before_release = run.group.clone();
             self.largest_size = self.size;
             self.programs.drain(..self.programs.len().saturating_sub(1));
         }
         self.programs.push(run.program.clone());
-        if self.runs.values().any(|other| other.is_alive) {
-            self.disturb();
-        }
         let state = RunState {
             run: run.clone(),
             is_alive: true,
@@ -389,7 +393,8 @@ impl Model {
     fn apply_outside(&mut self, event: Event, instance: Option<&str>, group: &Json) {
         self.disturb();
         let (now, size) = (self.now, number(&group["targetSize"]));
-        self.has_stuck_vm |= matches!(event, Event::Vm("sicken", Victim::Released));
+        let is_successor = instance.and_then(|name| self.vms.get(name)).is_some_and(|vm| vm.is_owed);
+        self.has_stuck_vm |= matches!(event, Event::Vm("sicken", victim) if victim == Victim::Released || is_successor);
         match event {
             // During a surge, nothing tells an operator's deletion from the one that we were about to make.
             Event::Vm("delete", _) if self.extra > 0 => self.extra -= 1,
@@ -437,8 +442,9 @@ impl Model {
             self.stopped = Some(self.now);
         }
         let is_closed = end.status()["phase"] == "ROLLED_BACK" || (end.status()["phase"] == "COMPLETE" && took_over);
-        if end.succeeded() || (is_closed && self.journal.is_null() && end.outcome.is_some()) {
-            self.open_releases.clear();
+        let is_saved = end.outcome.is_some() && self.runs.keys().all(|number| *number <= end.run);
+        if (end.succeeded() || is_closed) && is_saved && self.journal.is_null() {
+            self.closed_releases = std::mem::take(&mut self.open_releases);
         }
         self.has_converged = end.succeeded();
     }

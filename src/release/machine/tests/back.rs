@@ -86,3 +86,14 @@ fn a_raised_budget_whose_reply_was_lost_is_not_taken_for_an_operators() {
     assert_eq!(bench.after(A_WHILE).act(), rolled_back());
     assert_eq!(bench.unavailable_budget(), 1);
 }
+
+#[test]
+fn a_rollback_has_not_stalled_while_google_moves_other_vms_first() {
+    let older = "mig-4567abcd";
+    let mut bench =
+        revert(by_google(spec(1)), [vm("a", older, Serving), vm("b", older, Serving), vm("c", NEW, Serving)]);
+    for name in ["a", "b"] {
+        assert_eq!(bench.after(400).show(name, OLD, Serving).act(), "wait");
+    }
+    assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
+}

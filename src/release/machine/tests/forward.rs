@@ -1,4 +1,4 @@
-use super::Is::{Recreating, Serving, StockedOut, Verifying};
+use super::Is::{Recreating, Serving, StockedOut, Unhealthy, Verifying};
 use super::*;
 use crate::release::Request;
 
@@ -142,11 +142,34 @@ fn an_empty_group_skips_no_approval() {
     assert_eq!(bench.act(), ended(Ending::AwaitsApproval));
 }
 
+fn superseding() -> Spec {
+    let mut spec = Spec { clears_the_way: true, ..by_google(spec(1)) };
+    spec.journal.superseded = vec!["4567abcd".into()];
+    spec
+}
+
+#[test]
+fn a_release_goes_by_name_if_the_one_before_it_cannot_be_rolled_back() {
+    let mut bench = Bench::new(superseding(), [vm("a", "mig-4567abcd", Serving)]);
+    assert_eq!(bench.act(), "wait");
+    assert_eq!(bench.after(600).act(), "update a");
+    assert_eq!((bench.journal().method, bench.journal().superseded.len()), (Method::ByName, 1));
+}
+
+#[test]
+fn the_new_id_of_a_vm_that_was_being_repaired_is_not_taken_for_the_releases() {
+    let mut bench = Bench::new(by_google(with_canary(spec(1), 60)), [vm("a", OLD, Unhealthy), vm("b", OLD, Serving)]);
+    bench.act();
+    // The repair has ended, and the list has the new version before the update has begun.
+    bench.show("a", NEW, Serving).after(1).act();
+    assert!(!bench.machine.is_baking());
+    bench.show("a", NEW, Recreating).after(1).act();
+    assert!(bench.machine.failure().is_none());
+}
+
 #[test]
 fn an_abort_is_obeyed_while_an_earlier_release_is_still_being_cleared_away() {
-    let mut spec = by_google(spec(1));
-    spec.journal.superseded = vec!["4567abcd".into()];
-    let mut bench = Bench::new(spec, [vm("a", "mig-4567abcd", Serving)]);
+    let mut bench = Bench::new(superseding(), [vm("a", "mig-4567abcd", Serving)]);
     bench.act();
     bench.set_journal(&Journal { request: Some(Request::Abort), ..bench.journal() });
     bench.act();

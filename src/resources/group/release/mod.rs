@@ -19,10 +19,12 @@ pub use record::{after_read, conclude};
 use self::plan::{Admission, Occasion, Plan};
 use self::proposal::Proposal;
 use super::lists::{group_of, list_vms};
+use crate::fleet::Pool;
 use crate::google;
-use crate::lifecycle::{Error, Update};
+use crate::lifecycle::{Error, Run, Update};
 use crate::release::{CheckUrls, Course, Gate, Port, drive};
 use crate::runtime::explain;
+use crate::value::Value;
 
 /// What a release brings in together and a rollback restores together. Sizes, ports and pools do not wait for it.
 ///
@@ -73,14 +75,34 @@ pub async fn apply(update: &mut Update) -> Result<(), Error> {
     plan.warnings.iter().for_each(|warning| update.run.api().task.reporter.warn(warning));
 
     let growing = proposal.sizes_that_must_wait(plan.release.is_some().then_some(&plan.journal.release));
-    update.converge_except(&[RELEASED, &growing].concat()).await?;
+    let is_locked = proposal.is_locked_by_percentages(&growing);
+    if !is_locked {
+        update.converge_except(&[RELEASED, &growing].concat()).await?;
+    }
     carry_out(update, &proposal, plan).await?;
-    if growing.is_empty() {
+    if growing.is_empty() && !is_locked {
         return Ok(());
     }
-    // A group that has grown may now take the percentages of its update policy.
-    let settled: Vec<_> = RELEASED.iter().copied().filter(|name| *name != "updatePolicy").collect();
+    let mut settled = RELEASED.to_vec();
+    // A group that grows may take the percentages of its update policy again.
+    if growing.contains(&Pool::Running.property()) {
+        settled.retain(|name| *name != "updatePolicy");
+        update.note_in_doubt(&["updatePolicy"]);
+        update.look().await?;
+    }
     update.converge_except(&settled).await
+}
+
+/// For the wait after a staged update, whose success would otherwise be that of somebody else's change. `versions` are
+/// those that the update left.
+pub fn check_left_alone(run: &Run, versions: &Value) -> Result<(), Error> {
+    let problem = match () {
+        () if run.wanted.get("rollout").is_null() => return Ok(()),
+        () if journal::of(run.object()).is_some() => "a later run has taken the group over",
+        () if run.outputs().get("versions") != versions => "someone else changed the group's versions",
+        () => return Ok(()),
+    };
+    Err(Error::Halted(format!("{problem} while this run was waiting for its VMs")))
 }
 
 async fn carry_out(update: &mut Update, proposal: &Proposal, plan: Box<Plan>) -> Result<(), Error> {

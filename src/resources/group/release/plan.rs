@@ -6,10 +6,10 @@ use super::identity::Identity;
 use super::proposal::Proposal;
 use super::stages::read_stages;
 use super::switches::{Switches, VARIABLE};
-use crate::fleet::{Action, Amount, Pool, Settings, TemplateChange, Vm, is_startup_script, startup_script_warning};
+use crate::fleet::{Action, Pool, Settings, TemplateChange, Vm, is_startup_script, startup_script_warning};
 use crate::google::{Address, Condition};
 use crate::lifecycle::{Error, Run, Update};
-use crate::release::{Course, Goal, Journal, Method, Phase, Release, Stage, digest_of_passed, skip_bakes};
+use crate::release::{Circumstances, Course, Goal, Journal, Phase, Release, Stage, digest_of_passed, skip_bakes};
 use crate::resources::group::steering::surge_obstacle;
 use crate::runtime::{explain, lock};
 use crate::value::Value;
@@ -37,6 +37,7 @@ pub struct Plan {
     /// Its release is empty while a preview does not know the id.
     pub journal: Journal,
     pub release: Option<Release>,
+    pub clears_the_way: bool,
     pub stages: Vec<Stage>,
     /// Why a preview does not know the stages.
     pub unknown_stages: Option<String>,
@@ -129,10 +130,9 @@ impl Plan {
         let id = identity.as_ref().map(|identity| identity.id.as_str());
         let (base, template) = (reader.template(&proposal.good).await?, reader.template(&proposal.desired).await?);
         let change = &proposal.change;
-        let method = match change.method(release, id, vms, !matches!(base, Found::Absent)) {
-            _ if keeps_naming_vms(proposal, release, id, can_surge) => Method::ByName,
-            method => method,
-        };
+        let circumstances = Circumstances { id, fleet: vms, has_base: !matches!(base, Found::Absent), can_surge };
+        let method = change.method(release, &circumstances);
+        let clears_the_way = change.clears_the_way(method, &circumstances);
 
         let (refusal_keys, failed) = refusals(&reader, proposal, id).await?;
         let zones = desired.zone_count();
@@ -174,6 +174,7 @@ impl Plan {
             is_revert: false,
             journal: Journal { method, ..opening_journal(&update.run, proposal, identity, release, &stages, vms) },
             release: Some(release.clone()),
+            clears_the_way,
             stages,
             unknown_stages,
             can_surge: can_surge && !change.follows_plan,
@@ -191,6 +192,7 @@ impl Plan {
             is_revert: false,
             journal: Journal { request: None, ..proposal.change.inherited_journal() },
             release: None,
+            clears_the_way: false,
             stages: vec![Stage::default()],
             unknown_stages: None,
             can_surge,
@@ -201,14 +203,6 @@ impl Plan {
             warnings: Vec::new(),
         }
     }
-}
-
-/// A release that began by name goes on so if it can: Google may have refused its second version.
-fn keeps_naming_vms(proposal: &Proposal, release: &Release, id: Option<&str>, can_surge: bool) -> bool {
-    let began_so = |open: &Journal| Some(open.release.as_str()) == id && open.method == Method::ByName;
-    let takes_vms_down = proposal.change.desired.policy.unavailable != Amount::Fixed(0);
-    let can_surge = can_surge && release.least_action == Action::Replace;
-    proposal.change.open.as_ref().is_some_and(began_so) && (takes_vms_down || can_surge)
 }
 
 /// The key of each gate, and those under which the release has failed before.

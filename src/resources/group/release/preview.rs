@@ -56,7 +56,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let is_superseded =
         |vm: &&Vm| change.has_open_release(vm) && release_of(&vm.version.name) != Some(&plan.journal.release);
     let superseded = vms.iter().filter(is_superseded).count();
-    if superseded > 0 && plan.journal.method == Method::SecondVersion {
+    if superseded > 0 && plan.clears_the_way {
         lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
     }
     let given_up = (record.status.phase != Phase::Complete).then_some(&record.status.release);

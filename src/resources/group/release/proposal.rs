@@ -3,7 +3,7 @@
 use super::identity::Identity;
 use super::record::Record;
 use super::{RELEASED, bits_of, properties_of};
-use crate::fleet::{Amount, Pool, STATEFUL_LISTS, Settings, Version, count, path_of};
+use crate::fleet::{Amount, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Settings, Version, count, path_of};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Change, Configuration, Journal, release_of};
 use crate::resources::group::lists::template_numbered;
@@ -115,6 +115,14 @@ impl Proposal {
         let is_exposed = self.change.open.iter().flat_map(Journal::open_releases).any(is_only_version);
         let grows = |pool: &Pool| Settings(&self.desired).size(*pool) > Settings(&self.live).size(*pool);
         Pool::ALL.into_iter().filter(|pool| is_exposed && grows(pool)).map(Pool::property).collect()
+    }
+
+    /// Whether Google refuses every patch until the release has turned the policy's percentages into counts. It does
+    /// in a regional group that has shrunk, unless the patch lets it grow again. `waiting` are the sizes that must not.
+    pub fn is_locked_by_percentages(&self, waiting: &[&str]) -> bool {
+        let is_small = |outputs| Settings(outputs).size(Pool::Running).is_some_and(|size| size < SMALLEST_FOR_PERCENT);
+        let stays_small = is_small(&self.desired) || waiting.contains(&Pool::Running.property());
+        Settings(&self.live).needs_size_for_percentages() && is_small(&self.live) && stays_small
     }
 }
 

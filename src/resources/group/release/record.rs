@@ -69,6 +69,7 @@ impl Record {
             method: journal.method,
             undo: journal.undo,
             surge: journal.surge,
+            was_rolled_out: journal.was_rolled_out,
             superseded: journal.superseded.clone(),
             changed: journal.changed,
             secret: journal.secret,

@@ -47,7 +47,7 @@ impl Plan {
             },
             found_release: journal::of(run.object()).map(|journal| journal.release),
             follows_a_run: change.open.is_some(),
-            is_under_way: change.is_live(&self.journal.release),
+            clears_the_way: self.clears_the_way,
             target,
             last_good: setup(run, back, back_outputs, [live, desired]).await?,
             least_action: self.release.as_ref().map_or(Action::None, |release| release.least_action),
@@ -57,6 +57,7 @@ impl Plan {
             rolls_back: self.release.as_ref().is_some_and(|release| change.rolls_back(release)),
             most_unavailable: change.most_unavailable(),
             can_surge: self.can_surge,
+            can_name_vms: self.release.as_ref().is_some_and(|release| change.can_name_vms(release, self.can_surge)),
             wants_no_vms: Settings(wanted).size(Pool::Running) == Some(0)
                 && wanted.get("targetSize").is_set()
                 && !has_autoscaler,

@@ -1,0 +1,103 @@
+//! The bake of a stage: a clock that runs only between two looks at which every gate passed.
+
+use std::time::Duration;
+
+use super::forward::Standing;
+use super::{MOST_SETBACKS, Machine, Observation};
+use crate::fleet::{Advance, vms};
+use crate::release::{Journal, Phase, Stage, Verdict};
+
+#[derive(Default)]
+pub struct Baking {
+    bake: Option<Bake>,
+    /// An earlier run baked the stage, and stopped for the approval.
+    was_baked: bool,
+    lost_bakes: usize,
+}
+
+struct Bake {
+    length: Duration,
+    watched: Duration,
+    /// The previous look, if every gate passed at it.
+    last_pass: Option<Duration>,
+}
+
+impl Baking {
+    pub fn resuming(journal: &Journal) -> Self {
+        Self { was_baked: journal.phase == Phase::AwaitingApproval, ..Self::default() }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.bake.is_some()
+    }
+
+    pub fn watched(&self) -> Duration {
+        self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.watched)
+    }
+
+    pub fn left(&self) -> Duration {
+        self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.length.saturating_sub(bake.watched))
+    }
+
+    /// The time until the next look is not watched.
+    pub fn interrupt(&mut self) {
+        self.bake.iter_mut().for_each(|bake| bake.last_pass = None);
+    }
+}
+
+impl Machine {
+    /// Counts the time since the previous look if every gate passed at both. Returns whether the bake is over.
+    pub(super) fn bake(&mut self, stage: &Stage, standing: &Standing, health: &Verdict, look: &Observation) -> bool {
+        let verdicts = std::iter::once(health).chain(look.verdicts);
+        let pending = verdicts.into_iter().find_map(|verdict| match verdict {
+            Verdict::Pending(awaited) => Some(awaited.clone()),
+            _ => None,
+        });
+        let Some(bake) = &mut self.stage.baking.bake else {
+            if standing.has_arrived && *health == Verdict::Pass {
+                self.start_baking(stage, look.now);
+                return self.stage.baking.left().is_zero() && look.verdicts.is_empty();
+            }
+            let preempted = standing.updated.iter().filter(|vm| self.health.excuse(vm) == Some("preempted")).count();
+            if preempted > 0 {
+                self.remark = Some(format!("{} preempted", vms(preempted)));
+            } else if standing.has_arrived {
+                self.remark = pending;
+            }
+            return false;
+        };
+        if let Some(last_pass) = bake.last_pass.filter(|_| pending.is_none()) {
+            bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
+        }
+        bake.last_pass = pending.is_none().then_some(look.now);
+        let is_over = bake.watched >= bake.length && pending.is_none() && standing.has_arrived;
+        self.remark = pending.or(self.remark.take());
+        is_over
+    }
+
+    fn start_baking(&mut self, stage: &Stage, now: Duration) {
+        let length = if self.stage.baking.was_baked { Duration::ZERO } else { stage.bake };
+        self.stage.baking.bake = Some(Bake { length, watched: Duration::ZERO, last_pass: None });
+        if !self.stage.baking.was_baked {
+            self.journal.phase = Phase::Baking;
+            self.journal.bake_ends = self.time_of_day(now.saturating_add(length));
+        }
+    }
+
+    /// A release that sours after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
+    pub(super) fn stop_baking(&mut self) {
+        if self.stage.baking.bake.take().is_some() {
+            self.journal.phase = Phase::Updating;
+            self.journal.bake_ends = None;
+            self.stage.baking.was_baked = false;
+            self.stage.baking.lost_bakes += 1;
+            if self.stage.baking.lost_bakes <= MOST_SETBACKS {
+                self.progress = Advance::default();
+            }
+        }
+    }
+
+    fn time_of_day(&self, time: Duration) -> Option<jiff::Timestamp> {
+        self.spec.timing.began.checked_add(time).ok()?.round(jiff::Unit::Second).ok()
+    }
+}
