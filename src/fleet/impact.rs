@@ -15,6 +15,8 @@ pub struct Situation<'a> {
     pub causes: Option<String>,
     /// Whether the all-instances config brings another startup script.
     pub changes_shared_script: bool,
+    /// A release finds VMs that an earlier change has not reached.
+    pub follows_unfinished_update: bool,
     pub vms: &'a [Vm],
     /// `None` if the VMs are only those that state implies.
     pub status: Option<&'a GroupStatus>,
@@ -92,9 +94,11 @@ impl<'a> Situation<'a> {
 
     /// VMs that missed an earlier change may already have just what this one goes back to.
     pub(super) fn may_undo_settings(&self) -> bool {
-        self.causes.is_none()
-            && self.changes_settings()
-            && self.status.is_some_and(|status| self.vms.iter().any(|vm| status.has_older_settings(vm)))
+        let some_have_missed_one = match self.causes {
+            None => self.status.is_some_and(|status| self.vms.iter().any(|vm| status.has_older_settings(vm))),
+            Some(_) => self.follows_unfinished_update && self.after.minimal_action() == Action::None,
+        };
+        self.changes_settings() && some_have_missed_one
     }
 
     /// The stateful policy does not count: Google applies it without touching a VM.

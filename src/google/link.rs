@@ -60,6 +60,14 @@ impl Format for Link {
         v1_link(text, self.address(text, place))
     }
 
+    /// An applied number is taken to be whichever name Google reports, which may now be that of another object.
+    fn in_doubt(&self, applied: &str, place: &Place) -> String {
+        match self.address(applied, place).filter(|address| is_number(&address.name)) {
+            Some(address) => Address { name: "unknown".into(), ..address }.to_string(),
+            None => applied.to_owned(),
+        }
+    }
+
     fn same(&self, wanted: &str, seen: &str, applied: Option<&str>, place: &Place) -> bool {
         let (Some(own), Some(seen)) = (self.target(wanted, place), self.target(seen, place)) else {
             return wanted == seen;

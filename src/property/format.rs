@@ -43,6 +43,11 @@ pub trait Format: Sync {
         Vec::new()
     }
 
+    /// What counts as applied while a change away from `applied` is in doubt.
+    fn in_doubt(&self, applied: &str, _place: &Place) -> String {
+        applied.to_owned()
+    }
+
     /// Whether `seen` is what `wanted` asks for. `applied` settles what a reply cannot show.
     fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, place: &Place) -> bool {
         wanted == seen || self.canonical(wanted, place).is_some_and(|own| Some(own) == self.canonical(seen, place))

@@ -73,6 +73,9 @@ fn claimed_value(kind: &Type, applied: &Value, attempted: &Value, place: &Place)
             }
             Value::List(items)
         }
+        (Type::Formatted(format), Value::String(before), _) if applied != attempted => {
+            format.in_doubt(before, place).into()
+        }
         _ => applied.or(attempted).clone(),
     }
 }

@@ -106,7 +106,7 @@ impl Machine {
         let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = roster.members.iter().partition(|vm| self.must_go_back(vm));
         let Rollback { bystanders, incurable, inherited, successors, .. } = &mut self.rollback;
         let bystanders = bystanders.get_or_insert_with(|| {
-            let is_resumed = look.group.has_versions(&self.spec.last_good.versions);
+            let is_resumed = look.group.has_versions(&self.spec.last_good.versions) || roster.extra > 0;
             let (busy, idle): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| is_resumed && !vm.is_idle());
             inherited.extend(names(&busy));
             names(&idle).collect()
@@ -199,6 +199,8 @@ impl Machine {
         if self.rollback.allowance > 0 {
             let zones = look.group.zone_count();
             let own = policy.budget(roster.size, look.group.zones_in_use()).unavailable;
+            // Google updates one VM a zone in place even if the policy allows none.
+            let own = if self.journal.undo < Action::Replace { own.max(zones) } else { own };
             policy.unavailable = Amount::Fixed(own + self.rollback.allowance * zones);
         }
         let layout = self.layout(Side::LastGood, policy);

@@ -101,7 +101,9 @@ impl Machine {
             layout.versions = self.versions_at_rest(group, vms);
             layout = layout.stopped();
         }
-        self.patch_body(layout, group)
+        let body = self.patch_body(layout, group)?;
+        // The journal is not worth turning somebody else's percentages into counts.
+        (!self.is_overruled() || body.get("updatePolicy").is_none()).then_some(body)
     }
 
     /// A patch with nothing but the stop. `None` if none is needed.

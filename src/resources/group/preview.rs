@@ -55,6 +55,7 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
             || changes_shared_script(&projection.before, &projection.after),
             |staged| staged.changes_shared_script,
         ),
+        follows_unfinished_update: staged.as_ref().is_some_and(|staged| staged.follows_unfinished_update),
         vms: staged.as_ref().map_or(&vms, |staged| &staged.vms),
         status: status.as_ref().filter(|_| moves_others),
         templates: &BTreeMap::new(),

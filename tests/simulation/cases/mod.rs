@@ -24,6 +24,12 @@ impl Program {
         Self { policy, ..Self::usual() }
     }
 
+    /// Ten VMs in a region, with a percentage that Google refuses for nine.
+    fn with_percentage() -> Self {
+        let policy = Policy { surge: Amount::Fixed(0), unavailable: Amount::Percent(40), ..Self::by_name().policy };
+        Self { is_regional: true, size: 10, policy, ..Self::by_name() }
+    }
+
     fn both_ways() -> [Self; 2] {
         [Self::usual(), Self::by_name()]
     }

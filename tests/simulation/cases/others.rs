@@ -68,3 +68,16 @@ fn a_run_that_is_taken_over_in_its_final_wait_does_not_succeed() {
     });
     assert_mentions(first_end.unwrap().error(), &["a later run has taken the group over while this run was waiting"]);
 }
+
+#[test]
+fn an_overruled_run_leaves_the_percentages_of_a_group_that_has_shrunk_alone() {
+    let first = Program::with_percentage();
+    let step = Step::up(&first.on("v2"))
+        .with(IN_A_BAKE, Event::Vm("delete", Victim::Old))
+        .with(Moment::Status("baking", 19), Event::Operator(Edit::OldTemplate));
+    let mut scenario = Scenario::of(first, [step]);
+    scenario.conditions.poll = Some(15);
+    let [run] = play(scenario);
+    run.assert_failed(&["someone else changed the group's versions"]);
+    assert_eq!(run.end.group["updatePolicy"]["maxUnavailable"]["percent"], 40);
+}

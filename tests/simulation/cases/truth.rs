@@ -61,3 +61,12 @@ fn a_run_ends_when_google_stays_unreachable() {
         assert!(run.seconds < 3600);
     }
 }
+
+#[test]
+fn a_preview_gives_a_bound_where_vms_may_never_have_got_what_the_release_takes_away() {
+    let mut first = Program::by_name();
+    first.policy.action = "NONE";
+    let unstaged = Program { rollout: None, ..first.bringing(|content| content.label = Some(1)) };
+    let [_, run] = play(Scenario::of(first.clone(), [Step::up(&unstaged), Step::up(&first)]));
+    assert_mentions(run.previewed(), &["refreshes up to 6 of 6 VMs"]);
+}

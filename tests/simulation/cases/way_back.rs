@@ -102,16 +102,9 @@ fn a_revert_that_keeps_the_policy_proactive_moves_only_the_vms_of_the_release() 
     assert_eq!((revert.moves(), &revert.end.group["updatePolicy"]["type"]), (vec!["v1"], &json!("PROACTIVE")));
 }
 
-/// Ten VMs in a region, with a percentage that Google refuses for nine.
-fn with_percentage() -> Program {
-    let mut program = Program { is_regional: true, size: 10, ..Program::by_name() };
-    program.policy = Policy { surge: Amount::Fixed(0), unavailable: Amount::Percent(40), ..program.policy };
-    program
-}
-
 #[test]
 fn a_group_that_has_shrunk_takes_a_new_description_and_gets_its_percentage_back() {
-    let first = with_percentage();
+    let first = Program::with_percentage();
     let shrunk = Step::up(&first.on("v2")).with(IN_A_BAKE, Event::Vm("delete", Victim::Old));
     for end in [End::Kill, End::CtrlC] {
         let stopped = shrunk.clone().ending(end(Moment::Status("baking", 21)));
@@ -133,4 +126,12 @@ fn a_release_that_has_lost_its_only_vm_gets_the_vms_of_the_program_to_be_tried_o
     assert_eq!(emptied.end.group["targetSize"], 0);
     run.assert_succeeded();
     assert_eq!(run.vms_on("v2"), 1);
+}
+
+#[test]
+fn a_template_that_is_given_by_its_number_is_put_back_after_an_update_whose_end_was_not_seen() {
+    let first = Program { by_number: true, rollout: None, ..Program::usual() };
+    let unseen = Step::up(&first.on("v2")).ending(End::CtrlC(Moment::Mutation(1)));
+    let [_, revert] = play(Scenario::of(first.clone(), [unseen, Step::up(&first)]));
+    assert_mentions(revert.end.group["versions"][0]["instanceTemplate"].as_str().unwrap(), &["/v1"]);
 }

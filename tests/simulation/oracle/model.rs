@@ -331,7 +331,8 @@ impl Model {
         }
         self.is_overruled &= !sets_versions;
         // The VMs keep their version's name, and get other content.
-        if journal.is_null() && request.body.get("allInstancesConfig").is_some() {
+        let has_unstaged_versions = program.rollout.is_none() && request.body["versions"].is_array();
+        if journal.is_null() && (request.body.get("allInstancesConfig").is_some() || has_unstaged_versions) {
             self.contents.clear();
         }
         if request.verb == "patch" {
@@ -416,6 +417,7 @@ impl Model {
             }
             Event::Operator(Edit::FlipType | Edit::OldTemplate) => {
                 self.is_overruled = true;
+                self.vms.values_mut().for_each(|vm| vm.is_recalled |= event == Event::Operator(Edit::OldTemplate));
                 self.stopped = None;
                 let under_way = self.runs.values_mut().filter(|run| run.is_alive && run.took_over.is_some());
                 under_way.for_each(|run| _ = run.overruled.get_or_insert(now));
@@ -443,7 +445,9 @@ impl Model {
         }
         let is_closed = end.status()["phase"] == "ROLLED_BACK" || (end.status()["phase"] == "COMPLETE" && took_over);
         let is_saved = end.outcome.is_some() && self.runs.keys().all(|number| *number <= end.run);
-        if (end.succeeded() || is_closed) && is_saved && self.journal.is_null() {
+        // After a kill, a run without a refresh can succeed without having asked Google.
+        let is_informed = text(&end.state["outputs"]["versions"][0]["name"]) == text(&end.group["versions"][0]["name"]);
+        if (is_closed || end.succeeded()) && is_saved && is_informed && self.journal.is_null() {
             self.closed_releases = std::mem::take(&mut self.open_releases);
         }
         self.has_converged = end.succeeded();

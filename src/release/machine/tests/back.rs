@@ -97,3 +97,12 @@ fn a_rollback_has_not_stalled_while_google_moves_other_vms_first() {
     }
     assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
 }
+
+#[test]
+fn a_budget_of_none_is_raised_above_the_one_vm_that_google_updates_in_place_anyway() {
+    let mut spec = by_google(spec(0));
+    spec.journal.undo = Action::Refresh;
+    let mut bench = revert(spec, [vm("a", NEW, Serving), vm("b", OLD, Unhealthy)]);
+    bench.after(2 * A_WHILE).act();
+    assert_eq!(bench.unavailable_budget(), 2);
+}

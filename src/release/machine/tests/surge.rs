@@ -67,3 +67,14 @@ fn a_vm_that_someone_deletes_just_as_one_is_added_does_not_get_another_added() {
     bench.group["targetSize"] = json!(2);
     assert_eq!((bench.act().as_str(), bench.size()), ("wait", 2));
 }
+
+#[test]
+fn no_vm_goes_back_for_an_inherited_surge_whose_vm_is_still_being_verified() {
+    let mut spec = Spec { goal: Goal::RollBack, follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(crate::release::Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", NEW, Is::Serving), vm("b", OLD, Is::Verifying)]);
+    bench.group["versions"] = json!([{ "instanceTemplate": "v1", "name": "an-operators" }]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("b", OLD, Is::Serving).act(), "delete a");
+}

@@ -19,6 +19,7 @@ pub struct Staged {
     /// A VM that moves gets another all-instances config, although the group may have that already.
     pub changes_shared_config: bool,
     pub changes_shared_script: bool,
+    pub follows_unfinished_update: bool,
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -83,6 +84,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_config: change.good.all_instances != change.desired.all_instances,
         changes_shared_script: changes_shared_script(&proposal.good, desired),
+        follows_unfinished_update: !plan.journal.was_rolled_out,
         lines,
         warnings,
     }
@@ -114,6 +116,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         causes,
         changes_shared_config: proposal.change.live.all_instances != configuration.all_instances,
         changes_shared_script: false,
+        follows_unfinished_update: !plan.journal.was_rolled_out,
         lines: Vec::new(),
         warnings: Vec::new(),
     }
