@@ -5,6 +5,8 @@ use crate::fleet::Conditions;
 #[derive(Clone, Copy, Default)]
 pub struct Assumptions {
     pub fleet: Conditions,
+    /// Replies fill in, reorder and respell all that Google is known or suspected to.
+    pub fills_in: bool,
     pub refuses_one_template_twice: bool,
     pub refuses_autoscaled_size_patch: bool,
     /// Whether a group's fingerprint stays the same when its autoscaler resizes it.

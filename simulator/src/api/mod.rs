@@ -17,6 +17,7 @@ mod link;
 mod listing;
 mod locations;
 mod operations;
+mod reordering;
 mod request;
 mod shape;
 
@@ -53,6 +54,13 @@ impl From<Mutation> for Answer {
 }
 
 pub fn answer(cloud: &Cloud, request: &Request) -> Result<Answer> {
+    Ok(match route(cloud, request)? {
+        Answer::Reply(reply) => Answer::Reply(reordering::as_set_up(cloud, reply)),
+        other => other,
+    })
+}
+
+fn route(cloud: &Cloud, request: &Request) -> Result<Answer> {
     let segments: Vec<_> = request.segments.iter().map(String::as_str).collect();
     let (scope, rest) = match (request.method.as_str(), segments.as_slice()) {
         ("GET", [kind @ ("zones" | "regions")]) => return locations::list(cloud, request, kind).map(Answer::Reply),

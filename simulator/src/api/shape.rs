@@ -18,6 +18,7 @@ pub enum Shape {
     Seconds,
     Enum(&'static [&'static str]),
     /// A link into the named collection.
+    /// To an object of this collection, or of any of several with `|` between them.
     LinkTo(&'static str),
     ZoneLink,
     List(&'static Shape),
@@ -79,7 +80,7 @@ impl Reader<'_> {
             (Shape::Enum(names), Value::String(name)) if names.contains(&name.as_str()) => Ok(value.clone()),
             (Shape::Enum(names), _) => Err(mistyped(&format!("one of {}", names.join(", ")))),
             (Shape::LinkTo(collection), Value::String(text)) => Link::parse(text, self.project)
-                .filter(|link| link.collection == *collection)
+                .filter(|link| collection.split('|').any(|one| link.collection == one))
                 .map(|link| json!(link.to_string()))
                 .ok_or_else(|| ApiError::malformed_link(path, text)),
             (Shape::ZoneLink, Value::String(text)) => Place::parse(text, self.project)

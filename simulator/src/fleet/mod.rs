@@ -179,14 +179,13 @@ impl Fleet {
                 vm.preserved = preserved;
             }
         }
+        self.react();
     }
 
     /// Updates the chosen VMs at once, whatever the budgets say.
     pub fn apply(&mut self, updates: Vec<Update>) {
         for update in updates {
-            let index = update.vm;
-            self.perform(update);
-            self.vms[index].take_on_state();
+            self.perform_with_state(update);
         }
         self.react();
     }

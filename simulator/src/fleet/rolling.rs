@@ -72,7 +72,7 @@ pub(super) fn pending_moves(vms: &[Vm], spec: &Spec) -> Vec<Move> {
     for available in [false, true] {
         for (index, vm) in vms.iter().enumerate().filter(|(_, vm)| vm.available == available && vm.is_member()) {
             let to = quotas.place(spec, vm);
-            if *to != vm.config {
+            if *to != vm.config || (spec.policy.proactive && !vm.has_its_state()) {
                 moves.push(Move { vm: index, to: Arc::clone(to) });
             }
         }
@@ -147,7 +147,7 @@ impl Fleet {
         let mut disruptions = Disruptions::default();
         for Move { vm: index, to } in moves {
             let vm = &self.vms[index];
-            let disruption = policy.least.max(disruptions.between(&vm.config, &to));
+            let disruption = policy.least.max(disruptions.between(&vm.config, &to)).max(vm.state_disruption());
             if disruption > policy.most {
                 continue;
             }
@@ -156,7 +156,7 @@ impl Fleet {
             // An action in place has no use for surge, so it needs one VM of room to get anywhere.
             let allowance = if can_surge { zone.budget.unavailable } else { zone.budget.unavailable.max(1) };
             if disruption == Disruption::None || vm.target != Target::Running || zone.take_down(vm, allowance) {
-                self.perform(Update { vm: index, to, disruption });
+                self.perform_with_state(Update { vm: index, to, disruption });
             } else if can_surge && zone.superseded < zone.budget.surge {
                 zone.superseded += 1;
                 let substitute = self.anonymous_vm(vm.zone, to, Target::Running);
@@ -164,6 +164,13 @@ impl Fleet {
                 self.create(substitute, Cause::Update);
             }
         }
+    }
+
+    /// An update applies the VM's per-instance config too.
+    pub(super) fn perform_with_state(&mut self, update: Update) {
+        let index = update.vm;
+        self.perform(update);
+        self.vms[index].take_on_state();
     }
 
     pub(super) fn perform(&mut self, Update { vm: index, to, disruption }: Update) {

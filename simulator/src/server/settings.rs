@@ -30,6 +30,7 @@ pub struct Settings {
     scale_in_order: ScaleInOrder,
     autoscaled_size_patch: Response,
     autoscaling_changes_fingerprint: bool,
+    fills_in: bool,
 }
 
 impl Default for Settings {
@@ -50,6 +51,7 @@ impl Default for Settings {
             scale_in_order: ScaleInOrder::default(),
             autoscaled_size_patch: Response::Accept,
             autoscaling_changes_fingerprint: true,
+            fills_in: false,
         }
     }
 }
@@ -108,6 +110,7 @@ impl Settings {
                 version_lead: self.version_lead_sec.0,
                 scale_in_order: self.scale_in_order,
             },
+            fills_in: self.fills_in,
             refuses_one_template_twice: self.one_template_twice == Response::Refuse,
             refuses_autoscaled_size_patch: self.autoscaled_size_patch == Response::Refuse,
             autoscaling_keeps_fingerprint: !self.autoscaling_changes_fingerprint,

@@ -61,7 +61,7 @@ async fn the_page_size_caps_every_list_and_survives_other_changes() {
             "pace": "quick",
             "seed": 0,
             "listLagSec": 0,
-            "firstHealthReportSec": 0,
+            "fillsIn": false, "firstHealthReportSec": 0,
             "newVmHealth": "unknown",
             "recreateKeepsId": false,
             "versionLeadSec": 0,

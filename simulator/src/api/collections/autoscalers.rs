@@ -87,7 +87,8 @@ pub fn of_group(objects: &BTreeMap<Link, Object>, group: &Link) -> Option<Autosc
     let policy = &object.document["autoscalingPolicy"];
     let count = |field: &str| policy[field].as_u64().and_then(|count| usize::try_from(count).ok()).unwrap_or(0);
     let bounds = (policy["mode"] != "OFF").then(|| count("minNumReplicas")..=count("maxNumReplicas"));
-    Some(Autoscaler { link: link.clone(), bounds })
+    let scales_in = policy["mode"].as_str().is_none_or(|mode| mode == "ON");
+    Some(Autoscaler { link: link.clone(), bounds, scales_in })
 }
 
 fn complete(autoscaler: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
@@ -143,6 +144,8 @@ fn check_signals(policy: &Value) -> Result<()> {
         check_positive(field("singleInstanceAssignment"), share)?;
         let detail = "Cannot be set together with singleInstanceAssignment.";
         ensure(target.is_null() || share.is_null(), &field("utilizationTarget"), target, detail)?;
+        let kind = &metric["utilizationTargetType"];
+        ensure(kind.is_null() || share.is_null(), &field("utilizationTargetType"), kind, detail)?;
     }
     Ok(())
 }

@@ -29,6 +29,9 @@ const ALL: [&Collection; 7] = [
     &templates::COLLECTION,
 ];
 
+/// The simulator holds none of these, and takes any link to one.
+pub const LEGACY_CHECKS: [&str; 2] = ["httpHealthChecks", "httpsHealthChecks"];
+
 /// The fields that the server adds to every object, and ignores in a request.
 const COMMON_OUTPUTS: [&str; 7] = ["creationTimestamp", "id", "kind", "region", "selfLink", "selfLinkWithId", "zone"];
 
@@ -71,6 +74,11 @@ enum Patching {
 
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;
+    if let ("GET", Some(name), None) = call.route()
+        && LEGACY_CHECKS.contains(&call.collection)
+    {
+        return Err(ApiError::not_found(call.link(name)));
+    }
     let collection = ALL.into_iter().find(|known| known.name == call.collection).ok_or_else(|| request.unserved())?;
     let list_kind = collection.homes.iter().find_map(|home| match (home, &call.place.scope) {
         (Home::Global(kind), Scope::Global)

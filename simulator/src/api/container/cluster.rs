@@ -171,7 +171,7 @@ impl Cluster {
 
     fn add_pool(&mut self, cloud: &mut Cloud, document: &Value) -> Result<()> {
         let mut nodes = Nodes::new(&self.place, self.name(), text(&document["name"]));
-        nodes.recreate(cloud, document)?;
+        nodes.recreate(cloud, document, true)?;
         self.pools.insert(
             nodes.pool.clone(),
             Pool { document: document.clone(), nodes, status: "PROVISIONING", trouble: None },
@@ -188,7 +188,11 @@ impl Cluster {
                 Job::ChangePool(_, Change { document, recreates, size, .. }) => {
                     match size {
                         Some(size) => pool.nodes.resize(cloud, *size)?,
-                        None if *recreates && *document != pool.document => pool.nodes.recreate(cloud, document)?,
+                        None if *recreates && *document != pool.document => {
+                            let differs = |field| document.pointer(field) != pool.document.pointer(field);
+                            let follows_strategy = differs("/version") || differs("/config/imageType");
+                            pool.nodes.recreate(cloud, document, follows_strategy)?;
+                        }
                         None => pool.nodes.spread(cloud, document)?,
                     }
                     pool.status = "RECONCILING";

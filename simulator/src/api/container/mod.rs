@@ -55,7 +55,7 @@ impl Gke {
         let ["locations", location, path @ ..] = &segments[..] else { return Err(request.unserved()) };
         let place = place(&request.project, location)?;
         let (name, job) = match self.answer(cloud, request, &place, path)? {
-            Answer::Reply(reply) => return Ok(reply),
+            Answer::Reply(reply) => return Ok(super::reordering::as_set_up(cloud, reply)),
             Answer::Start(name, job) => (name, job),
         };
         let key = (place.clone(), name.clone());

@@ -50,15 +50,15 @@ impl Nodes {
         self.current.values().find_map(|link| cloud.groups.get(link)).map(|group| group.settings.target_size)
     }
 
-    /// Starts to give every node the settings in `pool`.
-    pub fn recreate(&mut self, cloud: &mut Cloud, pool: &Value) -> Result<()> {
+    /// Starts to give every node the settings in `pool`. Unless it `follows_strategy`, that is a surge upgrade.
+    pub fn recreate(&mut self, cloud: &mut Cloud, pool: &Value, follows_strategy: bool) -> Result<()> {
         let size = self.size(cloud).unwrap_or(number(&pool["initialNodeCount"]));
         let template = self.region.link(TEMPLATES, &self.fresh_name(cloud));
         insert(cloud, &template, json!({"properties": template_properties(&pool["config"])}))?;
         self.templates.push(template.clone());
 
         let settings = &pool["upgradeSettings"];
-        if settings["strategy"] == "BLUE_GREEN" {
+        if settings["strategy"] == "BLUE_GREEN" && follows_strategy {
             self.outgoing.extend(std::mem::take(&mut self.current).into_values());
         }
         let unavailable = number(&settings["maxUnavailable"]);

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::nodes::Nodes;
 use super::operation::uuid_of;
-use super::settings::{check_reserved, check_size, drop_zeros, number};
+use super::settings::{check_reserved, check_size, drop_zeros, number, text};
 use super::{require, shape};
 use crate::api::error::{ApiError, Result};
-use crate::api::json::take;
+use crate::api::json::{items, take};
 use crate::api::link::Version;
 use crate::api::operations::Notice;
 use crate::api::request::Request;
@@ -108,6 +108,11 @@ impl Pool {
             match field {
                 "nodeVersion" => document["version"] = value,
                 "locations" | "upgradeSettings" => document[field] = value,
+                "accelerators" => {
+                    let is_same = hardware(&value) == hardware(&document["config"][field]);
+                    require(is_same, "Accelerator count, type and partition size should not be updated.")?;
+                    document["config"][field] = value;
+                }
                 "diskSizeGb" => document["config"][field] = json!(number(&value)),
                 "resourceLabels" => document["config"][field] = take(&mut value, "labels"),
                 "labels" | "tags" | "taints" => {
@@ -119,4 +124,12 @@ impl Pool {
         }
         Ok(Change { operation_type: "UPGRADE_NODES", document, recreates, size: None })
     }
+}
+
+/// What cannot change of a pool's accelerators.
+fn hardware(accelerators: &Value) -> Vec<(i64, &str, &str)> {
+    let fixed = items(accelerators);
+    fixed
+        .map(|gpu| (number(&gpu["acceleratorCount"]), text(&gpu["acceleratorType"]), text(&gpu["gpuPartitionSize"])))
+        .collect()
 }

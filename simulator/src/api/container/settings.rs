@@ -127,6 +127,9 @@ fn complete_config(config: &mut Value) {
             add(&mut config["oauthScopes"], json!(format!("https://www.googleapis.com/auth/{scope}")));
         }
     }
+    if let Some(built_in) = built_in_gpus(text(&config["machineType"])) {
+        fill(config, json!({"accelerators": [built_in]}));
+    }
     for accelerator in children_mut(config, "/accelerators") {
         fill(accelerator, json!({"gpuDriverInstallationConfig": {"gpuDriverVersion": "DEFAULT"}}));
     }
@@ -137,6 +140,19 @@ fn complete_config(config: &mut Value) {
         config["labels"][SANDBOX] = json!("gvisor");
         add(&mut config["taints"], json!({"key": SANDBOX, "value": "gvisor", "effect": "NO_SCHEDULE"}));
     }
+}
+
+/// Those that come with the machine type.
+fn built_in_gpus(machine: &str) -> Option<Value> {
+    let models = [
+        ("a2-ultragpu", "nvidia-a100-80gb"),
+        ("a2-", "nvidia-tesla-a100"),
+        ("a3-", "nvidia-h100-80gb"),
+        ("g2-", "nvidia-l4"),
+    ];
+    let (_, model) = models.into_iter().find(|(series, _)| machine.starts_with(series))?;
+    let count = machine.rsplit('-').next().and_then(|end| end.strip_suffix('g')).unwrap_or("1");
+    Some(json!({"acceleratorCount": count, "acceleratorType": model}))
 }
 
 fn add(list: &mut Value, item: Value) {

@@ -10,6 +10,7 @@ use super::rules::Proposal;
 use super::settings::{FixedOrPercent, Settings};
 use super::shape::MANAGER;
 use crate::api::cloud::Cloud;
+use crate::api::collections::LEGACY_CHECKS;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{children_mut, digest, fill, items, take, view};
 use crate::api::link::{Link, Place, Scope, last_segment};
@@ -129,7 +130,9 @@ fn resolve_references(cloud: &Cloud, document: &mut Value, place: &Place) -> Res
         Ok::<_, ApiError>((link, object))
     };
     for (index, policy) in children_mut(document, "/autoHealingPolicies").into_iter().enumerate() {
-        if let Some(check) = policy.get_mut("healthCheck") {
+        let is_legacy =
+            |check: &Value| LEGACY_CHECKS.iter().any(|kind| check.to_string().contains(&format!("/{kind}/")));
+        if let Some(check) = policy.get_mut("healthCheck").filter(|check| !is_legacy(check)) {
             resolve(&format!("resource.autoHealingPolicies[{index}].healthCheck"), check)?;
         }
     }

@@ -38,6 +38,8 @@ pub struct Autoscaler {
     pub link: Link,
     /// None while its mode is OFF.
     pub bounds: Option<RangeInclusive<usize>>,
+    /// Only in the mode ON does it shrink a group to its maximum.
+    pub scales_in: bool,
 }
 
 pub enum Change {
@@ -213,7 +215,9 @@ impl Group {
     fn reconfigure(&mut self, mut spec: Spec) {
         if let Some(bounds) = self.autoscaling_bounds() {
             let room = count(self.settings.size_limit()).saturating_sub(spec.stopped + spec.suspended);
-            spec.running = spec.running.max(*bounds.start()).min(*bounds.end()).min(room);
+            let scales_in = self.autoscaler.as_ref().is_some_and(|autoscaler| autoscaler.scales_in);
+            let most = if scales_in { *bounds.end() } else { spec.running.max(*bounds.end()) };
+            spec.running = spec.running.max(*bounds.start()).min(most).min(room);
         }
         self.fleet.reconfigure(spec);
         self.record_size();

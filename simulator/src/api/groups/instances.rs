@@ -39,7 +39,8 @@ pub fn list_errors(cloud: &Cloud, group: &Group, request: &Request) -> Result<Va
             },
         })
     };
-    let failures = group.fleet.journal().failures.iter();
+    let is_of_the_bulk = |failure: &&Failure| group.settings.is_bulk() && failure.action == Action::Creating;
+    let failures = group.fleet.journal().failures.iter().filter(|failure| !is_of_the_bulk(failure));
     let entries = failures.map(|failure| (format!("{:020}", u64::MAX - failure.serial), failure));
     Ok(Page::of(request, requested_size(request)?, entries, render)?.into_reply("items"))
 }
@@ -64,7 +65,9 @@ fn render(cloud: &Cloud, group: &Group, vm: &Listed, version: Version) -> Value 
         health["healthCheck"] = version.url(check).into();
         reply["instanceHealth"] = vec![health].into();
     }
-    if let Some((obstacle, attempted)) = &status.failure {
+    if let Some((obstacle, attempted)) =
+        status.failure.as_ref().filter(|_| !(group.settings.is_bulk() && status.action == Action::Creating))
+    {
         reply["lastAttempt"] = json!({"errors": {"errors": [error(*obstacle, vm.name, zone, attempted)]}});
     }
     if version == Version::Beta && !vm.config.all_instances.is_null() {
@@ -76,7 +79,7 @@ fn render(cloud: &Cloud, group: &Group, vm: &Listed, version: Version) -> Value 
         reply["preservedStateFromConfig"] = PRESERVED_STATE.write(state, version);
     }
     if let Some(policy) = group.settings.stateful_policy.get("preservedState") {
-        reply["preservedStateFromPolicy"] = policy.clone();
+        reply["preservedStateFromPolicy"] = without_overridden(policy.clone(), vm.state);
     }
     let selections = group.settings.instance_flexibility_policy.instance_selections.values();
     if let Some(machine) = selections.min_by_key(|selection| selection.rank).and_then(|best| best.machine_types.first())
@@ -84,6 +87,28 @@ fn render(cloud: &Cloud, group: &Group, vm: &Listed, version: Version) -> Value 
         reply["propertiesFromFlexibilityPolicy"] = json!({"machineType": machine});
     }
     reply
+}
+
+/// What a VM has from its per-instance config, it no longer has from the policy.
+fn without_overridden(mut policy: Value, config: Option<&Value>) -> Value {
+    for (kind, entries) in policy.as_object_mut().into_iter().flatten() {
+        if let Some((entries, config)) = entries.as_object_mut().zip(config) {
+            entries.retain(|device, _| config[kind].get(device).is_none());
+        }
+    }
+    policy
+}
+
+/// Why a `BULK` group has none of its VMs yet. They are made together, so none has an error of its own.
+pub fn bulk_operation(cloud: &Cloud, group: &Group) -> Value {
+    let mut waiting = group.fleet.vms().iter().filter(|vm| vm.action == Action::Creating);
+    let mut operation = json!({"inProgress": waiting.clone().next().is_some()});
+    if let Some((obstacle, vm)) = waiting.find_map(|vm| Some((vm.obstacle?, vm))) {
+        let (code, message) = reason(obstacle, &group.fleet.spec().zones[vm.zone], &vm.config);
+        let error = json!({"errors": [{"code": code, "message": message}]});
+        operation["lastProgressCheck"] = json!({"timestamp": cloud.clock.timestamp(cloud.now), "error": error});
+    }
+    operation
 }
 
 /// Why the latest attempt to create the VM failed.
@@ -112,7 +137,12 @@ fn version_of(config: &Config, version: Version) -> Value {
 }
 
 fn error(obstacle: Obstacle, instance: &str, zone: &str, config: &Config) -> Value {
-    let (code, reason) = match obstacle {
+    let (code, reason) = reason(obstacle, zone, config);
+    json!({"code": code, "message": format!("Instance '{instance}' creation failed: {reason}")})
+}
+
+fn reason(obstacle: Obstacle, zone: &str, config: &Config) -> (&'static str, String) {
+    match obstacle {
         Obstacle::Quota => ("QUOTA_EXCEEDED", format!("Quota 'CPUS' exceeded.  Limit: 24.0 in zone {zone}.")),
         Obstacle::Stockout => (
             "ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS",
@@ -125,6 +155,5 @@ fn error(obstacle: Obstacle, instance: &str, zone: &str, config: &Config) -> Val
             let image = config.template.boot_disk().and_then(|disk| disk["initializeParams"]["sourceImage"].as_str());
             ("RESOURCE_NOT_FOUND", format!("The resource '{}' was not found", image.unwrap_or("global/images/missing")))
         }
-    };
-    json!({"code": code, "message": format!("Instance '{instance}' creation failed: {reason}")})
+    }
 }

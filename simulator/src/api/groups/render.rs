@@ -91,6 +91,9 @@ fn status(cloud: &Cloud, group: &Group, version: Version) -> Value {
     if let Some(revised) = group.revised {
         status["allInstancesConfig"]["currentRevision"] = json!(format!("{:.6}", cloud.clock.wall(revised)));
     }
+    if group.settings.is_bulk() {
+        status["bulkInstanceOperation"] = super::instances::bulk_operation(cloud, group);
+    }
     if let Some(autoscaler) = &group.autoscaler {
         status["autoscaler"] = json!(version.url(&autoscaler.link));
     }

@@ -121,13 +121,18 @@ impl Proposal<'_> {
         check_range(&field("fixed"), amount.fixed.unwrap_or(0), COUNTS)?;
         let Some(percent) = amount.percent else { return Ok(()) };
         check_range(&field("percent"), percent, 0..=100)?;
-        ensure(amount.fixed.is_none(), &field("percent"), percent, "Only one of fixed and percent can be set.")?;
+        ensure(amount.fixed.is_none(), &field("percent"), percent, "Only one of fixed and percent can be set.")
+    }
+
+    fn budget(&self, path: &str, amount: FixedOrPercent) -> Result<()> {
+        self.amount(path, amount)?;
+        let percent = amount.percent.unwrap_or(0);
         let is_too_small = self.is_regional() && percent > 0 && self.settings.target_size < SMALLEST_GROUP_FOR_PERCENTS;
         let detail = format!(
             "Percent {path} for regional managed instance group is only allowed for regional managed instance groups \
              with size at least {SMALLEST_GROUP_FOR_PERCENTS}."
         );
-        ensure(!is_too_small, &field("percent"), percent, detail)
+        ensure(!is_too_small, &format!("resource.{path}.percent"), percent, detail)
     }
 
     fn versions(&self) -> Result<()> {
@@ -148,7 +153,7 @@ impl Proposal<'_> {
     fn budgets(&self) -> Result<()> {
         let policy = &self.settings.update_policy;
         for (name, budget) in [("maxSurge", policy.max_surge), ("maxUnavailable", policy.max_unavailable)] {
-            self.amount(&format!("updatePolicy.{name}"), budget)?;
+            self.budget(&format!("updatePolicy.{name}"), budget)?;
             let fixed = budget.fixed.and_then(|fixed| usize::try_from(fixed).ok()).unwrap_or(0);
             let detail = format!(
                 "Fixed updatePolicy.{name} for regional managed instance group has to be either 0 or at least equal \

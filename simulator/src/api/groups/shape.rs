@@ -16,7 +16,7 @@ const PRESERVED: Shape = MapOf(&Object(&[AUTO_DELETE]));
 
 pub const MANAGER: Shape = Object(&[
     ("allInstancesConfig", Object(&[("properties", Object(&[("labels", TEXT_MAP), ("metadata", TEXT_MAP)]))])),
-    ("autoHealingPolicies", List(&Object(&[("healthCheck", LinkTo("healthChecks")), ("initialDelaySec", Int32)]))),
+    ("autoHealingPolicies", List(&Object(&[("healthCheck", HEALING_CHECK), ("initialDelaySec", Int32)]))),
     ("baseInstanceName", Text),
     ("description", Text),
     ("distributionPolicy", DISTRIBUTION_POLICY),
@@ -133,3 +133,5 @@ pub const RESIZE_REQUEST: Shape = Object(&[
     ("status", OutputOnly),
     ("zone", OutputOnly),
 ]);
+
+const HEALING_CHECK: Shape = LinkTo("healthChecks|httpHealthChecks|httpsHealthChecks");

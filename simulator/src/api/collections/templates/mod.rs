@@ -1,5 +1,6 @@
 //! Instance templates.
 
+mod filling;
 mod rules;
 mod shape;
 
@@ -37,6 +38,10 @@ pub fn in_view(mut reply: Value, request: &Request) -> Value {
 fn complete(template: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
     fill(template, json!({"description": ""}));
     let properties = template.get_mut("properties").ok_or_else(|| ApiError::required("resource.properties"))?;
+    rules::check_as_sent(properties)?;
+    if cloud.assumptions.fills_in {
+        filling::fill_in(properties);
+    }
     for (index, disk) in children_mut(properties, "/disks").into_iter().enumerate() {
         let defaults = json!({
             "kind": "compute#attachedDisk",
@@ -62,7 +67,14 @@ fn complete(template: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
         },
     });
     fill(properties, defaults);
-    rules::check(properties, link, cloud)
+    if properties["scheduling"]["provisioningModel"] == "SPOT" {
+        fill(&mut properties["scheduling"], json!({"instanceTerminationAction": "STOP"}));
+    }
+    rules::check(properties, link, cloud)?;
+    if cloud.assumptions.fills_in {
+        filling::reorder_disks(properties);
+    }
+    Ok(())
 }
 
 fn complete_interface(interface: &mut Value, index: usize, project: &str) {

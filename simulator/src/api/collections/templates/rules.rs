@@ -14,6 +14,40 @@ use crate::fleet::Behavior;
 
 const ROOT: &str = "resource.properties";
 
+/// What depends on whether a field was sent.
+pub fn check_as_sent(properties: &Value) -> Result<()> {
+    let scheduling = &properties["scheduling"];
+    let (model, is_preemptible) = (text(&scheduling["provisioningModel"]), scheduling["preemptible"] == true);
+    let detail = "For preemptible, only allowed provisioning_model value is SPOT.";
+    ensure(!is_preemptible || model != "STANDARD", &format!("{ROOT}.scheduling.provisioningModel"), model, detail)?;
+
+    let action = text(&scheduling["instanceTerminationAction"]);
+    let runs_for_ever = scheduling["maxRunDuration"].is_null() && scheduling["terminationTime"].is_null();
+    let is_standard = ["", "STANDARD"].contains(&model) && !is_preemptible;
+    let detail = "You cannot specify a termination action for a VM instance that has the standard provisioning model.";
+    let field = format!("{ROOT}.scheduling.instanceTerminationAction");
+    ensure(action.is_empty() || !(is_standard && runs_for_ever), &field, action, detail)?;
+
+    let machine = text(&properties["machineType"]);
+    for (field, disk) in elements(properties, "disks").filter(|(_, disk)| disk["type"] != "SCRATCH") {
+        let (field, kind) = (format!("{field}.initializeParams.diskType"), text(&disk["initializeParams"]["diskType"]));
+        ensure(kind != "local-ssd", &field, kind, "Cannot create local SSD as persistent disk.")?;
+        let detail = format_args!("{kind} disk type cannot be used by {machine} machine type");
+        ensure(takes_disk(machine, kind), &field, kind, detail)?;
+    }
+    Ok(())
+}
+
+/// The fourth generation takes no Persistent Disk, and the third no standard one.
+fn takes_disk(machine: &str, kind: &str) -> bool {
+    let series = machine.split('-').next().unwrap_or_default();
+    match series.chars().nth(1).and_then(|generation| generation.to_digit(10)) {
+        Some(4..) => !kind.starts_with("pd-"),
+        Some(3) => kind != "pd-standard",
+        _ => kind != "pd-standard" || series != "g2",
+    }
+}
+
 /// `properties` have their defaults.
 pub fn check(properties: &Value, template: &Link, cloud: &Cloud) -> Result<()> {
     let machine = text(&properties["machineType"]);

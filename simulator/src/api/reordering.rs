@@ -1,0 +1,51 @@
+//! For the setting `fillsIn`: Google need not keep the order of a list that is a set.
+
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
+use super::Cloud;
+
+/// Each as the name of its parent, or "" for any, and its own.
+const SETS: [(&str, &str); 16] = [
+    ("", "aliasIpRanges"),
+    ("", "aliasIpv6Ranges"),
+    ("", "dayOfWeeks"),
+    ("", "locations"),
+    ("", "machineTypes"),
+    ("", "namedPorts"),
+    ("", "nodeAffinities"),
+    ("", "oauthScopes"),
+    ("", "scopes"),
+    ("", "taints"),
+    ("", "targetPools"),
+    ("config", "tags"),
+    ("distributionPolicy", "zones"),
+    ("metadata", "items"),
+    ("nodeAffinities", "values"),
+    ("tags", "items"),
+];
+
+/// Under that setting it sorts each set backwards, as few programs would.
+pub fn as_set_up(cloud: &Cloud, mut reply: Value) -> Value {
+    if cloud.assumptions.fills_in {
+        reorder_within("", &mut reply);
+    }
+    reply
+}
+
+fn reorder_within(parent: &str, value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| reorder_within(parent, item)),
+        Value::Object(members) => {
+            for (name, member) in members {
+                reorder_within(name, member);
+                let is_set = SETS.iter().any(|(above, own)| own == name && (above.is_empty() || *above == parent));
+                if let Some(items) = member.as_array_mut().filter(|_| is_set) {
+                    items.sort_by_cached_key(|item| Reverse(item.to_string()));
+                }
+            }
+        }
+        _ => {}
+    }
+}
