@@ -100,12 +100,16 @@ pub struct Spec {
 }
 
 impl Timing {
+    pub fn list_lag(beat: Duration) -> Duration {
+        (beat * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30))
+    }
+
     /// `beat` is the pause between two looks at the group.
     pub fn new(began: Timestamp, beat: Duration, progress_deadline: Duration) -> Self {
         Self {
             began,
             progress_deadline,
-            list_lag: (beat * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30)),
+            list_lag: Self::list_lag(beat),
             version_lead: (beat * 5).min(Duration::from_secs(5)),
         }
     }

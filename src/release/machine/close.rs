@@ -9,15 +9,17 @@ use crate::fleet::{SMALLEST_FOR_PERCENT, vms};
 impl Machine {
     /// The last patch of a release. It puts the update policy back, and removes the journal.
     pub(super) fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
+        // Once it is closed, a surge can only be a later run's.
+        let has_extra_vms = roster.extra > 0 && !self.is_closed;
         let is_stalled = self.is_stalled(0, roster.extra, look.now);
         if is_stalled && self.is_hindered() {
             return Command::GiveUp;
         }
-        if is_stalled && roster.extra > 0 {
+        if is_stalled && has_extra_vms {
             let reason = format!("the {} of a surge could not be removed in time", vms(roster.extra));
             return self.end(Ending::Stalled { reason, details: self.describe_unready(roster) });
         }
-        if roster.extra > 0 {
+        if has_extra_vms {
             return self.remove_extra_vms(look, roster);
         }
         let (side, policy) = match ending {

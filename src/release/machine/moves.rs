@@ -67,6 +67,10 @@ impl Machine {
         if self.has_inherited_surge && down + unverified > deletable && deletable > down {
             return Move::Wait;
         }
+        // Beside a surge of Google's, a deletion lets Google remove a VM too.
+        if deletable > 0 && roster.surplus > 0 && need.in_flight > 0 {
+            return Move::Wait;
+        }
         if deletable > 0 {
             return Move::Delete(self.least_missed(replaceable, deletable, roster));
         }
@@ -145,17 +149,24 @@ impl Machine {
         let open_locations = locations.into_iter().take(pacing.locations.unwrap_or(usize::MAX));
         let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
         let (mut in_flight, mut unavailable) = (need.in_flight, need.unavailable);
+        // Any of them may be one that an earlier run took down.
+        let is_doubtful =
+            |vm: &Vm| self.spec.follows_a_run && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
+        let mut doubtful = outdated.iter().filter(|vm| is_doubtful(vm)).count();
         let mut batch = Vec::new();
         for (cost, _, vm) in queue {
             let fits_budget = match cost {
                 Cost::Nothing => true,
                 // It counts as unavailable already.
-                Cost::Unlikely | Cost::Perhaps => in_flight < budget.unavailable,
+                Cost::Unlikely | Cost::Perhaps => {
+                    in_flight + doubtful - usize::from(is_doubtful(vm)) < budget.unavailable
+                }
                 Cost::Serving => in_flight.max(unavailable) < budget.unavailable,
             };
             let Some(taken) = taken.get_mut(pacing.location_of(vm)) else { continue };
             if fits_budget && pacing.per_location.is_none_or(|most| *taken < most) {
                 *taken += 1;
+                doubtful -= usize::from(is_doubtful(vm));
                 in_flight += usize::from(is_in_service(vm));
                 unavailable += usize::from(cost == Cost::Serving);
                 batch.push(vm);

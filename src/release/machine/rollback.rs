@@ -1,6 +1,6 @@
 //! The way back to the last good configuration. Only VMs that an open release has reached are touched.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::layout::Side;
@@ -25,6 +25,8 @@ pub struct Rollback {
     inherited: BTreeSet<String>,
     /// The VMs that have been seen failing or stopped since they last served, as opposed to merely booting.
     troubled: BTreeSet<String>,
+    /// Since when each VM has been failing its check. A new VM does so until it has been verified.
+    failing_since: BTreeMap<String, Duration>,
     successors: Option<VmHealth>,
     /// By how many VMs in each zone Google's unavailable budget is raised, to make up for bystanders that are down.
     allowance: usize,
@@ -59,7 +61,7 @@ impl Machine {
     pub(super) fn roll_back(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
         let outdated: Vec<_> = roster.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
         let awaited = self.awaited_successors(look, roster);
-        self.note_troubles(roster);
+        self.note_troubles(roster, look.now);
         self.rollback.left = outdated.len() + roster.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + roster.unlisted) + 2 * awaited.len() + roster.leaving + roster.extra;
@@ -130,15 +132,21 @@ impl Machine {
         awaited
     }
 
-    fn note_troubles(&mut self, roster: &Roster) {
+    fn note_troubles(&mut self, roster: &Roster, now: Duration) {
+        let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
+        let Rollback { troubled, failing_since, .. } = &mut self.rollback;
         for vm in roster.running() {
-            if vm.is_serving() {
-                self.rollback.troubled.remove(vm.name());
-            } else if vm.last_error().is_some_and(|error| !error.is_incurable()) {
-                // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
-                self.rollback.troubled.remove(vm.name());
-            } else if vm.is_idle() || vm.is_failing_check() || vm.last_error().is_some() {
-                self.rollback.troubled.insert(vm.name().to_owned());
+            if vm.health() == Some("HEALTHY") {
+                failing_since.remove(vm.name());
+            }
+            let has_failed_for_long =
+                vm.is_failing_check() && now - *failing_since.entry(vm.name().into()).or_insert(now) >= initial_delay;
+            // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
+            let lacks_capacity = vm.last_error().is_some_and(|error| !error.is_incurable());
+            if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity {
+                troubled.remove(vm.name());
+            } else if vm.is_idle() || has_failed_for_long || vm.last_error().is_some() {
+                troubled.insert(vm.name().to_owned());
             }
         }
     }

@@ -53,10 +53,10 @@ impl Machine {
                 left => format!("baking, {} left", time_left(left)),
             });
         }
-        parts.extend(self.remark.clone());
-        parts
-            .extend(self.read_error.as_ref().or(self.command_error.as_ref()).map(|error| format!("retrying: {error}")));
-        parts.join(", ")
+        // A narrow terminal cuts the end off, so what holds things up comes first.
+        let error = self.read_error.as_ref().or(self.command_error.as_ref());
+        let cause = error.map(|error| format!("retrying: {error}")).or(self.remark.clone());
+        cause.into_iter().chain([parts.join(", ")]).collect::<Vec<_>>().join("; ")
     }
 
     fn is_going_back(&self) -> bool {

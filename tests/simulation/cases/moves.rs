@@ -165,3 +165,14 @@ fn a_release_that_follows_an_unfinished_update_moves_no_vm_to_that_update_first(
     run.assert_succeeded();
     assert_eq!((run.moves_to("v2"), run.vms_on("v3")), (0, 6));
 }
+
+#[test]
+fn a_canary_that_a_killed_run_left_is_stopped_before_a_revert_shrinks_the_group() {
+    let first = Program::usual();
+    let killed = Step::up(&first.on("v2")).ending(End::Kill(IN_A_BAKE));
+    let revert = Step::up(&Program { size: 2, ..first.clone() }).refreshed();
+    let [_, revert] = play(Scenario::of(first, [killed, revert]));
+    revert.assert_succeeded();
+    assert_eq!(revert.sent("patch")[0]["updatePolicy"]["type"], "OPPORTUNISTIC");
+    assert_eq!(revert.moves_to("v2"), 0);
+}

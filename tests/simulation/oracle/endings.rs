@@ -239,5 +239,7 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let strays = model.vms.values().filter(|vm| is_stray(&vm.version)).count();
     require(strays == 0 || program.rollout.is_none(), || format!("{strays} VMs have a release that was given up"))?;
     let running = model.running().count();
-    require(running == model.size || !is_staged, || format!("{running} VMs run, in a group of {}", model.size))
+    require(running == model.size || !is_staged || model.has_outside_change, || {
+        format!("{running} VMs run, in a group of {}", model.size)
+    })
 }

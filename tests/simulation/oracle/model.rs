@@ -16,6 +16,8 @@ pub struct Vm {
     /// It is meant to run, not to stand by.
     pub runs: bool,
     pub serves: bool,
+    /// It has failed its check, and only the check's removal has made it count as serving again.
+    has_failed: bool,
     /// Its template makes it fail after a while.
     sours: bool,
     /// It does not serve yet, and stands for a VM that did, or was added for a surge.
@@ -156,7 +158,7 @@ impl Model {
     }
 
     pub fn takes_down(&self, event: &Json) -> bool {
-        let served = self.vms.get(text(&event["instance"])).is_some_and(|vm| vm.serves && vm.runs);
+        let served = self.vms.get(text(&event["instance"])).is_some_and(|vm| vm.serves && vm.runs && !vm.has_failed);
         served
             && self.is_by_update(event)
             && ["delete", "recreate", "restart", "refresh"].contains(&text(&event["event"]))
@@ -266,6 +268,7 @@ impl Model {
         vm.runs = event["targetStatus"] == "RUNNING";
         vm.sours = event["template"] == "sours";
         vm.serves = what == "available";
+        vm.has_failed = what == "unhealthy" || (vm.has_failed && vm.serves && vm.sours);
         vm.is_owed = match what {
             "available" => false,
             "create" => is_by_update && vm.runs && stands_for.is_none_or(|(_, is_owed)| is_owed),
@@ -444,6 +447,7 @@ impl Model {
             self.stopped = Some(self.now);
         }
         let is_closed = end.status()["phase"] == "ROLLED_BACK" || (end.status()["phase"] == "COMPLETE" && took_over);
+        let is_closed = is_closed || (state.run.program.rollout.is_none() && end.status().is_null());
         let is_saved = end.outcome.is_some() && self.runs.keys().all(|number| *number <= end.run);
         // After a kill, a run without a refresh can succeed without having asked Google.
         let is_informed = text(&end.state["outputs"]["versions"][0]["name"]) == text(&end.group["versions"][0]["name"]);

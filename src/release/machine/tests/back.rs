@@ -106,3 +106,13 @@ fn a_budget_of_none_is_raised_above_the_one_vm_that_google_updates_in_place_anyw
     bench.after(2 * A_WHILE).act();
     assert_eq!(bench.unavailable_budget(), 2);
 }
+
+#[test]
+fn a_new_vm_that_reads_unhealthy_for_a_moment_does_not_raise_googles_budget() {
+    let mut booting = vm("b", OLD, Unhealthy);
+    booting.current_action = "VERIFYING".into();
+    let mut bench = revert(by_google(spec(1)), [vm("a", NEW, Serving), booting]);
+    bench.after(A_WHILE).act();
+    bench.show("b", OLD, Verifying).after(2 * A_WHILE).act();
+    assert_eq!(bench.unavailable_budget(), 1);
+}

@@ -220,3 +220,12 @@ fn a_scale_in_lowers_the_second_version_to_the_stages_share() {
     assert_eq!(bench.group["versions"][1]["targetSize"], json!({ "fixed": 2 }));
     assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
 }
+
+#[test]
+fn after_an_earlier_run_no_vm_is_taken_while_several_have_yet_to_be_verified() {
+    let vms = [vm("a", OLD, Verifying), vm("b", OLD, Verifying)];
+    let mut bench = Bench::new(Spec { follows_a_run: true, ..spec(1) }, vms);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("a", OLD, Serving).act(), "update b");
+}

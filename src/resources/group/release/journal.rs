@@ -6,6 +6,7 @@ use super::properties_of;
 use crate::google::{self, Address, Api, Condition};
 use crate::lifecycle::{Error, Run};
 use crate::release::{Description, Journal, Surge};
+use crate::resources::group::creation_mark;
 use crate::value::{Path, Value};
 
 /// `group` is as the API returns it.
@@ -13,12 +14,12 @@ pub fn of(group: &Json) -> Option<Journal> {
     Description::parse(group["description"].as_str()?).journal
 }
 
-/// Outputs show neither the journal nor the VMs of a surge, so no update takes either for drift.
+/// Outputs show neither our lines in the description nor the VMs of a surge, so no update takes them for drift.
 pub fn hide(decoded: &mut Value) {
     let Some(Description { text, journal, .. }) = decoded.get("description").as_str().map(Description::parse) else {
         return;
     };
-    decoded.set("description", Value::from(text).unless_empty());
+    decoded.set("description", Value::from(creation_mark::split(&text).0).unless_empty());
     if let Some((journal, size)) = journal.zip(crate::fleet::count(decoded.get("targetSize"))) {
         decoded.set("targetSize", (size - journal.extra_vms(size)) as i64);
     }

@@ -22,7 +22,7 @@ use super::lists::{group_of, list_vms};
 use crate::fleet::Pool;
 use crate::google;
 use crate::lifecycle::{Error, Run, Update};
-use crate::release::{CheckUrls, Course, Gate, Port, drive};
+use crate::release::{CheckUrls, Course, Gate, Goal, Port, drive};
 use crate::runtime::explain;
 use crate::value::Value;
 
@@ -74,7 +74,11 @@ pub async fn apply(update: &mut Update) -> Result<(), Error> {
     };
     plan.warnings.iter().for_each(|warning| update.run.api().task.reporter.warn(warning));
 
-    let growing = proposal.sizes_that_must_wait(plan.release.is_some().then_some(&plan.journal.release));
+    let release = plan.release.is_some().then_some(plan.journal.release.as_str());
+    if proposal.must_stop_before_shrinking(release) {
+        carry_out(update, &proposal, Box::new(Plan::for_open_release(Goal::Hold, &proposal, false))).await?;
+    }
+    let growing = proposal.sizes_that_must_wait(release);
     let is_locked = proposal.is_locked_by_percentages(&growing);
     if !is_locked {
         update.converge_except(&[RELEASED, &growing].concat()).await?;

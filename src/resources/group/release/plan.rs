@@ -1,5 +1,7 @@
 //! What a run will do about a release, or why it refuses to. A preview and an update plan alike.
 
+use std::time::Duration;
+
 use serde_json::Value as Json;
 
 use super::identity::Identity;
@@ -8,10 +10,10 @@ use super::stages::read_stages;
 use super::switches::{Switches, VARIABLE};
 use crate::fleet::{Action, Pool, Settings, TemplateChange, Vm, is_startup_script, startup_script_warning};
 use crate::google::{Address, Condition};
-use crate::lifecycle::{Error, Run, Update};
+use crate::lifecycle::{Error, PlannedChanges, Run, Update};
 use crate::release::{Circumstances, Course, Goal, Journal, Phase, Release, Stage, digest_of_passed, skip_bakes};
 use crate::resources::group::steering::surge_obstacle;
-use crate::runtime::{explain, lock};
+use crate::runtime::{explain, lock, span};
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -164,15 +166,18 @@ impl Plan {
             check_urls.clear();
         }
 
+        let journal = Journal { method, ..opening_journal(&update.run, proposal, identity, release, &stages, vms) };
         let scheduling = &template.object()["properties"]["scheduling"];
         let mut warnings = Vec::from_iter(unused_approval_warning(proposal, &stages));
+        let least_time = least_time(stages.get(journal.passed..).unwrap_or_default());
+        warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
         if occasion == Occasion::Update && skips_startup_script(proposal, release, &base, &template) {
             warnings.push(startup_script_warning(release.least_action, true));
         }
         Ok(Admission::Admitted(Box::new(Self {
             goal: Goal::Release,
             is_revert: false,
-            journal: Journal { method, ..opening_journal(&update.run, proposal, identity, release, &stages, vms) },
+            journal,
             release: Some(release.clone()),
             clears_the_way,
             stages,
@@ -186,7 +191,7 @@ impl Plan {
         })))
     }
 
-    fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
+    pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
         Self {
             goal,
             is_revert: false,
@@ -216,7 +221,8 @@ async fn refusals(
     let keys = proposal.refusal_keys(id, reader.get(link).await?.object());
     // This run may be about to mend the health check, which Google still has as it was.
     let check = link.as_str().and_then(|link| Address::parse(link, None)).map(|check| check.to_string());
-    let may_be_mended = check.is_some_and(|check| lock(&reader.run.context().planned).contains(&check));
+    let planned = reader.run.context().memory.of::<PlannedChanges>();
+    let may_be_mended = check.is_some_and(|check| lock(&planned.0).contains(&check));
     let standing = keys.iter().skip(usize::from(may_be_mended && reader.occasion == Occasion::Preview));
     let failed = standing
         .map(String::as_str)
@@ -263,6 +269,24 @@ fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<Stri
     (is_unused && proposal.wanted.at("rollout.approval").is_set()).then(|| {
         "rollout.approval is set, but the plan has no manual wave for this group, so the release will not stop for one".into()
     })
+}
+
+/// The bakes up to the first approval, which ends a run.
+fn least_time(stages: &[Stage]) -> Duration {
+    let in_this_run = stages.split_inclusive(|stage| stage.manual_wave.is_some()).next().unwrap_or_default();
+    in_this_run.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake))
+}
+
+fn credentials_warning(least_time: Duration, credentials_last: Option<Duration>) -> Option<String> {
+    /// For the VMs to move, and for a rollback.
+    const MARGIN: Duration = Duration::from_secs(10 * 60);
+    let left = credentials_last.filter(|left| least_time.saturating_add(MARGIN) > *left)?;
+    Some(format!(
+        "the release bakes for {}, and its credentials expire within {} and cannot be renewed. It could then be neither \
+         stopped nor rolled back. Use credentials that renew themselves, such as a credentials file, or shorter bakes",
+        span(least_time),
+        span(Duration::from_mins(left.as_secs().div_ceil(60)))
+    ))
 }
 
 /// Whether the release brings a startup script that no VM will run.

@@ -117,6 +117,15 @@ impl Proposal {
         Pool::ALL.into_iter().filter(|pool| is_exposed && grows(pool)).map(Pool::property).collect()
     }
 
+    /// Whether a killed run has left a canary moving that is not the `release` of this run. Google would give it other
+    /// VMs in place of any that go.
+    pub fn must_stop_before_shrinking(&self, release: Option<&str>) -> bool {
+        let Change { live, open, .. } = &self.change;
+        let is_given_up = open.as_ref().is_some_and(|open| Some(open.release.as_str()) != release);
+        let shrinks = Settings(&self.desired).size(Pool::Running) < Settings(&self.live).size(Pool::Running);
+        self.change.is_staged && is_given_up && live.policy.is_proactive && live.versions.len() > 1 && shrinks
+    }
+
     /// Whether Google refuses every patch until the release has turned the policy's percentages into counts. It does
     /// in a regional group that has shrunk, unless the patch lets it grow again. `waiting` are the sizes that must not.
     pub fn is_locked_by_percentages(&self, waiting: &[&str]) -> bool {
