@@ -96,10 +96,17 @@ fn run(arguments: &Arguments) -> Result<(), Error> {
 
 /// A mistyped command must not start a server that waits for ever.
 fn engine_address(words: &[String]) -> Result<Option<&str>, Error> {
-    match words.last().filter(|last| !last.starts_with('-')) {
-        Some(last) if !last.contains(':') => Err(Error::UnknownCommand(words.join(" "))),
-        last => Ok(last.map(String::as_str)),
+    // The engine's arguments are flags, and then its address.
+    let is_address = |word: &&String| word.contains(':') && !word.starts_with('-');
+    let address = words.last().filter(is_address).map(String::as_str);
+    if address.is_none() && words.iter().any(|word| !is_logging_flag(word)) {
+        return Err(Error::UnknownCommand(words.join(" ")));
     }
+    Ok(address)
+}
+
+fn is_logging_flag(word: &str) -> bool {
+    ["logtostderr", "logflow", "v=", "tracing"].iter().any(|flag| word.trim_start_matches('-').starts_with(flag))
 }
 
 async fn write_import_file(options: &Discover) -> Result<(), Error> {

@@ -27,6 +27,15 @@ impl Action {
         Self::ALL.into_iter().find(|action| name.is(action.name()))
     }
 
+    /// What it does to a VM, for a preview.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Replace => "replaces",
+            Self::Restart | Self::RestartInPlace => "restarts",
+            Self::Refresh | Self::None => "refreshes",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize]
     }

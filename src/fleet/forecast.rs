@@ -11,6 +11,8 @@ use crate::value::Value;
 pub struct Forecast {
     /// The effect on the VMs. Never empty.
     pub lines: Vec<String>,
+    /// What would disturb the VMs less. It applies to many a normal release, so it is no warning.
+    pub hint: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -33,13 +35,12 @@ impl Situation<'_> {
         let warnings = [
             self.network_warning(&impact),
             self.blocked_warning(&impact),
-            self.excess_warning(&impact),
             self.startup_script_warning(&impact),
             self.pools_warning(&impact),
             self.endless_wait_warning(&impact),
             self.unpreserved_warning(),
         ];
-        Forecast { lines, warnings: warnings.into_iter().flatten().collect() }
+        Forecast { lines, hint: self.excess_hint(&impact), warnings: warnings.into_iter().flatten().collect() }
     }
 
     /// What is done to a VM that is rolled; the worst that is allowed if its need is unknown.
@@ -89,11 +90,7 @@ impl Situation<'_> {
         let is_exact = ceiling.is_none() && !self.may_undo_settings() && counts == self.counts(other, None);
         let bound = if is_exact { "" } else { "up to " };
         let phrase = |(action, (running, standby)): (&Action, &(usize, usize))| {
-            let verb = match action {
-                Action::Replace => "replaces",
-                Action::Restart | Action::RestartInPlace => "restarts",
-                Action::Refresh | Action::None => "refreshes",
-            };
+            let verb = action.verb();
             let standby = if *standby > 0 { format!(" and {standby} on standby") } else { String::new() };
             format!("{verb} {bound}{running} of {}{standby}", vms(impact.kept_running))
         };
@@ -194,7 +191,7 @@ impl Situation<'_> {
     }
 
     /// A change that needs nothing is a request for the minimal action, as a renamed version is.
-    fn excess_warning(&self, impact: &Impact) -> Option<String> {
+    fn excess_hint(&self, impact: &Impact) -> Option<String> {
         let needed = impact.outdated.iter().map(|one| one.needs.unwrap_or(Action::Replace)).max()?;
         let needed = if self.changes_startup_script(impact) { needed.max(Action::Restart) } else { needed };
         let least = self.after.minimal_action();
@@ -274,16 +271,4 @@ pub fn startup_script_warning(least: Action, is_certain: bool) -> String {
          it. Set minimalAction to RESTART",
         least.name()
     )
-}
-
-/// `causes` are the properties whose change forces the replacement.
-pub fn replacement_notice(before: Settings, causes: &[&str], deletes_first: bool) -> String {
-    let order = if deletes_first { "before the new group exists" } else { "once the new group exists" };
-    let fate = match before.total_size() {
-        _ if before.0.get("deletionPolicy").is("ABANDON") => "the old one is abandoned with its VMs".into(),
-        0 => "it has no VMs".into(),
-        1 => format!("its VM is deleted {order}"),
-        count => format!("its {count} VMs are deleted {order}"),
-    };
-    format!("replaces the group: {fate} ({} changed)", causes.join(", "))
 }

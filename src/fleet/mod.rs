@@ -12,13 +12,13 @@ mod troubles;
 mod vm;
 
 pub use action::{Action, TemplateChange, is_startup_script};
-pub use forecast::{Forecast, replacement_notice, startup_script_warning};
+pub use forecast::{Forecast, startup_script_warning};
 pub use group::{Distribution, Group, Version};
 pub use impact::Situation;
 pub use policy::{Amount, Budget, SMALLEST_FOR_PERCENT, UpdatePolicy};
-pub use progress::{Advance, Census, describe_unready, health_advice};
+pub use progress::{Advance, Census, Recoveries, describe_unready, health_advice};
 pub use readiness::{Goal, GroupStatus};
-pub use settings::{STATEFUL_LISTS, Settings, VersionShare, count};
+pub use settings::{RELEASE_PATIENCE, STATEFUL_LISTS, Settings, VersionShare, count};
 pub use troubles::{Troubles, VmError};
 pub use vm::{Pool, Vm};
 

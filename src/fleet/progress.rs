@@ -1,6 +1,6 @@
 //! How far a group's VMs have come, and what holds them up.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{GroupStatus, Pool, Settings, Troubles, Vm, some_of, take_one, vms};
@@ -103,6 +103,27 @@ pub fn health_advice(check: &str, vm: &Vm) -> String {
             format!("See that a firewall rule lets in the probes of health check {check}, and run: {console}")
         }
         _ => format!("To see why health check {check} does not pass: {console}"),
+    }
+}
+
+/// The VMs that have been seen busy and then serving. An update that the versions do not show makes no other progress.
+#[derive(Default)]
+pub struct Recoveries {
+    busy: BTreeSet<String>,
+    recovered: BTreeSet<String>,
+}
+
+impl Recoveries {
+    /// How many there have been, with those that this list shows.
+    pub fn count(&mut self, vms: &[Vm]) -> usize {
+        for vm in vms {
+            if !vm.is_idle() {
+                self.busy.insert(vm.name().to_owned());
+            } else if vm.is_serving() && self.busy.contains(vm.name()) {
+                self.recovered.insert(vm.name().to_owned());
+            }
+        }
+        self.recovered.len()
     }
 }
 

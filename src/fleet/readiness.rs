@@ -8,12 +8,15 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::troubles::{Problem, Problems};
 use super::{Pool, Settings, Vm};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
     Stable,
     Updated,
+    /// Stable, and a list of the VMs must also show that they serve.
+    Serving,
 }
 
 /// The parts of a group, as the API returns it, that say how it stands.
@@ -32,6 +35,20 @@ struct Status {
     version_target: Option<Flag>,
     all_instances_config: Option<Flag>,
     stateful: Stateful,
+    bulk_instance_operation: BulkOperation,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct BulkOperation {
+    in_progress: bool,
+    last_progress_check: ProgressCheck,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct ProgressCheck {
+    error: Problems,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -60,7 +77,7 @@ impl GroupStatus {
         let sizes = settings.size(Pool::Running).unwrap_or_default()..=settings.total_size();
         let has_its_vms = self.current_actions.is_empty() || sizes.contains(&self.current_actions.values().sum());
         let is_updated = match goal {
-            Goal::Stable => self.is_rolled_out() || !settings.is_proactive(),
+            Goal::Stable | Goal::Serving => self.is_rolled_out() || !settings.is_proactive(),
             Goal::Updated => {
                 self.is_rolled_out() && (!stateful.has_stateful_config || holds(&stateful.per_instance_configs))
             }
@@ -104,6 +121,12 @@ impl GroupStatus {
     pub fn has_older_settings(&self, vm: &Vm) -> bool {
         let config = self.status.all_instances_config.as_ref();
         config.is_some_and(|config| !config.holds && config.current_revision != vm.all_instances_config.revision)
+    }
+
+    /// Why a `BULK` group has none of its VMs yet.
+    pub fn bulk_errors(&self) -> &[Problem] {
+        let operation = &self.status.bulk_instance_operation;
+        if operation.in_progress { &operation.last_progress_check.error.errors } else { &[] }
     }
 
     /// It may be turned off.

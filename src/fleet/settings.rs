@@ -7,7 +7,7 @@ use crate::google::last_segment;
 use crate::value::Value;
 
 /// Beyond the delays that the group declares.
-const RELEASE_PATIENCE: Duration = Duration::from_secs(600);
+pub const RELEASE_PATIENCE: Duration = Duration::from_secs(600);
 
 pub const STATEFUL_LISTS: [&str; 3] = ["statefulDisks", "statefulInternalIps", "statefulExternalIps"];
 

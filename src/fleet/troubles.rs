@@ -12,7 +12,13 @@ use crate::google::last_segment;
 /// A grant that the same run made can take this long to reach Compute Engine.
 const PERMISSION_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(super) struct Problems {
+    pub errors: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Problem {
     pub code: String,
@@ -40,7 +46,9 @@ struct Details {
 #[derive(Default)]
 pub struct Troubles(BTreeMap<(String, String), Trouble>);
 
+#[derive(Default)]
 struct Trouble {
+    /// Empty if it is the whole group's.
     instances: BTreeSet<String>,
     first: Timestamp,
     last: Timestamp,
@@ -51,6 +59,8 @@ enum Cause {
     Quota,
     Stockout,
     Permission,
+    /// An organization policy.
+    Policy,
     Template,
     Other,
 }
@@ -90,6 +100,14 @@ impl Troubles {
         troubles
     }
 
+    /// Those that keep all of a group's VMs from being made, and that name none.
+    pub fn set_those_of_group(&mut self, problems: &[Problem]) {
+        self.0.retain(|_, trouble| !trouble.instances.is_empty());
+        for problem in problems {
+            self.0.entry((problem.code.clone(), problem.reason().to_owned())).or_default();
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -97,7 +115,7 @@ impl Troubles {
     /// Whether one of them will not go away however often Google tries.
     pub fn are_incurable(&self) -> bool {
         self.0.iter().any(|((code, _), trouble)| match cause(code) {
-            Cause::Template => true,
+            Cause::Template | Cause::Policy => true,
             Cause::Permission => trouble.last.duration_since(trouble.first) >= PERMISSION_PATIENCE,
             _ => false,
         })
@@ -107,14 +125,19 @@ impl Troubles {
     pub fn lines(&self) -> impl Iterator<Item = (&str, String)> {
         self.0.iter().map(|((code, reason), Trouble { instances, .. })| {
             let names = some_of(instances.iter().map(String::as_str));
-            (reason.as_str(), format!("{code} on {} ({names}): {reason}", vms(instances.len())))
+            let hit =
+                if instances.is_empty() { "the group".into() } else { format!("{} ({names})", vms(instances.len())) };
+            (reason.as_str(), format!("{code} on {hit}: {reason}"))
         })
     }
 
     /// The one that hit most VMs, for the status line.
     pub fn headline(&self) -> Option<String> {
-        let ((_, reason), trouble) = self.0.iter().max_by_key(|(_, trouble)| trouble.instances.len())?;
-        Some(format!("{} failed: {reason}", vms(trouble.instances.len())))
+        let ((code, reason), trouble) = self.0.iter().max_by_key(|(_, trouble)| trouble.instances.len())?;
+        Some(match trouble.instances.len() {
+            0 => format!("{code}: {reason}"),
+            count => format!("{} failed: {reason}", vms(count)),
+        })
     }
 
     pub fn advice(&self) -> BTreeSet<&'static str> {
@@ -128,6 +151,7 @@ fn cause(code: &str) -> Cause {
         _ if has(&["QUOTA", "IP_SPACE_EXHAUSTED"]) => Cause::Quota,
         _ if has(&["RESOURCE_POOL_EXHAUSTED"]) => Cause::Stockout,
         _ if has(&["PERMISSION", "ACCESS_DENIED"]) => Cause::Permission,
+        "CONDITION_NOT_MET" => Cause::Policy,
         "RESOURCE_NOT_FOUND" | "INVALID_FIELD_VALUE" | "UNSUPPORTED_OPERATION" => Cause::Template,
         _ => Cause::Other,
     }
@@ -139,6 +163,7 @@ impl Cause {
             Self::Quota => "Raise or free that quota, or lower the size or the surge. Google keeps trying.",
             Self::Stockout => "Wait for capacity, or use another zone or machine type. Google keeps trying.",
             Self::Permission => "Grant that access to the project's Google APIs service agent, which creates the VMs.",
+            Self::Policy => "Change the template to meet that organization policy, or ask for an exception.",
             Self::Template => "Correct what Google names in the template, or go back to the previous one.",
             Self::Other => return None,
         })

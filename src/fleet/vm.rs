@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::troubles::Problem;
+use super::troubles::{Problem, Problems};
 use super::{Settings, path_of};
 use crate::google::last_segment;
 
@@ -70,12 +70,6 @@ struct Health {
 #[serde(default)]
 struct Attempt {
     errors: Problems,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Problems {
-    errors: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Method, RequestBuilder};
 use serde::de::DeserializeOwned;
@@ -14,10 +15,15 @@ use tokio::time::Instant;
 use super::credentials::Credentials;
 use super::crowd::{Crowds, Member};
 use super::impersonation::Grant;
-use super::{Address, Condition, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings, is_safe_segment};
+use super::{
+    Address, Condition, CredentialSource, CredentialsError, Error, Quota, Refusal, Request, Scope, Settings,
+    is_safe_segment,
+};
 use crate::http::{self, REQUEST_TIMEOUT, Transport, exchange_over};
 use crate::runtime::{Pace, Reporter, Task, Throttle, lock, retry};
 
+/// Unless an organization policy allows more.
+const ACCESS_TOKEN_LIFE: Duration = Duration::from_secs(3600);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
 
 /// What all calls of one configured provider share. Making one costs nothing until the first request.
@@ -38,6 +44,8 @@ struct Session {
     http: [Option<reqwest::Client>; 2],
     credentials: Option<Credentials>,
     grant: Option<Grant>,
+    /// The latest attempt to get a grant failed, so there is no other until this one has expired.
+    cannot_renew: bool,
     /// Looking for credentials that are not there takes seconds, which the next resource need not spend again.
     has_no_credentials: bool,
 }
@@ -69,6 +77,8 @@ impl Client {
         };
         let token = session.token(settings, reporter).await?;
         let quota_project = match &settings.quota {
+            // The service account may have no right to use the quota project of the one who acts as it.
+            Quota::OfCredentials if settings.impersonation.is_some() => None,
             Quota::OfCredentials => session.credentials.as_ref().and_then(|own| own.quota_project.as_ref()),
             Quota::OfResource => Some(&request.project),
             Quota::Project(project) => Some(project),
@@ -99,7 +109,27 @@ impl Client {
 }
 
 impl Session {
+    /// An impersonated token serves for its whole life, even if the credentials that got it have expired.
     async fn token(&mut self, settings: &Settings, reporter: &Reporter) -> Result<String, Error> {
+        let Some(impersonation) = &settings.impersonation else { return self.own_token(settings, reporter).await };
+        let grant = match self.grant.clone() {
+            Some(grant) if grant.is_fresh() || (grant.is_valid() && self.cannot_renew) => grant,
+            old => {
+                let renewed = async {
+                    let own_token = self.own_token(settings, reporter).await?;
+                    impersonation.grant(&own_token, &settings.scopes_or_default()).await
+                };
+                let renewed = renewed.await;
+                self.cannot_renew = renewed.is_err();
+                renewed.or_else(|error| old.filter(Grant::is_valid).ok_or(error))?
+            }
+        };
+        self.credentials.iter().for_each(|credentials| credentials.conceal(reporter));
+        reporter.conceal(&grant.access_token);
+        Ok(self.grant.insert(grant).access_token.clone())
+    }
+
+    async fn own_token(&mut self, settings: &Settings, reporter: &Reporter) -> Result<String, Error> {
         let credentials = match self.credentials.take() {
             Some(credentials) => credentials,
             None if self.has_no_credentials => return Err(Box::new(CredentialsError::NoneFound(None)).into()),
@@ -112,14 +142,7 @@ impl Session {
         // The library remembers a failure, so only credentials that worked are kept.
         let own_token = credentials.token(reporter).await.map_err(Box::new)?;
         self.credentials = Some(credentials);
-
-        let Some(impersonation) = &settings.impersonation else { return Ok(own_token) };
-        let grant = match self.grant.take().filter(Grant::is_fresh) {
-            Some(grant) => grant,
-            None => impersonation.grant(&own_token, &settings.scopes_or_default()).await?,
-        };
-        reporter.conceal(&grant.access_token);
-        Ok(self.grant.insert(grant).access_token.clone())
+        Ok(own_token)
     }
 }
 
@@ -145,6 +168,19 @@ impl Api {
 
     pub fn pace(&self) -> Pace {
         self.client.settings.pace
+    }
+
+    /// For how long, at the most, requests can still be authorized. `None` if the credentials renew themselves.
+    pub async fn credentials_last(&self) -> Option<Duration> {
+        let settings = &self.client.settings;
+        let left = |end: Timestamp| end.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+        let own = match &settings.credentials {
+            CredentialSource::External(identity) => left(identity.expiry()?),
+            CredentialSource::Token { .. } => ACCESS_TOKEN_LIFE,
+            CredentialSource::Key { .. } | CredentialSource::ApplicationDefault => return None,
+        };
+        let granted = self.client.session.lock().await.grant.as_ref().map(|grant| left(grant.expire_time));
+        Some(own.max(granted.unwrap_or(ACCESS_TOKEN_LIFE)))
     }
 
     /// Makes a wait for this object known to the others in its location.

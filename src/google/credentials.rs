@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use google_cloud_auth::credentials::subject_token::{self, SubjectToken, SubjectTokenProvider};
 use google_cloud_auth::credentials::{
     CacheableResource, Credentials as TokenSource, external_account, external_account_authorized_user, impersonated,
     mds, service_account, user_account,
 };
 use google_cloud_auth::{build_errors, errors};
+use jiff::Timestamp;
 use reqwest::header::AUTHORIZATION;
 use serde_json::Value as Json;
 
@@ -47,6 +50,14 @@ pub struct ExternalIdentity {
     pub exchange: Endpoint,
 }
 
+impl ExternalIdentity {
+    /// Until when the token can be exchanged, by its own word.
+    pub(super) fn expiry(&self) -> Option<Timestamp> {
+        let claims = URL_SAFE_NO_PAD.decode(self.token.split('.').nth(1)?).ok()?;
+        Timestamp::from_second(serde_json::from_slice::<Json>(&claims).ok()?["exp"].as_i64()?).ok()
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum CredentialsError {
     /// Most who see this are not on a VM, so it gives only the last of the library's many causes.
@@ -72,9 +83,17 @@ pub enum CredentialsError {
     Silent,
 }
 
+fn causes(error: Option<&errors::CredentialsError>) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(error.map(|error| error as &dyn std::error::Error), |cause| (*cause).source())
+}
+
 fn last_cause(error: Option<&errors::CredentialsError>) -> String {
-    let causes = std::iter::successors(error.map(|error| error as &dyn std::error::Error), |cause| (*cause).source());
-    causes.last().map_or("no answer".into(), ToString::to_string)
+    causes(error).last().map_or("no answer".into(), ToString::to_string)
+}
+
+/// Whether there is a server at all.
+fn was_answered(error: &errors::CredentialsError) -> bool {
+    !causes(Some(error)).any(|cause| cause.is::<std::io::Error>())
 }
 
 impl CredentialsError {
@@ -109,8 +128,12 @@ impl Credentials {
         }
     }
 
-    pub async fn token(&self, reporter: &Reporter) -> Result<String, CredentialsError> {
+    pub fn conceal(&self, reporter: &Reporter) {
         self.secrets.iter().for_each(|secret| reporter.conceal(secret));
+    }
+
+    pub async fn token(&self, reporter: &Reporter) -> Result<String, CredentialsError> {
+        self.conceal(reporter);
         let token = match &self.tokens {
             Tokens::Fixed(token) => token.clone(),
             Tokens::Renewed(source) => {
@@ -185,6 +208,7 @@ impl Credentials {
             })?;
         match tokio::time::timeout(METADATA_PATIENCE, bearer_token(&source)).await {
             Ok(Ok(_)) => Ok(Self::renewed(source, Vec::new())),
+            Ok(Err(error)) if error.is_transient() && was_answered(&error) => Err(CredentialsError::Refused(error)),
             failure => Err(CredentialsError::NoneFound(failure.ok().and_then(Result::err))),
         }
     }

@@ -12,16 +12,20 @@ use crate::http::exchange;
 const RENEW_EARLY: Duration = Duration::from_secs(240);
 const PATIENCE: Duration = Duration::from_secs(60);
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Grant {
     pub access_token: String,
-    expire_time: Timestamp,
+    pub expire_time: Timestamp,
 }
 
 impl Grant {
     pub fn is_fresh(&self) -> bool {
         self.expire_time.duration_since(Timestamp::now()).as_secs_f64() > RENEW_EARLY.as_secs_f64()
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.expire_time > Timestamp::now()
     }
 }
 

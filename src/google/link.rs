@@ -169,7 +169,10 @@ impl Format for Reference {
         let (Some(own), Some(other)) = (path_segments(wanted), path_segments(seen)) else { return wanted == seen };
         // A short form fits many links, so it means this one only if nothing longer was applied in its place.
         let as_applied = applied.and_then(path_segments).is_none_or(|applied| applied == own);
-        own == other || (as_applied && other.ends_with(&own))
+        // Google answers with a project's id for its number, and with a bare name for a zonal disk.
+        let agree = |(one, other): (&&str, &&str)| one == other || is_number(one) != is_number(other);
+        let ends_alike = own.last() == other.last() && own.iter().rev().zip(other.iter().rev()).all(agree);
+        own == other || (as_applied && ends_alike)
     }
 }
 

@@ -33,7 +33,10 @@ impl Api {
         Ok(objects)
     }
 
-    async fn pages<Items: DeserializeOwned + Default + Send>(&self, first: &Request) -> Result<Vec<Items>, Error> {
+    async fn pages<Items: DeserializeOwned + Default + Send>(&self, first: &Request) -> Result<Vec<Items>, Error>
+    where
+        for<'a> &'a Items: IntoIterator,
+    {
         all_pages(|token| async move {
             match token {
                 Some(token) => self.read(&first.clone().with_query("pageToken", token)).await,

@@ -11,6 +11,9 @@ use crate::http::Rejection;
 /// By their numbers.
 const RPC_CODES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS \
     PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE";
+const BUSY_CLUSTER: [&str; 3] = ["incompatible operation", "try again once it", "cluster is currently being"];
+/// An organization policy refuses with the status and the reason of a stale fingerprint.
+const ORGANIZATION_POLICY: [&str; 4] = ["constraint", "org policy", "organization policy", "orgpolicy"];
 pub(super) const SLOW_DOWN: &str = "Run with a lower --parallel, or ask for a higher rate quota.";
 
 #[derive(Clone, Debug)]
@@ -26,6 +29,8 @@ pub struct Refusal {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Condition {
+    /// An organization policy forbids it.
+    AgainstPolicy,
     AlreadyExists,
     ApiDisabled,
     Autoscaled,
@@ -77,9 +82,7 @@ impl Refusal {
         let is_gkes = |status| self.service == Service::Container && self.status == status;
         match self.status {
             _ if self.has_reason(&["clusterAlreadyHasOperation"]) => Condition::ClusterBusy,
-            _ if is_gkes(400) && (says("incompatible operation") || says("try again once it is done")) => {
-                Condition::ClusterBusy
-            }
+            _ if is_gkes(400) && BUSY_CLUSTER.iter().any(|words| says(words)) => Condition::ClusterBusy,
             _ if is_gkes(409) && self.has_reason(&["aborted"]) => Condition::StaleFingerprint,
             _ if self.has_reason(&rate_limits) => Condition::RateLimited,
             _ if self.has_reason(&["resourceNotReady", "operationInProgress"]) => Condition::NotReady,
@@ -93,6 +96,7 @@ impl Refusal {
             401 => Condition::Unauthenticated,
             403 => Condition::Forbidden,
             412 if says("resizing of autoscaled") => Condition::Autoscaled,
+            412 if ORGANIZATION_POLICY.iter().any(|words| says(words)) => Condition::AgainstPolicy,
             412 => Condition::StaleFingerprint,
             429 => Condition::RateLimited,
             408 | 500 | 502..=504 => Condition::ServerFault,
@@ -130,10 +134,11 @@ impl Refusal {
                 "Run the command again when that operation has ended, or allow more time with customTimeouts."
             }
             Condition::ApiDisabled => "Enable the API: gcloud services enable compute.googleapis.com",
+            Condition::AgainstPolicy => "Change the program to meet that organization policy, or ask for an exception.",
             Condition::Autoscaled => "Remove targetSize from the program, or turn the autoscaler off.",
             Condition::Forbidden => {
                 "Check the project, and grant the identity in use the permission that Google names. \
-                 roles/compute.instanceAdmin.v1 covers groups."
+                 roles/compute.instanceAdmin.v1 covers groups, but not the use of a health check or of a Shared VPC."
             }
             Condition::InUse => "Detach or delete the object that uses it, then run the command again.",
             Condition::NotFound => "Check that the object Google names exists, and its project and location.",

@@ -15,6 +15,10 @@ pub enum Error {
     Malformed(#[source] serde_json::Error),
     #[error("the reply is larger than the limit of {} MiB", super::exchange::LARGEST_REPLY >> 20)]
     ReplyTooLarge,
+    #[error("the reply holds more than the limit of {} values", super::exchange::MOST_VALUES)]
+    TooManyValues,
+    #[error("the list holds more than the limit of {} items", super::paging::MOST_ITEMS)]
+    TooManyItems,
     #[error("the reply is nested deeper than the limit of 127 levels")]
     ReplyTooDeep,
     #[error("the list goes on past the limit of {} pages", super::paging::MOST_PAGES)]

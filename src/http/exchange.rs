@@ -11,6 +11,8 @@ use super::{Error, Transport};
 
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 pub(super) const LARGEST_REPLY: usize = 64 << 20;
+/// A value of three bytes can take hundreds once it is parsed. A list of 4,000 VMs has a tenth of this.
+pub(super) const MOST_VALUES: usize = 1_000_000;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(300);
 const LONGEST_FOREIGN_REPLY: usize = 200;
 
@@ -49,6 +51,9 @@ pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>
     let response = sent?;
     let (status, retry_after) = (response.status(), retry_after(&response));
     let body = read_body(response).await?;
+    if count_values(&body) > MOST_VALUES {
+        return Err(Error::TooManyValues.into());
+    }
     if !status.is_success() {
         return Err(Rejection { status: status.as_u16(), retry_after, body }.into());
     }
@@ -56,6 +61,21 @@ pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>
         true => Error::ReplyTooDeep.into(),
         false => Error::Malformed(error).into(),
     })
+}
+
+/// About how many values JSON text holds, found without building them.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut is_in_string, mut is_escaped) = (0, false, false);
+    for byte in json {
+        match byte {
+            _ if std::mem::take(&mut is_escaped) => {}
+            b'\\' => is_escaped = is_in_string,
+            b'"' => is_in_string = !is_in_string,
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

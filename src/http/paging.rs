@@ -5,6 +5,7 @@ use serde::Deserialize;
 use super::Error;
 
 pub const MOST_PAGES: usize = 1000;
+pub(super) const MOST_ITEMS: usize = 200_000;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,10 +20,15 @@ pub struct Page<Items> {
 pub async fn all_pages<Items, E: From<Error>, Fetch>(fetch: impl Fn(Option<String>) -> Fetch) -> Result<Vec<Items>, E>
 where
     Fetch: Future<Output = Result<Page<Items>, E>>,
+    for<'a> &'a Items: IntoIterator,
 {
-    let (mut pages, mut token) = (Vec::new(), None);
+    let (mut pages, mut token, mut count) = (Vec::new(), None, 0);
     for _ in 0..MOST_PAGES {
         let page = fetch(token).await?;
+        count += (&page.items).into_iter().count();
+        if count > MOST_ITEMS {
+            return Err(Error::TooManyItems.into());
+        }
         pages.push(page.items);
         if page.next_page_token.is_empty() {
             return Ok(pages);

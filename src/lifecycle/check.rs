@@ -1,7 +1,8 @@
 //! Check: offline, and every problem at once.
 
 use super::identity::{IDENTITY, placing, setting_for};
-use super::state::{AUTONAMED, reveal};
+use super::replacement::Move;
+use super::state::{AUTONAMED, ONCE_AUTONAMED, reveal};
 use super::{Context, Naming, Resource};
 use crate::property::{self, Finding, Findings, with_defaults};
 use crate::value::{Secrets, Value};
@@ -15,8 +16,13 @@ pub struct Checked {
 pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Value, naming: &Naming) -> Checked {
     let definition = resource.definition();
     let (olds, _) = Secrets::split(olds);
-    let (news, secrets) = reveal(context, definition, news);
+    let (mut news, secrets) = reveal(context, definition, news);
     let exists = !olds.members().is_empty();
+    // Under `ignoreChanges` the engine copies the old name into the program's inputs.
+    let repeats_name = news.get("name").is_set() && news.get("name") == olds.get("name");
+    if repeats_name && news.get("namePrefix").is_set() {
+        news.set("name", Value::Null);
+    }
 
     let mut findings = Findings::default();
     let mut inputs = property::check(&definition.table, &news, &mut findings);
@@ -28,8 +34,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     resource.complete(&mut inputs);
 
     if inputs.get("name").is_null() {
-        // A pattern without chance in it would give a replacement the same name, as a fixed name does.
-        if !matches!(naming, Naming::Proposed(name) | Naming::Enforced(name) if olds.get("name").is(name)) {
+        if !naming.repeats(olds.get("name")) {
             inputs.set(AUTONAMED, true);
         }
         let prefix = inputs.get("namePrefix").clone();
@@ -41,16 +46,12 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
                 Err(problem) => findings.refuse("name", problem),
             },
         }
+    } else if repeats_name && olds.get(AUTONAMED).or(olds.get(ONCE_AUTONAMED)).is_true() {
+        inputs.set(ONCE_AUTONAMED, true);
     }
     // An existing object stays where its id says, whatever the provider's configuration has become.
-    for key in placing(resource, &inputs).filter(|_| !exists) {
-        match inputs.get(key).or(context.defaults.get(key)).clone() {
-            Value::Null => {
-                let setting = setting_for(key);
-                findings.refuse(key, format!("is required: set it here, or run: pulumi config set mig:{setting} VALUE"))
-            }
-            value => inputs.set(key, value),
-        }
+    if !exists {
+        place_new_object(context, resource, &mut inputs, &mut findings);
     }
     for path in secrets.paths().filter(|path| !exists && IDENTITY.contains(&path.root())) {
         findings.warn(
@@ -70,6 +71,24 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
         _ => error,
     };
     Checked { inputs: secrets.mark(inputs), errors: findings.errors.into_iter().map(hiding_keys).collect() }
+}
+
+/// Takes from the provider what the program leaves open, unless that would move the object that it replaces.
+fn place_new_object(context: &Context, resource: &dyn Resource, inputs: &mut Value, findings: &mut Findings) {
+    let open = placing(resource, inputs).filter(|key| inputs.get(key).is_null());
+    let defaulted: Vec<_> = open.map(|key| (key, context.defaults.get(key).clone())).collect();
+    let predecessor = context.predecessor();
+    for (key, configured) in &defaulted {
+        if configured.is_null() {
+            let setting = setting_for(key);
+            findings.refuse(*key, format!("is required: set it here, or run: pulumi config set mig:{setting} VALUE"));
+        } else if let Some(moved) = predecessor.as_ref().and_then(|old| Move::between(key, &old.outputs, configured)) {
+            findings
+                .refuse(*key, format!("must be set to the one that you want, or the replacement would get {moved}"));
+        }
+        inputs.set(key, configured.clone());
+    }
+    context.note_defaulted(defaulted);
 }
 
 /// Rules pass over an unknown, so one mistake is not reported again as the mistakes that follow from it.

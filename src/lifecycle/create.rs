@@ -1,21 +1,27 @@
 //! Create: it never adopts an object, and never loses one that it may have made.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::delete::deletion_policy;
-use super::state::{State, reveal};
+use super::state::{AUTONAMED, State, reveal};
 use super::unnumbered::Attempt;
-use super::{Context, Error, Failure, Resource, Run, Saved};
+use super::{Context, Error, Failure, Resource, Run, Saved, Steered};
 use crate::google::{self, Condition, RequestId, Service};
 use crate::property::{Place, normalize, predicted};
-use crate::runtime::{Repeat, retry};
+use crate::runtime::{Interrupt, Repeat, retry};
 use crate::value::Value;
 
-pub fn preview_create(context: &Context, resource: &dyn Resource, inputs: Value) -> Value {
+/// Pulumi waits for it.
+const CLEAN_UP_AFTER_CANCEL: Duration = Duration::from_secs(30);
+
+pub async fn preview_create(context: &Context, resource: &dyn Resource, inputs: Value) -> Value {
     let definition = resource.definition();
     let (inputs, secrets) = reveal(context, definition, inputs);
     let place = definition.address(&inputs, &context.defaults).map(|address| address.place());
-    let wanted = normalize(&definition.table, &inputs, place.as_ref().unwrap_or(&Place::anywhere()));
+    let mut wanted = normalize(&definition.table, &inputs, place.as_ref().unwrap_or(&Place::anywhere()));
+    resource.forecast_create(context, &mut wanted).await;
     let mut outputs = predicted(&definition.table, &wanted, &Value::Unknown, place.as_ref().ok());
     outputs.set("deletionPolicy", deletion_policy(&wanted, &context.defaults));
 
@@ -30,22 +36,16 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     let wanted = normalize(&definition.table, &inputs, &state.place);
     let mut run = Run::new(context, resource, state, wanted);
     run.is_new = true;
+    run.has_generated_name = inputs.get(AUTONAMED).is_true();
 
-    if let Err(cause) = run.insert().await {
-        return Err(match run.may_exist_after(&cause).await {
-            true => run.fail("create", cause, &secrets),
-            false => definition.failure("create", run.address(), cause),
-        });
-    }
-    let finish = async {
-        if let Err(cause) = run.follow_up().await {
-            // Its request may have set what the last look did not show.
-            run.unfinished().in_doubt = run.wanted.members().keys().cloned().collect();
-            return Err(cause);
+    let outcome = match resource.create(&mut run).await {
+        Err(cause) if !run.may_exist_after(&cause).await => {
+            return Err(definition.failure("create", run.address(), cause));
         }
-        resource.settle(&mut run).await
+        outcome => outcome,
     };
-    match finish.await {
+    context.note_created(run.address());
+    match outcome {
         Ok(()) => Ok(run.succeed(&secrets)),
         Err(cause) => Err(run.fail("create", cause, &secrets)),
     }
@@ -69,6 +69,48 @@ pub(super) enum Inserted {
 }
 
 impl Run {
+    /// All of a create.
+    pub async fn make(&mut self) -> Result<(), Error> {
+        self.insert().await?;
+        if let Err(cause) = self.follow_up().await {
+            // Its request may have set what the last look did not show.
+            self.unfinished().in_doubt = self.wanted.members().keys().cloned().collect();
+            return Err(cause);
+        }
+        self.resource.settle(self).await
+    }
+
+    /// As `make`, with other values than the program's for some top-level properties. `steered` says what will keep
+    /// those that the program sets from going back to its values.
+    pub async fn make_with(&mut self, values: &Value, steered: Steered) -> Result<(), Error> {
+        let asked = self.wanted.clone();
+        values.members().iter().for_each(|(name, value)| self.wanted.set(name, value.clone()));
+        let outcome = self.make().await;
+        for name in values.members().keys() {
+            self.wanted.set(name, asked.get(name).clone());
+            self.state.applied.set(name, asked.get(name).clone());
+        }
+        self.state.record.steered = steered;
+        outcome
+    }
+
+    /// Deletes what a failed create has made, also after Ctrl-C or the deadline. Whether or not that succeeds, state
+    /// will not hold it. Returns whether there may have been anything to delete.
+    pub async fn discard(&mut self) -> Result<bool, Error> {
+        if self.pending_insert().is_none() && self.object().is_null() {
+            return Ok(false);
+        }
+        let task = &self.api().task;
+        let task = match task.interruption() {
+            Some(Interrupt::Cancelled) => task.uncancellable(CLEAN_UP_AFTER_CANCEL),
+            _ => task.limited_to(self.definition().timeout),
+        };
+        self.context.api = self.api().within(task);
+        let outcome = self.remove(self.wanted.clone()).await;
+        self.forget_object();
+        outcome.map(|()| true)
+    }
+
     /// Makes the object from `wanted`. While that is in doubt, the record holds the request's id.
     async fn insert(&mut self) -> Result<(), Error> {
         let task = self.api().task.clone();
@@ -121,7 +163,7 @@ impl Run {
     }
 
     pub(super) fn unproven(&self) -> Error {
-        Error::Unproven { import: self.definition().import_command(&self.context.logical_name, self.address()) }
+        Error::Unproven { import: self.definition().import_command(&self.context, self.address()) }
     }
 
     /// Takes a last look, and says whether state has to keep the resource.
@@ -138,15 +180,18 @@ impl Run {
         if self.resource.outlasts_its_replacement() {
             return Error::NameInUse(source);
         }
+        if self.context.predecessor().is_some_and(|old| old.address == *self.address()) {
+            return Error::NameOfPredecessor(source);
+        }
         Error::NameTaken {
-            import: self.definition().import_command(&self.context.logical_name, self.address()),
+            import: self.definition().import_command(&self.context, self.address()),
             source: Some(source),
         }
     }
 
     /// For a resource that finds by itself what Google would not refuse.
     pub fn name_in_use(&self) -> Error {
-        let import = self.definition().import_command(&self.context.logical_name, self.address());
+        let import = self.definition().import_command(&self.context, self.address());
         Error::NameTaken { import, source: None }
     }
 }

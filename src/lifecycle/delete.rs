@@ -31,12 +31,22 @@ pub async fn delete(context: &Context, resource: &'static dyn Resource, existing
     // An engine that sends no inputs leaves only the outputs to say.
     let settings = if state.applied.members().is_empty() { &state.outputs } else { &state.applied }.clone();
     match deletion_policy(&settings, &context.defaults).as_str() {
-        Some("ABANDON") => Ok(()),
+        Some("ABANDON") => {}
         Some("DELETE") => {
+            context.refuse_to_finish_move(&state.address, &state.outputs).map_err(failure)?;
             let mut run = Run::new(context, resource, state, Value::Null);
-            run.pursue(Gone { settings, object: None }).await.map_err(failure)
+            resource.delete(&mut run, settings).await.map_err(failure)?;
         }
-        _ => Err(failure(Error::DeletionPrevented)),
+        _ => return Err(failure(Error::DeletionPrevented)),
+    }
+    context.note_deleted();
+    Ok(())
+}
+
+impl Run {
+    /// All of a delete. `settings` are those last applied.
+    pub async fn remove(&mut self, settings: Value) -> Result<(), Error> {
+        self.pursue(Gone { settings, object: None }).await
     }
 }
 

@@ -1,10 +1,12 @@
-//! Diff: what the program asks for against what state last saw, offline.
+//! Diff: what the program asks for against what state last saw. It is offline, unless a change has been withheld.
 
 use super::identity::placing;
-use super::state::{AUTONAMED, State, open_inputs};
-use super::{Context, Error, Existing, Failure, Resource};
-use crate::google::last_segment;
+use super::naming::looks_generated;
+use super::replacement::{Move, Predecessor};
+use super::state::{AUTONAMED, ONCE_AUTONAMED, State, open_inputs};
+use super::{Context, Error, Existing, Failure, PREVIEW_PATIENCE, Resource, Run};
 use crate::property::{Change, ChangeKind, Merged, Sides};
+use crate::runtime::{Level, explain};
 use crate::value::{Path, Pattern, Secrets, Value};
 
 pub struct Difference {
@@ -13,8 +15,23 @@ pub struct Difference {
     pub unfinished: bool,
     /// The replacement cannot exist beside the old object.
     pub delete_first: bool,
-    /// A warning that goes with a replacement.
-    pub notice: Option<String>,
+    pub notice: Option<Notice>,
+}
+
+/// What the user should know of a difference. It is a warning only if it needs attention.
+pub struct Notice {
+    pub level: Level,
+    pub text: String,
+}
+
+impl Notice {
+    pub fn info(text: String) -> Self {
+        Self { level: Level::Info, text }
+    }
+
+    pub fn warning(text: String) -> Self {
+        Self { level: Level::Warning, text }
+    }
 }
 
 /// The clean trees that Diff compares, as in [`Sides`].
@@ -22,6 +39,8 @@ pub struct Views {
     pub wanted: Value,
     pub applied: Value,
     pub seen: Value,
+    /// We have neither created nor updated the object.
+    pub is_imported: bool,
 }
 
 pub struct Replacement<'a> {
@@ -45,9 +64,9 @@ impl Replacement<'_> {
     }
 }
 
-pub fn diff(
+pub async fn diff(
     context: &Context,
-    resource: &dyn Resource,
+    resource: &'static dyn Resource,
     existing: Existing,
     news: Value,
     ignored: &[Pattern],
@@ -56,16 +75,16 @@ pub fn diff(
     let id = existing.id.clone();
     let failure = |cause| definition.failure("plan a change to", &id, cause);
     let mut state = State::open(context, definition, existing).map_err(failure)?;
-    let name_is_fixed = !news.get("name").is_null() && news.get(AUTONAMED).is_null();
+    let name_is_fixed = fixes_name(context, resource, &news, ignored);
     let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
     state.note_steering(resource, &wanted);
-
-    let mut views = Views { wanted: wanted.clone(), applied: state.applied.clone(), seen: state.seen(definition) };
-    resource.align(&mut views, &state.place, &context.defaults);
-    let Views { applied, seen, .. } = &views;
-    let sides = Sides { wanted: &views.wanted, applied, seen, live: seen };
-    let Merged { desired, mut changes } =
-        state.compare(ignored, |comparison| comparison.merge(&definition.table, sides));
+    let left_to_google = state.allow_for_import(definition, &wanted);
+    let mut run = Run::new(context, resource, state, wanted);
+    if run.state.record.has_withheld_change {
+        run.look_for_end_of_steering().await;
+    }
+    let (Merged { desired, mut changes }, seen) = run.differences(ignored);
+    let Run { state, wanted, .. } = run;
 
     // Without an update the outputs would keep, in the open, a value that has become secret.
     let hidden = state.secrets.widened();
@@ -76,34 +95,101 @@ pub fn diff(
         kind: ChangeKind::Update,
         replaces: false,
     }));
-    let changes = outside_secrets(changes, &secrets.paths().chain(state.secrets.paths()).cloned().collect());
+    let mut changes = outside_secrets(changes, &secrets.paths().chain(state.secrets.paths()).cloned().collect());
+    // The update finds out what the object is like.
+    changes.iter_mut().for_each(|change| change.replaces &= !state.lacks_outputs);
 
-    let mut difference =
-        Difference { changes, unfinished: state.record.unfinished.is_some(), delete_first: false, notice: None };
+    let unfinished = state.record.unfinished.is_some() || state.lacks_outputs;
+    let mut difference = Difference { changes, unfinished, delete_first: false, notice: kept_notice(&left_to_google) };
     let causes: Vec<_> =
         difference.changes.iter().filter(|change| change.replaces).map(|change| &change.path).collect();
+    let mut forced_by = Vec::new();
     if !causes.is_empty() {
         refuse_silent_move(resource, &state, &wanted, &context.defaults).map_err(failure)?;
         let keeps_id =
             name_is_fixed && definition.address(&wanted, &state.outputs).is_ok_and(|address| address == state.address);
-        let replacement = Replacement { outputs: &state.outputs, before: seen, after: &desired, causes, keeps_id };
+        let replacement = Replacement { outputs: &state.outputs, before: &seen, after: &desired, causes, keeps_id };
         difference.notice = resource.replacement_notice(&replacement);
+        forced_by = replacement.properties().into_iter().map(str::to_owned).collect();
         let changed: Vec<_> = difference.changes.iter().map(|change| change.path.root()).collect();
         difference.delete_first =
             (keeps_id && !resource.outlasts_its_replacement()) || resource.blocks_successor(&changed);
     }
+    context.note_predecessor((!difference.changes.is_empty()).then(|| Predecessor {
+        address: state.address.clone(),
+        outputs: scalars(&state.outputs),
+        ignored: ignored.to_vec(),
+        causes: forced_by,
+        goes_first: difference.delete_first,
+    }));
     Ok(difference)
+}
+
+impl Run {
+    /// Also returns what the program was compared with.
+    pub(super) fn differences(&self, ignored: &[Pattern]) -> (Merged, Value) {
+        let (definition, state) = (self.definition(), &self.state);
+        let mut views = Views {
+            wanted: self.wanted.clone(),
+            applied: state.applied.clone(),
+            seen: state.seen(definition),
+            is_imported: state.record.imported,
+        };
+        self.resource.align(&mut views, &state.place, &self.context.defaults);
+        let Views { wanted, applied, seen, .. } = &views;
+        let sides = Sides { wanted, applied, seen, live: seen };
+        (state.compare(ignored, |comparison| comparison.merge(&definition.table, sides)), views.seen)
+    }
+
+    /// What steered a property may have been removed later in the run that withheld a change to it, and state cannot
+    /// know that. If Google does not answer, the change stays withheld.
+    async fn look_for_end_of_steering(&mut self) {
+        self.limit_to(PREVIEW_PATIENCE);
+        let steered = async {
+            self.observe().await?;
+            self.steered().await
+        };
+        match steered.await {
+            Ok(steered) => {
+                let live = self.outputs();
+                for property in self.state.record.steered.keys().filter(|key| !steered.contains_key(*key)) {
+                    self.state.outputs.set(property, live.get(property).clone());
+                }
+                self.state.record.steered = steered;
+            }
+            Err(error) => tracing::debug!(cause = explain(&error), "no look at what steers the object"),
+        }
+    }
+}
+
+/// Whether a replacement would get the name that `news` hold.
+fn fixes_name(context: &Context, resource: &dyn Resource, news: &Value, ignored: &[Pattern]) -> bool {
+    let name = news.get("name");
+    let is_ignored = ignored.iter().any(|pattern| pattern.covers(&"name".into()));
+    // Version 0.1.0 dropped the mark from a name that was ignored.
+    let has_the_form = |name| looks_generated(name, &context.logical_name, resource.longest_name());
+    let was_generated = news.get(ONCE_AUTONAMED).is_true() || name.as_str().is_some_and(has_the_form);
+    !name.is_null() && news.get(AUTONAMED).is_null() && !(is_ignored && was_generated)
 }
 
 /// A replacement is checked afresh, so it takes from the provider whatever the program leaves open.
 fn refuse_silent_move(resource: &dyn Resource, state: &State, wanted: &Value, defaults: &Value) -> Result<(), Error> {
-    for key in placing(resource, wanted).filter(|key| wanted.get(key).is_null()) {
-        let Some(current) = state.outputs.get(key).as_str().filter(|current| !current.is_empty()) else { continue };
-        if let Some(configured) = defaults.get(key).as_str().map(last_segment).filter(|other| *other != current) {
-            return Err(Error::WouldMove { key, current: current.into(), configured: configured.into() });
-        }
-    }
-    Ok(())
+    let mut open = placing(resource, wanted).filter(|key| wanted.get(key).is_null());
+    let moved = open.find_map(|key| Move::between(key, &state.outputs, defaults.get(key)));
+    moved.map_or(Ok(()), |moved| Err(Error::WouldMove(moved)))
+}
+
+fn kept_notice(paths: &[Path]) -> Option<Notice> {
+    let paths: Vec<_> = paths.iter().map(Path::to_string).collect();
+    (!paths.is_empty()).then(|| {
+        Notice::info(format!("keeps what the import found for {}, which Google may have chosen", paths.join(", ")))
+    })
+}
+
+fn scalars(outputs: &Value) -> Value {
+    let is_scalar = |value: &Value| !matches!(value, Value::List(_) | Value::Object(_));
+    let members = outputs.members().iter().filter(|(_, value)| is_scalar(value));
+    Value::object(members.map(|(name, value)| (name, value.clone())))
 }
 
 /// One change for each path, and no path that leads into a secret: the keys of a secret map are secret too.

@@ -1,12 +1,16 @@
 //! Why a step failed, what to do about it, and what state must keep all the same.
 
 use super::identity::setting_for;
-use super::{Definition, Saved};
+use super::replacement::Move;
+use super::{Context, Definition, Saved};
 use crate::google::{self, Address};
 use crate::property::{ApiFormError, Finding};
 use crate::runtime::{Interrupt, Retry, Retryable, Stalled, explain};
 use crate::value::Path;
 use crate::yandex;
+
+const MAKE_ROOM: &str = "leave name out, so that both can exist for a time, or set the resource option \
+                         deleteBeforeReplace, which deletes the old one first.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -41,6 +45,8 @@ pub enum Error {
     NotFound,
     #[error("the name is taken")]
     NameTaken { import: String, source: Option<google::Error> },
+    #[error("the name is taken by the object that this one replaces")]
+    NameOfPredecessor(#[source] google::Error),
     /// Perhaps by the very object that this one is to replace, so an import would be no way out.
     #[error("the name is taken")]
     NameInUse(#[source] google::Error),
@@ -62,11 +68,15 @@ pub enum Error {
          left alone. Run `pulumi state delete` on this resource and then, if the object is yours: {import}"
     )]
     Unproven { import: String },
+    #[error("this change replaces it, and the replacement would get {0}. Set {key} on the resource to the one that you want", key = .0.key)]
+    WouldMove(Move),
     #[error(
-        "this change replaces it, and the replacement would get the provider's {key} {configured} in place of \
-         {current}. Set {key} on the resource to the one that you want"
+        "it was kept, because its replacement, {successor}, got {moved}. The next `pulumi up` deletes it. To go back to \
+         {current}, first set {key} on the resource",
+        current = .moved.current,
+        key = .moved.key
     )]
-    WouldMove { key: &'static str, current: String, configured: String },
+    HasMoved { moved: Move, successor: String },
     #[error("its deletionPolicy is PREVENT. Set it to DELETE or ABANDON and run `pulumi up` first")]
     DeletionPrevented,
     #[error("its state has format {0}, which a later release of this provider wrote. Upgrade the provider")]
@@ -100,8 +110,12 @@ impl Error {
                     .filter(|text| !text.is_empty());
             }
             Self::NameTaken { import, .. } => {
-                return Some(format!("Choose another name, or manage the existing one from this stack: {import}"));
+                return Some(format!(
+                    "If this run replaces the object that has the name, as under --replace or after a taint: \
+                     {MAKE_ROOM}\nIf the stack does not have that object, choose another name, or take it in: {import}"
+                ));
             }
+            Self::NameOfPredecessor(_) => return Some(format!("To replace it: {MAKE_ROOM}")),
             Self::NameInUse(_) => Some("Choose a new name, or set namePrefix in place of name."),
             Self::Stalled(stalled) | Self::Google(google::Error::Stalled(stalled)) => {
                 (stalled.interrupt != Interrupt::Cancelled).then_some(timed_out)
@@ -152,6 +166,10 @@ impl Failure {
         Self { action, cause: Box::new(cause.into()), saved: None }
     }
 
+    pub fn is_of_create(&self) -> bool {
+        self.action.starts_with("create ")
+    }
+
     /// Whether running the step again as it is would not help.
     pub fn is_final(&self) -> bool {
         !self.cause.can_be_resumed()
@@ -172,7 +190,10 @@ impl Definition {
         Failure::new(format!("{verb} {} {id}", self.noun), cause)
     }
 
-    pub(super) fn import_command(&self, logical_name: &str, address: &Address) -> String {
-        format!("pulumi import {} '{logical_name}' {address}", self.token)
+    pub fn import_command(&self, context: &Context, address: &Address) -> String {
+        // A URN has the types of a resource's parents, and not their names.
+        let has_parent = context.urn.split("::").nth(2).is_some_and(|types| types.contains('$'));
+        let parent = if has_parent { " --parent PARENT_URN" } else { "" };
+        format!("pulumi import {} '{}' {address}{parent}", self.token, context.logical_name)
     }
 }

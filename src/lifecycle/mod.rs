@@ -10,8 +10,10 @@ mod error;
 mod identity;
 mod inherited;
 mod lookup;
+mod memory;
 mod naming;
 mod read;
+mod replacement;
 mod resolve;
 mod resource;
 mod run;
@@ -20,18 +22,19 @@ mod steps;
 mod unnumbered;
 mod update;
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub use check::{Checked, check};
 pub use create::{create, preview_create};
 pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
-pub use diff::{Difference, Replacement, Views, diff};
+pub use diff::{Difference, Notice, Replacement, Views, diff};
 pub use error::{Error, Failure};
 pub use identity::{LOCATION, NAME, PROJECT, REGION, ZONE, group_row, identity_rows};
 pub use lookup::{Lookup, search, search_rows};
-pub use naming::{Naming, name_prefix_row};
+pub use memory::{Memory, PlannedChanges};
+pub use naming::{Naming, NamingMode, name_prefix_row};
 pub use read::{Found, read};
+pub use replacement::Predecessor;
 pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
 pub use run::Run;
 pub use state::{Existing, Saved};
@@ -43,14 +46,14 @@ use crate::runtime::Reporter;
 use crate::value::Value;
 use crate::yandex;
 
+/// How long a preview waits for Google. It is worth more promptly than exactly.
+pub const PREVIEW_PATIENCE: std::time::Duration = std::time::Duration::from_secs(4);
+
 /// Tells the time of day.
 pub type Clock = fn() -> jiff::Timestamp;
 
 /// Looks up an environment variable.
 pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
-
-/// The ids of the objects that this preview has so far found a change to. Google still has them as they were.
-pub type PlannedChanges = Arc<Mutex<HashSet<String>>>;
 
 /// What one call from the engine has to work with.
 #[derive(Clone)]
@@ -59,11 +62,13 @@ pub struct Context {
     pub yandex: Arc<yandex::Client>,
     /// The provider's `project`, `region`, `zone` (also as `location`), `deletionPolicy` and `defaultLabels`.
     pub defaults: Arc<Value>,
+    /// Empty for a function.
+    pub urn: String,
     /// The resource's name in the program.
     pub logical_name: String,
     pub environment: Environment,
     pub clock: Clock,
-    pub planned: PlannedChanges,
+    pub memory: Memory,
 }
 
 impl Context {

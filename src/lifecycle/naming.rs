@@ -19,9 +19,15 @@ pub fn name_prefix_row() -> Property {
     row.client_side().excludes(&["name"]).replaces().keeps_live().always()
 }
 
+pub struct Naming {
+    /// The same seed must give the same name, or a saved plan could not be followed.
+    pub seed: Vec<u8>,
+    pub mode: NamingMode,
+}
+
 /// The stack's `pulumi:autonaming` setting, as it applies to one resource.
-pub enum Naming {
-    Random { seed: Vec<u8> },
+pub enum NamingMode {
+    Random,
     Proposed(String),
     Enforced(String),
     Disabled,
@@ -30,18 +36,23 @@ pub enum Naming {
 impl Naming {
     /// A valid name, or what to tell the user.
     pub(super) fn name(&self, logical_name: &str, longest: usize) -> Result<String, &'static str> {
-        match self {
-            Self::Random { .. } => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)), longest)),
-            Self::Proposed(name) | Self::Enforced(name) if NAME.matches(name) && name.len() <= longest => {
+        match &self.mode {
+            NamingMode::Random => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)), longest)),
+            NamingMode::Proposed(name) | NamingMode::Enforced(name) if NAME.matches(name) && name.len() <= longest => {
                 Ok(name.clone())
             }
-            Self::Proposed(name) => Ok(made_valid(name, longest)),
-            Self::Enforced(_) => {
+            NamingMode::Proposed(name) => Ok(made_valid(name, longest)),
+            NamingMode::Enforced(_) => {
                 Err("is not set, and the name that pulumi:autonaming enforces is not one that Google \
                  takes: 1 to 63 (for a node pool, 40) lower-case letters, digits and hyphens. Set name, or change the pattern")
             }
-            Self::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
+            NamingMode::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
         }
+    }
+
+    /// Whether it gives this very name again, as a pattern without chance in it does.
+    pub(super) fn repeats(&self, name: &Value) -> bool {
+        matches!(&self.mode, NamingMode::Proposed(own) | NamingMode::Enforced(own) if name.is(own))
     }
 
     /// A `namePrefix` is the program's own choice, so it wins over the stack's setting.
@@ -50,10 +61,16 @@ impl Naming {
     }
 
     fn digits(&self, count: usize) -> String {
-        let seed = if let Self::Random { seed } = self { seed.as_slice() } else { &[] };
-        let bytes = seed.iter().copied().chain(std::iter::repeat_with(|| fastrand::u8(..)));
+        let bytes = self.seed.iter().copied().chain(std::iter::repeat_with(|| fastrand::u8(..)));
         bytes.take(count).map(|byte| format!("{:x}", byte % 16)).collect()
     }
+}
+
+/// Whether `name` has the form that a resource gets by default.
+pub(super) fn looks_generated(name: &str, logical_name: &str, longest: usize) -> bool {
+    let is_suffix = |text: &str| text.len() == SUFFIX_DIGITS && text.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let suffix = name.rsplit('-').next().filter(|suffix| is_suffix(suffix));
+    suffix.is_some_and(|suffix| made_valid(&format!("{logical_name}-{suffix}"), longest) == name)
 }
 
 /// A name that is too long loses its middle, since its end is what makes it unique.
@@ -74,7 +91,7 @@ mod tests {
 
     #[test]
     fn any_logical_name_gives_a_valid_name_that_keeps_its_suffix() {
-        let naming = Naming::Random { seed: vec![1, 2, 3, 4, 5, 6, 0x1f] };
+        let naming = Naming { seed: vec![1, 2, 3, 4, 5, 6, 0x1f], mode: NamingMode::Random };
         let long = "x".repeat(100);
         let shortened = format!("{}-123456f", "x".repeat(55));
         for (logical, name) in [

@@ -1,7 +1,7 @@
 //! Read: for a refresh, an import and `.get`. It never waits for health.
 
 use super::create::Inserted;
-use super::state::{AUTONAMED, State, as_written};
+use super::state::{AUTONAMED, ONCE_AUTONAMED, State, as_written};
 use super::{Context, Error, Existing, Failure, Resource, Run, Saved};
 use crate::property::{importable, normalize, refreshed};
 use crate::value::{Secrets, Value};
@@ -19,10 +19,12 @@ pub async fn read(
 ) -> Result<Option<Found>, Failure> {
     let definition = resource.definition();
     let (id, old_inputs) = (existing.id.clone(), existing.inputs.clone());
-    let is_import = existing.outputs.members().is_empty();
+    let is_import = existing.outputs.members().is_empty() && old_inputs.members().is_empty();
     let state = State::open(context, definition, existing).map_err(|cause| definition.failure("read", id, cause))?;
 
     let mut run = Run::new(context, resource, state, Value::Null);
+    // An import, and `.get`, have no outputs yet, and have lost none.
+    run.state.lacks_outputs &= !old_inputs.members().is_empty();
     run.state.record.imported |= is_import;
     if !run.look_up().await.map_err(|cause| definition.failure("read", run.address(), cause))? {
         return Ok(None);
@@ -72,6 +74,7 @@ impl Run {
             inputs.set("name", old.get("name").clone());
             inputs.set(AUTONAMED, true);
         }
+        inputs.set(ONCE_AUTONAMED, old.get(ONCE_AUTONAMED).clone());
         // An element of a list that has drifted may be anywhere in it now.
         let moved = |root: &str| inputs.get(root) != old.get(root);
         let marks = secrets.paths().map(|path| if moved(path.root()) { path.outside_lists() } else { path.clone() });

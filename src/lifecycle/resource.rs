@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
 use super::naming::LONGEST_NAME;
-use super::{Context, Error, Failure, Projection, Replacement, Run, Step, Update, Views};
+use super::{Context, Error, Failure, Notice, Projection, Replacement, Run, Step, Update, Views};
 use crate::google::{self, Address, Api, Reach, Request};
 use crate::property::{Findings, Place, Property, Sides, Table};
 use crate::value::{Path, Value};
@@ -134,6 +134,21 @@ pub trait Resource: Send + Sync {
         async { api.list(&Request::list(at)).await }.boxed()
     }
 
+    /// Tells a preview what a create will do. It may put in `wanted` the values that the object will get instead.
+    fn forecast_create<'a>(&'a self, _context: &'a Context, _wanted: &'a mut Value) -> BoxFuture<'a, ()> {
+        ready(()).boxed()
+    }
+
+    /// For what has to surround a create.
+    fn create<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        run.make().boxed()
+    }
+
+    /// For what has to surround a delete. `settings` are those last applied.
+    fn delete<'a>(&'a self, run: &'a mut Run, settings: Value) -> BoxFuture<'a, Result<(), Error>> {
+        run.remove(settings).boxed()
+    }
+
     /// The request that makes the object from the table's `body`.
     fn insertion<'a>(&'a self, run: &'a Run, body: Json) -> BoxFuture<'a, Result<Request, Error>> {
         ready(Ok(Request::insert(run.address(), body))).boxed()
@@ -165,7 +180,7 @@ pub trait Resource: Send + Sync {
     }
 
     /// What the user should know of a replacement. It must work offline.
-    fn replacement_notice(&self, _replacement: &Replacement) -> Option<String> {
+    fn replacement_notice(&self, _replacement: &Replacement) -> Option<Notice> {
         None
     }
 

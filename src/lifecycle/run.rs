@@ -19,6 +19,8 @@ pub struct Run {
     pub first_change: Option<jiff::Timestamp>,
     /// The step is a create.
     pub is_new: bool,
+    /// The program does not choose the name of the new object.
+    pub has_generated_name: bool,
     /// The latest reply about the object, and its decoded form.
     sighting: Option<(Json, Value)>,
 }
@@ -29,7 +31,16 @@ impl Run {
         if context.api.task.is_unlimited() {
             context.api = context.api.within(context.api.task.retrying_for(resource.retry_limit(&wanted)));
         }
-        Self { context, resource, state, wanted, first_change: None, is_new: false, sighting: None }
+        Self {
+            context,
+            resource,
+            state,
+            wanted,
+            first_change: None,
+            is_new: false,
+            has_generated_name: false,
+            sighting: None,
+        }
     }
 
     pub fn api(&self) -> &Api {
@@ -44,7 +55,7 @@ impl Run {
         &self.state.address
     }
 
-    pub(super) fn definition(&self) -> &'static Definition {
+    pub fn definition(&self) -> &'static Definition {
         self.resource.definition()
     }
 
@@ -79,6 +90,9 @@ impl Run {
         let decoded = decode(&self.definition().table, &object, &self.state.place)?;
         self.state.secrets.extend(secret_paths(&self.definition().table, &decoded));
         self.sighting = Some((object, decoded));
+        if std::mem::take(&mut self.state.lacks_outputs) {
+            self.state.outputs = self.outputs();
+        }
         Ok(())
     }
 
@@ -118,12 +132,18 @@ impl Run {
         self.context.api = self.api().within(self.api().task.at_most(limit));
     }
 
+    /// Takes the object to be gone, so that a failure leaves nothing in state.
+    pub(super) fn forget_object(&mut self) {
+        self.sighting = None;
+        self.unfinished().insert = None;
+    }
+
     pub(super) fn unfinished(&mut self) -> &mut Unfinished {
         self.state.record.unfinished.get_or_insert_default()
     }
 
     /// Gives the step a little time of its own after the deadline or Ctrl-C.
-    pub(super) fn enter_overtime(&mut self) {
+    pub fn enter_overtime(&mut self) {
         self.context.api = self.api().within(self.api().task.overtime());
     }
 

@@ -9,7 +9,7 @@ use super::create::PendingInsert;
 use super::identity::IDENTITY;
 use super::{Context, Definition, Error, Resource, Steered};
 use crate::google::Address;
-use crate::property::{Comparison, Place, normalize, secret_keys, secret_paths};
+use crate::property::{Comparison, Place, forget_googles_choices, normalize, secret_keys, secret_paths};
 use crate::value::{Path, Pattern, Secrets, Value};
 
 const RECORD: &str = "__mig";
@@ -19,6 +19,9 @@ const IN_RECORD: [&str; 2] = ["__mig.unfinished.applied", "__mig.unfinished.last
 
 /// Among inputs, says that the program does not choose the name, so a replacement gets another.
 pub(super) const AUTONAMED: &str = "__autonamed";
+
+/// Among inputs, says that the name was generated, and that the program or `ignoreChanges` now repeats it.
+pub(super) const ONCE_AUTONAMED: &str = "__onceAutonamed";
 
 /// A resource as the engine has it on file.
 pub struct Existing {
@@ -41,6 +44,9 @@ pub(super) struct Record {
     pub imported: bool,
     #[serde(skip_serializing_if = "Steered::is_empty")]
     pub steered: Steered,
+    /// The program has asked for another value of a steered property, which is due when the steering ends.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_withheld_change: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<Unfinished>,
     /// The resource's own, which the lifecycle only stores. Format 1 gave it this key.
@@ -108,6 +114,8 @@ pub(super) struct State {
     pub place: Place,
     /// As last saved, in whatever spelling.
     pub outputs: Value,
+    /// The engine has lost them, or a failure had no room for them. Nothing is known until the object is read.
+    pub lacks_outputs: bool,
     pub applied: Value,
     /// Earlier outputs that the resource has asked to keep until an update succeeds.
     pub checkpoint: Value,
@@ -122,6 +130,7 @@ impl State {
             address,
             place,
             outputs: Value::Null,
+            lacks_outputs: false,
             applied: Value::Null,
             checkpoint: Value::Null,
             record: Record::default(),
@@ -138,7 +147,9 @@ impl State {
         let mut state = Self::new(definition.parse_id(&existing.id, &Value::object(placing))?);
 
         state.record = Record::read(outputs.get(RECORD))?;
+        state.lacks_outputs = outputs.get("name").is_null();
         let applied = state.record.unfinished.as_ref().map(|unfinished| unfinished.applied.clone().into());
+        let applied = applied.filter(|_| !state.lacks_outputs);
         state.applied = normalize(&definition.table, &applied.unwrap_or_else(|| as_written(&inputs)), &state.place);
 
         state.checkpoint = outputs.at(IN_RECORD[1]).clone();
@@ -156,7 +167,15 @@ impl State {
     }
 
     pub fn seen(&self, definition: &Definition) -> Value {
-        normalize(&definition.table, &self.outputs, &self.place)
+        normalize(&definition.table, if self.lacks_outputs { &self.applied } else { &self.outputs }, &self.place)
+    }
+
+    /// An import takes all that it finds for applied. Returns the places where `wanted` suggests that Google chose.
+    pub fn allow_for_import(&mut self, definition: &Definition, wanted: &Value) -> Vec<Path> {
+        match self.record.imported {
+            true => forget_googles_choices(&definition.table, &mut self.applied, wanted, &self.place),
+            false => Vec::new(),
+        }
     }
 
     /// Where the resource's own settings say what is steered, they know better than the record.
@@ -187,9 +206,24 @@ impl State {
             unfinished.set("applied", marks.mark(self.applied.clone()));
             unfinished.set("lastGood", marks.mark(self.checkpoint.clone()));
         }
+        // What is no more than a guess must not pass for knowledge.
+        if self.lacks_outputs {
+            outputs = Value::object([("uniqueId", outputs.get("uniqueId").clone())]);
+        }
         outputs = marks.mark(outputs);
         outputs.set(RECORD, record);
         Saved { id: self.address.id(), outputs }
+    }
+}
+
+impl Saved {
+    /// The outputs that prove which object is ours. The rest can be read again.
+    pub fn abridged(&self) -> Value {
+        let mut record = self.outputs.get(RECORD).clone();
+        if let Some(unfinished) = record.get_mut("unfinished") {
+            ["applied", "lastGood", "inDoubt"].iter().for_each(|member| unfinished.set(member, Value::Null));
+        }
+        Value::object([("uniqueId", self.outputs.get("uniqueId").clone()), (RECORD, record)])
     }
 }
 

@@ -3,7 +3,7 @@
 use super::create::Inserted;
 use super::delete::deletion_policy;
 use super::state::{State, open_inputs};
-use super::{Context, Error, Existing, Failure, Resource, Run, Saved, Steered};
+use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::runtime::lock;
 use crate::value::{Pattern, Secrets, Value};
@@ -33,8 +33,9 @@ pub async fn preview_update(
     ignored: &[Pattern],
 ) -> Result<Value, Failure> {
     let mut update = Update::begin(context, resource, existing, news, ignored)?;
-    lock(&context.planned).insert(update.run.address().to_string());
-    let (table, is_unconfirmed) = (&resource.definition().table, update.run.pending_insert().is_some());
+    lock(&context.memory.of::<PlannedChanges>().0).insert(update.run.address().to_string());
+    let (table, is_unconfirmed) =
+        (&resource.definition().table, update.run.pending_insert().is_some() || update.run.state.lacks_outputs);
     let mut outputs = match is_unconfirmed {
         true => predicted(table, &update.merged().desired, &Value::Unknown, Some(&update.run.state.place)),
         false => resource.predict(update.projection()),
@@ -59,6 +60,7 @@ pub async fn update(
     ignored: &[Pattern],
 ) -> Result<Saved, Failure> {
     let mut update = Update::begin(context, resource, existing, news, ignored)?;
+    context.note_predecessor(None);
     let outcome = update.carry_out().await;
     let Update { mut run, secrets, .. } = update;
     match outcome {
@@ -93,6 +95,7 @@ impl Update {
         let mut state = State::open(context, definition, existing).map_err(failure)?;
         let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
         state.note_steering(resource, &wanted);
+        state.allow_for_import(definition, &wanted);
         let (seen, steered) = (state.seen(definition), state.record.steered.clone());
         let run = Run::new(context, resource, state, wanted);
         let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
@@ -106,6 +109,7 @@ impl Update {
 
     async fn carry_out(&mut self) -> Result<(), Error> {
         let (resource, run) = (self.run.resource, &mut self.run);
+        let lacked_outputs = run.state.lacks_outputs;
         match run.pending_insert() {
             None => self.look().await?,
             Some(request) => {
@@ -118,10 +122,38 @@ impl Update {
                 self.take_stock().await?;
             }
         }
+        if lacked_outputs {
+            self.go_on_from_live_object()?;
+        }
         self.warn_of_steered();
-        self.run.state.record.steered = self.steered.clone();
+        self.record_steering();
         resource.apply(self).await?;
         resource.settle(&mut self.run).await
+    }
+
+    /// Diff knew nothing of the object, and so could not ask for a replacement.
+    fn go_on_from_live_object(&mut self) -> Result<(), Error> {
+        self.seen = self.run.live();
+        self.run.unfinished();
+        let (Merged { changes, .. }, _) = self.run.differences(&self.ignored);
+        if changes.iter().any(|change| change.replaces) {
+            let problem =
+                "state had lost its outputs, and has them again. The program replaces it: run `pulumi up` again";
+            return Err(Error::Halted(problem.into()));
+        }
+        Ok(())
+    }
+
+    fn record_steering(&mut self) {
+        let is_changed = |property: &String| self.merge(&self.seen, &self.run.live()).changes(property);
+        let is_asked = |property: &String| self.run.wanted.get(property).is_set();
+        let was_withheld = self.run.state.record.has_withheld_change && self.steered.keys().any(is_asked);
+        // Diff knows offline when the resource's own settings have stopped the steering.
+        let is_withheld =
+            (was_withheld || self.steered.keys().any(is_changed)) && self.run.steered_by_settings().is_none();
+        let record = &mut self.run.state.record;
+        record.has_withheld_change = is_withheld;
+        record.steered = self.steered.clone();
     }
 
     /// Reads the live object. Until then, state stands in for it.
@@ -134,10 +166,20 @@ impl Update {
         let run = &self.run;
         self.steered = run.steered().await?;
         let live = run.live();
+        // So that a preview counts what is due now that the steering has ended.
+        for property in run.state.record.steered.keys().filter(|key| !self.steered.contains_key(*key)) {
+            self.seen.set(property, live.get(property).clone());
+        }
         for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
             self.seen.set(property, live.get(property).clone());
         }
+        self.run.state.record.steered.retain(|property, _| self.steered.contains_key(property));
         Ok(())
+    }
+
+    /// Whether the program sets a property that something else was last seen to steer.
+    pub fn asks_for_steered(&self) -> bool {
+        self.steered.keys().any(|property| self.run.wanted.get(property).is_set())
     }
 
     /// Whether an earlier run left work unfinished.
@@ -192,8 +234,10 @@ impl Update {
     fn warn_of_steered(&self) {
         for (property, controller) in &self.steered {
             if self.merge(&self.seen, &self.seen).changes(property) {
-                let warning =
-                    format!("{property} is left as it is: {controller} controls it, so it is only the initial value");
+                let warning = format!(
+                    "{property} is left as it is: {controller} controls it, so it is only the initial value. Once that \
+                     has ended, the next `pulumi up` applies it"
+                );
                 self.run.context.reporter().warn(&warning);
             }
         }
@@ -203,11 +247,15 @@ impl Update {
 impl Run {
     /// Judged by how the run last saw the object.
     pub(super) async fn steered(&self) -> Result<Steered, Error> {
-        let applied = &self.state.applied;
-        match self.resource.steered_by_settings(self.wanted.or(applied), applied, &self.outputs()) {
+        match self.steered_by_settings() {
             Some(steered) => Ok(steered),
             None => self.resource.steered(self).await,
         }
+    }
+
+    fn steered_by_settings(&self) -> Option<Steered> {
+        let applied = &self.state.applied;
+        self.resource.steered_by_settings(self.wanted.or(applied), applied, &self.outputs())
     }
 }
 

@@ -39,7 +39,12 @@ pub fn check_config(given: Value) -> Checked {
 /// Never a replacement, which would replace every resource of the provider.
 pub fn diff_config(olds: Value, news: Value) -> Difference {
     let table = table();
-    let [olds, news] = [olds, news].map(|given| decoded(&table, &Secrets::split(given).0));
+    let [olds, news] = [olds, news].map(|given| {
+        let mut settings = decoded(&table, &Secrets::split(given.clone()).0);
+        // After a refresh the engine loads another version of the plugin only if we report a change.
+        settings.set("version", given.get("version").clone());
+        settings
+    });
     let keys: BTreeSet<_> = olds.members().keys().chain(news.members().keys()).collect();
     let change = |key: &String| {
         let kind = match (olds.get(key), news.get(key)) {

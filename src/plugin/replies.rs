@@ -10,10 +10,15 @@ use super::proto::diff_response::DiffChanges;
 use super::proto::property_diff::Kind;
 use super::proto::{CheckFailure, CheckResponse, DiffResponse, ErrorResourceInitFailed, PropertyDiff};
 use super::wire::to_struct;
-use crate::lifecycle::{Checked, Difference, Failure};
+use crate::lifecycle::{Checked, Difference, Failure, Saved};
 use crate::property::{Change, ChangeKind, Finding};
 use crate::runtime::Reporter;
 use crate::value::{Secrets, Value};
+
+/// If it is true, the engine's gRPC library takes no more than 8 KB of trailers.
+pub const SMALL_TRAILERS: &str = "GRPC_GO_EXPERIMENTAL_ENABLE_8KB_DEFAULT_HEADER_LIST_SIZE";
+/// In characters.
+const BRIEF_MESSAGE: usize = 300;
 
 pub fn checked(package: Package, checked: &Checked, reporter: &Reporter) -> CheckResponse {
     CheckResponse {
@@ -72,18 +77,49 @@ pub fn invalid(problem: &str) -> Status {
 }
 
 /// With state to save, this is Pulumi's partial-state error, of which the user sees only the reasons.
-pub fn status(package: Package, failure: &Failure, reporter: &Reporter) -> Status {
+///
+/// It travels in trailers. An engine that `has_small_trailers` drops the connection if they are too large.
+pub fn status(package: Package, failure: &Failure, reporter: &Reporter, has_small_trailers: bool) -> Status {
     let message = package.reword(&reporter.safe(&failure.message()));
-    let Some(saved) = &failure.saved else { return Status::unknown(message) };
+    let saved = failure.saved.as_deref();
+    let whole = status_of(&message, saved);
+    if !has_small_trailers || fits_small_trailers(&whole) {
+        return whole;
+    }
+    reporter.warn(&message);
+    let brief: String = message.lines().next().unwrap_or_default().chars().take(BRIEF_MESSAGE).collect();
+    let shorter = status_of(&brief, saved);
+    let Some(saved) = saved.filter(|_| !fits_small_trailers(&shorter)) else { return shorter };
+
+    let cause = format!("Under {SMALL_TRAILERS}, the engine has no room for its state");
+    // After an update, the old outputs say more than abridged ones would.
+    let abridged = failure.is_of_create().then(|| Saved { id: saved.id.clone(), outputs: saved.abridged() });
+    let kept = status_of(&format!("{brief}\n{cause}, so the next `pulumi up` reads it again."), abridged.as_ref());
+    match abridged {
+        Some(_) if fits_small_trailers(&kept) => kept,
+        Some(_) => Status::unknown(format!("{brief}\n{cause}, so the stack lacks {}. Import or delete it.", saved.id)),
+        None => Status::unknown(format!("{brief}\n{cause}, which stays as it was. Go on with `pulumi up --refresh`.")),
+    }
+}
+
+/// Both parts grow on their way: the message by percent-encoding, and the details by base64.
+fn fits_small_trailers(status: &Status) -> bool {
+    const LIMIT: usize = 8192;
+    const OTHER_FIELDS: usize = 500;
+    3 * status.message().len() + status.details().len().div_ceil(3) * 4 + OTHER_FIELDS <= LIMIT
+}
+
+fn status_of(message: &str, saved: Option<&Saved>) -> Status {
+    let Some(saved) = saved else { return Status::unknown(message) };
     let partial = ErrorResourceInitFailed {
         id: saved.id.clone(),
         properties: Some(to_struct(&saved.outputs)),
-        reasons: vec![message.clone()],
+        reasons: vec![message.into()],
     };
     let detail = prost_types::Any {
         type_url: "type.googleapis.com/pulumirpc.ErrorResourceInitFailed".into(),
         value: partial.encode_to_vec(),
     };
-    let envelope = tonic_types::Status { code: Code::Unknown.into(), message: message.clone(), details: vec![detail] };
+    let envelope = tonic_types::Status { code: Code::Unknown.into(), message: message.into(), details: vec![detail] };
     Status::with_details(Code::Unknown, message, envelope.encode_to_vec().into())
 }

@@ -20,7 +20,7 @@ use super::{Host, Package};
 use super::{list, replies, takeover};
 use crate::google::Api;
 use crate::http::Transport;
-use crate::lifecycle::{self, Context, Environment, Existing, Failure, Naming, PlannedChanges, Resource};
+use crate::lifecycle::{self, Context, Environment, Existing, Failure, Memory, Naming, NamingMode, Resource};
 use crate::property::{self, Findings};
 use crate::runtime::{Reporter, Task, lock};
 use crate::value::{Pattern, Secrets, Value};
@@ -35,7 +35,7 @@ pub struct Provider {
     environment: Environment,
     clock: crate::lifecycle::Clock,
     session: Mutex<Session>,
-    /// The URNs whose next Diff should not warn: it is a repeat, or a refresh's. Each plan begins with a Check.
+    /// The URNs whose next Diff should give no notice: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
     /// The warnings about a takeover that have been given.
     said: Mutex<HashSet<String>>,
@@ -47,7 +47,7 @@ struct Session {
     engine: Engine,
     configured: Option<Configured>,
     cancellation: CancellationToken,
-    planned: PlannedChanges,
+    memory: Memory,
     failed_updates: Arc<Mutex<FailedUpdates>>,
 }
 
@@ -70,12 +70,17 @@ impl Provider {
         self.package.resource(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
     }
 
+    /// The engine does not say that it has such a limit, but we have its environment.
+    fn has_small_trailers(&self) -> bool {
+        (self.environment)(replies::SMALL_TRAILERS).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     /// Serves one call for `urn` within `limit`.
     async fn serve<T, Work>(&self, urn: &str, limit: Duration, work: impl FnOnce(Context) -> Work) -> Reply<T>
     where
         Work: Future<Output = Result<T, Failure>>,
     {
-        let Session { engine, configured, cancellation, planned, .. } = lock(&self.session).clone();
+        let Session { engine, configured, cancellation, memory, .. } = lock(&self.session).clone();
         let Configured { client, yandex, defaults, secrets } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
@@ -89,10 +94,11 @@ impl Provider {
                 logical_name,
                 environment: self.environment.clone(),
                 clock: self.clock,
-                planned,
+                memory,
+                urn: urn.to_owned(),
             })
             .await
-            .map_err(|failure| replies::status(self.package, &failure, &reporter))
+            .map_err(|failure| replies::status(self.package, &failure, &reporter, self.has_small_trailers()))
         });
         served.await.map(Response::new)
     }
@@ -159,7 +165,7 @@ impl ResourceProvider for Provider {
         let configured = configure::configure(given, &self.environment, self.transport.clone())?;
         let mut session = lock(&self.session);
         session.configured = Some(configured);
-        session.planned = PlannedChanges::default();
+        session.memory = Memory::default();
         session.failed_updates = Arc::default();
         if session.cancellation.is_cancelled() {
             session.cancellation = CancellationToken::new();
@@ -178,12 +184,13 @@ impl ResourceProvider for Provider {
         if olds.as_ref().is_some_and(|olds| !olds.fields.is_empty()) {
             lock(&self.quiet).remove(&urn);
         }
-        let naming = match autonaming.map(|options| (options.mode(), options.proposed_name)) {
-            Some((Mode::Disable, _)) => Naming::Disabled,
-            Some((Mode::Enforce, name)) => Naming::Enforced(name),
-            Some((Mode::Propose, name)) if !name.is_empty() => Naming::Proposed(name),
-            _ => Naming::Random { seed: random_seed },
+        let mode = match autonaming.map(|options| (options.mode(), options.proposed_name)) {
+            Some((Mode::Disable, _)) => NamingMode::Disabled,
+            Some((Mode::Enforce, name)) => NamingMode::Enforced(name),
+            Some((Mode::Propose, name)) if !name.is_empty() => NamingMode::Proposed(name),
+            _ => NamingMode::Random,
         };
+        let naming = Naming { seed: random_seed, mode };
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let checked = lifecycle::check(&context, resource, from_struct(olds), from_struct(news), &naming);
             Ok(replies::checked(self.package, &checked, context.reporter()))
@@ -193,12 +200,13 @@ impl ResourceProvider for Provider {
 
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
         let DiffRequest { id, urn, olds, news, ignore_changes, old_inputs } = request.into_inner();
-        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes)?);
+        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes));
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let difference =
-                lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)?;
+                lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)
+                    .await?;
             if let Some(notice) = difference.notice.as_ref().filter(|_| lock(&self.quiet).insert(urn.clone())) {
-                context.reporter().warn(notice);
+                context.reporter().say_once(notice.level, &notice.text);
             }
             Ok(replies::difference(&difference))
         })
@@ -210,7 +218,7 @@ impl ResourceProvider for Provider {
         let (resource, inputs) = (self.resource_of(&urn)?, from_struct(properties));
         self.serve(&urn, limit(timeout, resource.timeout(&inputs)), async |context| {
             if preview {
-                let outputs = lifecycle::preview_create(&context, resource, inputs);
+                let outputs = lifecycle::preview_create(&context, resource, inputs).await;
                 return Ok(CreateResponse { id: String::new(), properties: Some(to_struct(&outputs)) });
             }
             let saved = lifecycle::create(&context, resource, inputs).await?;
@@ -236,7 +244,7 @@ impl ResourceProvider for Provider {
 
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
         let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
-        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes)?);
+        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes));
         let (mut existing, news) = (existing(id, olds, old_inputs), from_struct(news));
         let limit = limit(timeout, resource.timeout(&news));
         let reply = |outputs: &Value| UpdateResponse { properties: Some(to_struct(outputs)) };
@@ -255,7 +263,7 @@ impl ResourceProvider for Provider {
             match &outcome {
                 Ok(_) => lock(&failed_updates).forget(&urn),
                 Err(failure) => {
-                    let status = replies::status(self.package, failure, context.reporter());
+                    let status = replies::status(self.package, failure, context.reporter(), self.has_small_trailers());
                     lock(&failed_updates).remember(&urn, arguments, failure, &status);
                 }
             }
@@ -308,9 +316,9 @@ fn existing(id: String, outputs: Option<Struct>, inputs: Option<Struct>) -> Exis
     Existing { id, outputs: from_struct(outputs), inputs: from_struct(inputs) }
 }
 
-fn patterns(paths: &[String]) -> Result<Vec<Pattern>, Status> {
-    let parsed = paths.iter().map(|path| path.parse()).collect::<Result<_, _>>();
-    parsed.map_err(|error| replies::invalid(&format!("ignoreChanges: {error}")))
+/// The engine skips a path that is malformed, and passes it on all the same.
+fn patterns(paths: &[String]) -> Vec<Pattern> {
+    paths.iter().filter_map(|path| Pattern::parse(path)).collect()
 }
 
 fn limit(seconds: f64, default: Duration) -> Duration {

@@ -54,17 +54,23 @@ impl Cleaner<'_> {
             }
         }
         self.settle_alternatives(table, &mut clean, path);
-        for property in table.iter().filter(|row| row.role == Role::Required && clean.get(&row.name).is_null()) {
+        let is_required = |row: &&Property| row.role == Role::Required && !row.excused.is_some_and(|test| test(&clean));
+        for property in table.iter().filter(is_required).filter(|row| clean.get(&row.name).is_null()) {
             self.findings.refuse(path.key(&property.name), format!("is required: {}", expected(&property.kind)));
         }
         clean
     }
 
     fn property(&mut self, property: &Property, given: &Value, path: &Path) -> Value {
+        let is_none = |row: &Property, value: &Value| row.means_none.is_some_and(|test| test(value));
+        let is_left_out = |(name, value): (&String, &Value)| {
+            value.is_null() || row(property.kind.members(), name).is_some_and(|member| is_none(member, value))
+        };
         let is_blank = match (&property.kind, given) {
+            _ if is_none(property, given) => true,
             (Type::Text, _) => false,
             (_, Value::String(text)) => text.trim().is_empty(),
-            (Type::Object(_), Value::Object(members)) => members.values().all(Value::is_null),
+            (Type::Object(_), Value::Object(members)) => members.iter().all(is_left_out),
             _ => false,
         };
         if is_blank {
@@ -72,7 +78,10 @@ impl Cleaner<'_> {
             let counts = property.counts_when_empty && matches!(given, Value::Object(_));
             return if counts { Value::object(defaults).unless_empty() } else { Value::Null };
         }
-        let clean = self.value(&property.kind, given, path);
+        let mut clean = self.value(&property.kind, given, path);
+        if let Some(rewrite) = property.rewrite.filter(|_| !self.is_check) {
+            clean = rewrite(clean);
+        }
         let clean = if clean == property.default { clean } else { clean.unless_empty() };
         if self.is_check {
             self.check_fits_form(property, &clean, path);

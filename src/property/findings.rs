@@ -29,6 +29,11 @@ impl Findings {
         self.errors.push(Finding { path: path.into(), message: message.into() });
     }
 
+    /// For what Google may refuse, on evidence that is weak or that conflicts. `message` says what should be.
+    pub fn doubt(&mut self, path: impl Into<Path>, message: impl fmt::Display) {
+        self.warn(path, format!("{message}, or Google may refuse it"));
+    }
+
     pub fn warn(&mut self, path: impl Into<Path>, message: impl Into<String>) {
         self.warnings.push(Finding { path: path.into(), message: message.into() });
     }

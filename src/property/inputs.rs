@@ -98,6 +98,8 @@ pub fn with_defaults(table: &[Property], inputs: &Value, exists: bool) -> Value 
                 };
                 items.iter().map(filled).collect()
             }
+            // What Google chooses may depend on the other properties.
+            _ if row.computed => given.clone(),
             _ => row.value_in(inputs).clone(),
         };
         (row.name.as_str(), value)

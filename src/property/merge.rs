@@ -228,7 +228,7 @@ impl Walk<'_> {
                 }
                 None if ignored => {}
                 None => {
-                    self.note(&path, ChangeKind::Add);
+                    self.note_element(element, &path, ChangeKind::Add);
                     desired.push(wanted.clone());
                 }
             }
@@ -237,7 +237,7 @@ impl Walk<'_> {
             if self.comparison.ignores(&path.index(index)) {
                 desired.push(surplus.clone());
             } else {
-                self.note(&path.index(index), ChangeKind::Delete);
+                self.note_element(element, &path.index(index), ChangeKind::Delete);
             }
         }
 
@@ -251,6 +251,12 @@ impl Walk<'_> {
 
     fn note(&mut self, path: &Path, kind: ChangeKind) {
         self.changes.push(Change { path: path.clone(), kind, replaces: false });
+    }
+
+    /// An element that comes or goes changes its required members too.
+    fn note_element(&mut self, element: &Type, path: &Path, kind: ChangeKind) {
+        let replaces = element.members().iter().any(|row| row.is_required() && row.replacement != Replacement::Never);
+        self.changes.push(Change { path: path.clone(), kind, replaces });
     }
 
     /// Turns the changes from `first` on, if any, into one at `path`.

@@ -125,6 +125,12 @@ pub struct Property {
     /// What a reply that lacks it means, where that is not the default.
     pub(super) unreported: Value,
     pub(super) computed: bool,
+    pub(super) chosen_by_google: bool,
+    /// Tells the values that stand for "not set".
+    pub(super) means_none: Option<fn(&Value) -> bool>,
+    /// Tells, from its block, that a required property may be left out.
+    pub(super) excused: Option<fn(&Value) -> bool>,
+    pub(super) rewrite: Option<fn(Value) -> Value>,
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
     pub(super) remembered: bool,
@@ -154,6 +160,10 @@ impl Property {
             default_sent: DefaultSent::IfGiven,
             unreported: Value::Null,
             computed: false,
+            chosen_by_google: false,
+            means_none: None,
+            excused: None,
+            rewrite: None,
             absence: Absence::ClearsOurs,
             replacement: Replacement::Never,
             remembered: false,
@@ -220,6 +230,36 @@ impl Property {
     /// If a program leaves it out, its value is known only once the object exists.
     pub fn computed(self) -> Self {
         Self { computed: true, ..self }
+    }
+
+    /// Google may fill it in, so what an import finds here is not held against a program that leaves it out.
+    pub fn chosen_by_google(self) -> Self {
+        Self { chosen_by_google: true, ..self }
+    }
+
+    /// A value that passes `test` is taken as left out.
+    pub fn none_if(self, test: fn(&Value) -> bool) -> Self {
+        Self { means_none: Some(test), ..self }
+    }
+
+    /// As `zero_means_unset`, for a type that has no zero.
+    pub fn none_if_zero(self) -> Self {
+        self.none_if(|value| value.as_integer() == Some(0) || value.is("0"))
+    }
+
+    /// The API's enums have such a value for "not set".
+    pub fn none_if_unspecified(self) -> Self {
+        self.none_if(|value| value.as_str().is_some_and(|text| text.ends_with("_UNSPECIFIED")))
+    }
+
+    /// Required, unless its block passes `test`.
+    pub fn required_unless(self, test: fn(&Value) -> bool) -> Self {
+        Self { excused: Some(test), ..self.required() }
+    }
+
+    /// `rewrite` brings a valid value to what it means, wherever it is compared or sent. Checked inputs keep it as it is.
+    pub fn rewritten(self, rewrite: fn(Value) -> Value) -> Self {
+        Self { rewrite: Some(rewrite), ..self }
     }
 
     /// Dropping it from a program leaves the live value.
@@ -342,6 +382,11 @@ impl Property {
     /// This row's value in `object`, or its default.
     pub(super) fn value_in<'a>(&'a self, object: &'a Value) -> &'a Value {
         object.get(&self.name).or(&self.default)
+    }
+
+    /// Whether `value` leaves the choice to Google.
+    pub(super) fn is_unset(&self, value: &Value) -> bool {
+        value.is_null() || self.default_sent == DefaultSent::Never && *value == self.default
     }
 
     /// Whether `value` says no more than leaving the property out.

@@ -3,12 +3,19 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use serde_json::{Map as JsonMap, Value as Json};
 
-use crate::google::{Link, Reach, Request};
-use crate::lifecycle::{Call, Definition, Error, Resource, Run, deletion_policy_row, identity_rows};
+use crate::fleet::{self, vms};
+use crate::google::{Address, Api, Link, Reach, Request};
+use crate::lifecycle::{
+    Call, Context, Definition, Error, PREVIEW_PATIENCE, Projection, Resource, Run, Update, deletion_policy_row,
+    identity_rows,
+};
 use crate::property::{Findings, Form, Property, Table, Type};
 use crate::resources::{creation_timestamp_row, self_link_row};
+use crate::runtime::Level;
 use crate::value::{Path, Value};
 
 const MOST_SCHEDULES: usize = 128;
@@ -33,6 +40,23 @@ impl Autoscaler {
         let (timeout, table) = (Duration::from_secs(20 * 60), table(reach));
         Self(Definition { token, noun: "autoscaler", description, collection: "autoscalers", reach, timeout, table })
     }
+
+    /// Says how many VMs an autoscaler with these `settings` deletes whatever their load.
+    async fn forecast_size(&self, api: &Api, own: &Address, settings: &Value) {
+        let policy = settings.get("autoscalingPolicy");
+        let most = fleet::count(policy.get("maxReplicas")).filter(|_| policy.get("mode").or(&"ON".into()).is("ON"));
+        let group =
+            settings.get("target").as_str().and_then(|link| group_link(self.0.reach).address(link, &own.place()));
+        let Some((most, group)) = most.zip(group) else { return };
+        let line = match api.within(api.task.at_most(PREVIEW_PATIENCE)).get(&group).await {
+            Ok(live) => {
+                let size = live.and_then(|live| live["targetSize"].as_u64()).unwrap_or_default() as usize;
+                (size > most).then(|| format!("deletes {} of the {} of {}", size - most, vms(size), group.name))
+            }
+            Err(_) => Some(format!("deletes any VMs of {} beyond {most}; the group could not be read", group.name)),
+        };
+        line.iter().for_each(|line| api.task.reporter.say(Level::Info, line));
+    }
 }
 
 impl Resource for Autoscaler {
@@ -40,7 +64,27 @@ impl Resource for Autoscaler {
         &self.0
     }
 
-    fn judge(&self, autoscaler: &Value, _before: &Value, findings: &mut Findings) {
+    fn forecast_create<'a>(&'a self, context: &'a Context, wanted: &'a mut Value) -> BoxFuture<'a, ()> {
+        async {
+            if let Ok(address) = self.0.collection_at(wanted, &context.defaults) {
+                self.forecast_size(&context.api, &address, wanted).await;
+            }
+        }
+        .boxed()
+    }
+
+    fn forecast<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        async {
+            let Projection { after, changed, .. } = update.projection();
+            if changed.iter().any(|name| name == "autoscalingPolicy" || name == "target") {
+                self.forecast_size(update.run.api(), update.run.address(), &after).await;
+            }
+            Ok(())
+        }
+        .boxed()
+    }
+
+    fn judge(&self, autoscaler: &Value, before: &Value, findings: &mut Findings) {
         let (policy, at) = (autoscaler.get("autoscalingPolicy"), |member| Path::from("autoscalingPolicy").key(member));
         let (least, most) = (policy.get("minReplicas").as_integer(), policy.get("maxReplicas").as_integer());
         if least.zip(most).is_some_and(|(least, most)| least > most) {
@@ -58,6 +102,11 @@ impl Resource for Autoscaler {
                 findings.refuse(path, "must be above 0");
             }
         }
+        for (index, metric) in policy.get("metrics").items().iter().enumerate().filter(|_| before.is_null()) {
+            if metric.get("type").is_set() && metric.get("singleInstanceAssignment").is_set() {
+                findings.refuse(at("metrics").index(index).key("type"), "cannot be set with singleInstanceAssignment");
+            }
+        }
         if policy.get("scalingSchedules").items().len() > MOST_SCHEDULES {
             findings.refuse(at("scalingSchedules"), format!("takes {MOST_SCHEDULES} schedules at most"));
         }
@@ -65,7 +114,7 @@ impl Resource for Autoscaler {
 
     /// Google gives this signal to a policy that has none.
     fn trim_import(&self, inputs: &mut Value) {
-        let others = ["loadBalancingUtilization", "metrics", "scalingSchedules"];
+        let others = ["loadBalancingUtilization", "metrics"];
         if let Some(policy) = inputs.get_mut("autoscalingPolicy")
             && others.iter().all(|signal| policy.get(signal).is_null())
             && *policy.get("cpuUtilization") == Value::object([("target", Value::Number(0.6))])
@@ -88,8 +137,12 @@ impl Resource for Autoscaler {
     }
 }
 
+fn group_link(reach: Reach) -> &'static Link {
+    if reach == Reach::Zonal { &ZONAL_GROUP } else { &REGIONAL_GROUP }
+}
+
 fn table(reach: Reach) -> Table {
-    let group = Type::Formatted(if reach == Reach::Zonal { &ZONAL_GROUP } else { &REGIONAL_GROUP });
+    let group = Type::Formatted(group_link(reach));
     let mut rows = identity_rows(reach);
     rows.extend([
         Property::new("description", Type::Text, "Free text about the autoscaler."),
@@ -139,7 +192,8 @@ fn policy(reach: Reach) -> Table {
         Property::new("metrics", Type::list_of(metric(reach)), "Scales by metrics from Cloud Monitoring.")
             .at("customMetricUtilizations"),
         Property::new("scaleInControl", shrinking("maxScaledInReplicas"), "Limits how fast the group shrinks."),
-        Property::new("scaleDownControl", shrinking("maxScaledDownReplicas"), "The older form of `scaleInControl`."),
+        Property::new("scaleDownControl", shrinking("maxScaledDownReplicas"), "The older form of `scaleInControl`.")
+            .chosen_by_google(),
         Property::new("scalingSchedules", Type::set_by("name", schedule()), "Raises the minimum at set times.")
             .form(Form::Keyed("name")),
     ]

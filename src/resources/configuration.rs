@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use crate::google::{CredentialSource, ExternalIdentity, Impersonation, Quota, Settings, last_segment};
+use crate::google::{CredentialSource, ExternalIdentity, Impersonation, Quota, Settings, last_segment, region_of};
 use crate::http::{Endpoint, EndpointError};
 use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
 use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
@@ -67,7 +67,11 @@ pub fn table() -> Table {
     ];
     vec![
         formatted("project", &PROJECT, "The project for new resources that name none."),
-        formatted("region", &REGION, "The region for new regional resources that name none."),
+        formatted(
+            "region",
+            &REGION,
+            "The region for new regional resources that name none. By default that of `zone`.",
+        ),
         formatted("zone", &ZONE, "The zone for new zonal resources that name none."),
         Property::new("deletionPolicy", DELETION_POLICIES, "The deletion policy of resources that set none."),
         Property::new("accessToken", Type::Text, "An OAuth access token, or the path of a file that holds one.")
@@ -165,12 +169,13 @@ impl<'a> Configuration<'a> {
     /// What resources take from the provider.
     pub fn defaults(&self) -> Value {
         let location = |key| (key, self.text(key).map_or(Value::Null, |link| last_segment(link).into()));
+        let region = self.text("region").map(last_segment).or(self.text("zone").map(last_segment).map(region_of));
         let plain = |key| (key, self.values.get(key).clone());
         Value::object([
             plain("project"),
             plain("deletionPolicy"),
             plain("defaultLabels"),
-            location("region"),
+            ("region", region.map_or(Value::Null, Value::from)),
             location("zone"),
             ("location", location("zone").1),
         ])

@@ -1,7 +1,7 @@
 //! The rows of a VM's disk, as an instance selection has them. A template varies some.
 
 use crate::google::{Image, Reference};
-use crate::property::{Form, Property, Table, Type};
+use crate::property::{Form, Format, Place, Property, Table, Type};
 use crate::value::MAX_EXACT_INTEGER;
 
 const OS_FEATURES: &[&str] = &[
@@ -94,9 +94,27 @@ pub fn table() -> Table {
 fn encryption_key() -> Table {
     let own_key = |name, description| Property::new(name, Type::Text, description).write_only().secret();
     vec![
-        Property::new("kmsKeySelfLink", Type::Formatted(&Reference), "A key in Cloud KMS.").at("kmsKeyName"),
+        Property::new("kmsKeySelfLink", Type::Formatted(&KmsKey), "A key in Cloud KMS.").at("kmsKeyName"),
         Property::new("kmsKeyServiceAccount", Type::Text, "The service account that uses that key."),
         own_key("rawKey", "A 256-bit key of your own, in base64."),
         own_key("rsaEncryptedKey", "A key of your own, wrapped with Google's RSA certificate, in base64."),
     ]
+}
+
+/// Google may answer with the version of the key that it used.
+struct KmsKey;
+
+impl Format for KmsKey {
+    fn canonical(&self, text: &str, place: &Place) -> Option<String> {
+        Reference.canonical(text, place)
+    }
+
+    fn expected(&self) -> String {
+        Reference.expected()
+    }
+
+    fn same(&self, wanted: &str, seen: &str, applied: Option<&str>, place: &Place) -> bool {
+        let key = seen.split_once("/cryptoKeyVersions/").map_or(seen, |(key, _)| key);
+        [seen, key].into_iter().any(|seen| Reference.same(wanted, seen, applied, place))
+    }
 }

@@ -7,10 +7,14 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use crate::google::{Reach, Request};
-use crate::lifecycle::{Call, Definition, Error, Resource, Run, deletion_policy_row, identity_rows};
+use crate::fleet::{some_of, vms};
+use crate::google::{Address, Reach, Request};
+use crate::lifecycle::{
+    Call, Definition, Error, PREVIEW_PATIENCE, Resource, Run, Update, deletion_policy_row, identity_rows,
+};
 use crate::property::{Findings, Property, Shaped, Table, Type};
 use crate::resources::{creation_timestamp_row, self_link_row};
+use crate::runtime::Level;
 use crate::value::{Path, Value};
 
 pub struct HealthCheck(Definition);
@@ -67,6 +71,10 @@ impl Resource for HealthCheck {
         }
     }
 
+    fn forecast<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
+        forecast(update).map(Ok).boxed()
+    }
+
     fn judge(&self, check: &Value, _before: &Value, findings: &mut Findings) {
         if PROTOCOLS.iter().all(|protocol| check.get(protocol.block).is_null()) {
             findings.refuse("httpHealthCheck", "or the block of another protocol is required, such as { port: 8080 }");
@@ -99,6 +107,39 @@ impl Resource for HealthCheck {
     }
 }
 
+/// Auto-healing keeps to no budget, so a probe that the VMs do not answer can take them all down.
+async fn forecast(update: &mut Update) {
+    let changed = update.projection().changed;
+    if changed.iter().all(|name| ["deletionPolicy", "description", "logConfig"].contains(&name.as_str())) {
+        return;
+    }
+    update.run.limit_to(PREVIEW_PATIENCE);
+    let (api, check) = (update.run.api(), update.run.address());
+    let healed = match api.list_everywhere(&check.project, "instanceGroupManagers").await {
+        Ok(groups) => healed_vms(&groups, check),
+        Err(_) => Some("the VMs that it heals".into()),
+    };
+    let Some(healed) = healed else { return };
+    let effect = format!("recreates any of {healed} that fail the changed check");
+    if PROTOCOLS.iter().any(|protocol| changed.iter().any(|name| name == protocol.block)) {
+        api.task.reporter.warn(&format!(
+            "{effect}, outside any budget or stage. See that they answer the new probe before you change the check"
+        ));
+    } else {
+        api.task.reporter.say(Level::Info, &effect);
+    }
+}
+
+/// Such as `the 12 VMs of web`. `None` if no VM is healed by the `check`.
+fn healed_vms(groups: &[Json], check: &Address) -> Option<String> {
+    let check_of = |group: &Json| Address::parse(group["autoHealingPolicies"][0]["healthCheck"].as_str()?, None);
+    let healed: Vec<_> = groups.iter().filter(|group| check_of(group).as_ref() == Some(check)).collect();
+    let sizes = healed.iter().filter_map(|group| group["targetSize"].as_u64());
+    let count = sizes.fold(0, u64::saturating_add) as usize;
+    let names = healed.iter().map(|group| group["name"].as_str().unwrap_or_default());
+    (count > 0).then(|| format!("the {} of {}", vms(count), some_of(names)))
+}
+
 fn type_of(check: &Value) -> Option<&'static str> {
     PROTOCOLS.iter().find(|protocol| check.get(protocol.block).is_set()).map(|protocol| protocol.name)
 }
@@ -115,11 +156,16 @@ fn judge_port(block: &str, probe: &Value, findings: &mut Findings) {
         findings.refuse(at("port"), "is required, since gRPC has no usual port");
     }
     if choice.is("USE_NAMED_PORT") && probe.get("portName").is_null() {
-        findings.refuse(at("portName"), "is required when portSpecification is USE_NAMED_PORT");
+        findings.doubt(at("portName"), "should be set when portSpecification is USE_NAMED_PORT");
     }
     for (member, own_choice) in [("port", "USE_FIXED_PORT"), ("portName", "USE_NAMED_PORT")] {
-        if probe.get(member).is_set() && choice.is_set() && !choice.is(own_choice) {
+        if !probe.get(member).is_set() || !choice.is_set() || choice.is(own_choice) {
+            continue;
+        }
+        if choice.is("USE_SERVING_PORT") {
             findings.refuse(at(member), format!("needs the portSpecification {own_choice}, or none"));
+        } else {
+            findings.doubt(at(member), format!("should have the portSpecification {own_choice}, or none"));
         }
     }
 }
@@ -144,7 +190,7 @@ fn judge_source_regions(check: &Value, findings: &mut Findings) {
 
 fn table(reach: Reach) -> Table {
     let count = |name, usual: i64, description| {
-        Property::new(name, Type::Integer(1..=i32::MAX.into()), description).sent_default(usual)
+        Property::new(name, Type::Integer(1..=i32::MAX.into()), description).sent_default(usual).none_if_zero()
     };
     let logging = vec![Property::new("enable", Type::Bool, "Whether changes of health are logged.").default(false)];
     let mut rows = identity_rows(reach);
@@ -191,7 +237,7 @@ impl Protocol {
         };
         let choices = Type::Choice(&["USE_FIXED_PORT", "USE_NAMED_PORT", "USE_SERVING_PORT"]);
         let mut rows = vec![
-            Property::new("port", Type::Integer(1..=65535), port),
+            Property::new("port", Type::Integer(1..=65535), port).none_if_zero(),
             Property::new("portSpecification", choices, "Whether `port`, `portName` or the backend gives the port."),
         ];
         if self.name != "GRPC_WITH_TLS" {

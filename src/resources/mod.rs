@@ -1,5 +1,6 @@
 //! Everything that the package offers: its resources, its functions and its configuration.
 
+mod accelerator;
 mod autoscaler;
 pub mod configuration;
 mod container;

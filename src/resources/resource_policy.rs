@@ -49,7 +49,7 @@ impl Resource for ResourcePolicy {
         }
         for member in ["acceleratorTopology", "acceleratorTopologyMode", "maxTopologyDistance"] {
             if workload.get("type").is("HIGH_AVAILABILITY") && workload.get(member).is_set() {
-                findings.refuse(Path::from("workloadPolicy").key(member), "needs the type HIGH_THROUGHPUT");
+                findings.doubt(Path::from("workloadPolicy").key(member), "should have the type HIGH_THROUGHPUT");
             }
         }
     }
@@ -120,7 +120,8 @@ fn workload() -> Table {
     vec![
         Property::new("type", types, "Whether VMs are spread out or packed together.").required(),
         Property::new("acceleratorTopology", Type::Text, "The shape in which accelerators are linked, such as `1x72`."),
-        Property::new("acceleratorTopologyMode", modes, "Whether accelerators are linked at once or on demand."),
+        Property::new("acceleratorTopologyMode", modes, "Whether accelerators are linked at once or on demand.")
+            .chosen_by_google(),
         Property::new("maxTopologyDistance", distances, "The largest part of the network that the VMs may span.")
             .excludes(&["acceleratorTopology"]),
     ]
@@ -128,10 +129,11 @@ fn workload() -> Table {
 
 fn placement() -> Table {
     vec![
-        positive("availabilityDomainCount", "Over how many separate sets of hardware the VMs are spread."),
+        positive("availabilityDomainCount", "Over how many separate sets of hardware the VMs are spread.")
+            .none_if_zero(),
         Property::new("collocation", Type::Choice(&["COLLOCATED"]), "Puts the VMs on one low-latency network."),
-        positive("vmCount", "The exact number of VMs that the policy is for."),
-        positive("maxDistance", "The most network switches between any two of the VMs."),
+        positive("vmCount", "The exact number of VMs that the policy is for.").none_if_zero(),
+        positive("maxDistance", "The most network switches between any two of the VMs.").none_if_zero(),
         Property::new("gpuTopology", Type::Text, "The shape of the GPU slice, such as `1x72`.")
             .excludes(&["maxDistance"]),
         Property::new("tpuTopology", Type::Text, "The shape of the TPU slice, such as `4x4`."),

@@ -50,6 +50,7 @@ fn table() -> Table {
             "Whether its locations are zones or regions.",
         )
         .default("ZONAL")
+        .none_if_unspecified()
         .replaces(),
         Property::new("waves", Type::list_of(wave()), "The waves, in the order in which they run.")
             .required()

@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json, json};
 
 use crate::google::{Address, Link, Reach, Request};
-use crate::lifecycle::{Call, Definition, Error, Resource, Run, Step, deletion_policy_row, identity_rows};
+use crate::lifecycle::{Call, Definition, Error, Resource, Run, Step, Views, deletion_policy_row, identity_rows};
 use crate::property::{Findings, Form, Format, Place, Property, Table, Type, encode};
 use crate::resources::self_link_row;
 use crate::value::Value;
@@ -34,6 +34,15 @@ pub static TARGET_POOL: LazyLock<TargetPool> = LazyLock::new(|| {
 impl Resource for TargetPool {
     fn definition(&self) -> &Definition {
         &self.0
+    }
+
+    /// A ratio of zero is how pulumi-gcp spells "not set".
+    fn align(&self, views: &mut Views, _place: &Place, _defaults: &Value) {
+        let is_unset = |pool: &Value| pool.get("failoverRatio").or(&0.into()).as_integer() == Some(0);
+        if is_unset(&views.wanted) && is_unset(&views.seen) {
+            views.wanted.set("failoverRatio", views.seen.get("failoverRatio").clone());
+            views.applied.set("failoverRatio", Value::Null);
+        }
     }
 
     fn judge(&self, pool: &Value, _before: &Value, findings: &mut Findings) {

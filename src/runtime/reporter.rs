@@ -20,6 +20,8 @@ pub enum Level {
 const SHORTEST_SECRET: usize = 3;
 /// A reply may echo just one line of a secret, or the name at the end of a secret link.
 const SHORTEST_PART: usize = 8;
+const LONGEST_STATUS: usize = 120;
+const SHORTEST_CAUSE: usize = 60;
 const LONGEST_MESSAGE: usize = 8000;
 
 #[derive(Clone)]
@@ -75,13 +77,30 @@ impl Reporter {
         self.say(Level::Warning, text);
     }
 
+    /// For a message that is to show once. The CLI repeats a resource's latest on each of its rows, and a replacement
+    /// has six.
+    pub fn say_once(&self, level: Level, text: &str) {
+        self.say(level, text);
+        self.say(Level::Status, "");
+    }
+
     /// Sent only when it changes: without a terminal, the CLI prints a line for each.
     pub fn status(&self, text: &str) {
         let mut last = lock(&self.0.status);
         if *last != text {
             text.clone_into(&mut last);
-            self.say(Level::Status, text);
+            self.say(Level::Status, &shortened(&self.safe(text)));
         }
+    }
+}
+
+/// A long status has a cause, and after a semicolon how things stand. The cause loses its end.
+fn shortened(status: &str) -> String {
+    let Some((cause, rest)) = status.rsplit_once("; ") else { return status.to_owned() };
+    let room = LONGEST_STATUS.saturating_sub(rest.chars().count() + "…; ".len()).max(SHORTEST_CAUSE);
+    match cause.char_indices().nth(room) {
+        Some((end, _)) => format!("{}…; {rest}", cause[..end].trim_end()),
+        None => status.to_owned(),
     }
 }
 
@@ -127,6 +146,13 @@ mod tests {
     #[test]
     fn escapes_and_colour_codes_are_defused() {
         assert_eq!(Reporter::new(|_, _| {}).safe("a\u{1b}[2J\r<{%fg 1%}>b\n"), "a [2J <{ %fg 1%}>b\n");
+    }
+
+    #[test]
+    fn a_long_cause_leaves_room_for_the_counts() {
+        let short = shortened(&format!("{}; 0/3 updated", "cause ".repeat(40)));
+        assert!(short.chars().count() <= LONGEST_STATUS && short.ends_with("…; 0/3 updated"), "{short}");
+        assert_eq!(shortened("paused; stage 1/3"), "paused; stage 1/3");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-pub use path::{Path, Pattern, PatternError, Step};
+pub use path::{Path, Pattern, Step};
 pub use secrets::Secrets;
 
 pub type Map = BTreeMap<String, Value>;

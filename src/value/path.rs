@@ -1,7 +1,6 @@
 //! Property paths in Pulumi's notation: `a.b`, `a[0].b`, `a["key.with.dots"]`.
 
 use std::fmt;
-use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Step {
@@ -90,31 +89,24 @@ impl fmt::Display for Path {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern(Path);
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not a property path such as versions[0].name or allInstancesConfig.labels[\"a.b\"]")]
-pub struct PatternError(String);
-
 impl Pattern {
     /// Whether `path` is what the pattern names, or lies inside it.
     pub fn covers(&self, path: &Path) -> bool {
         let matches = |(own, other): (&Step, &Step)| own == other || matches!(own, Step::Key(key) if key == "*");
         self.0.0.len() <= path.0.len() && self.0.0.iter().zip(&path.0).all(matches)
     }
-}
 
-impl FromStr for Pattern {
-    type Err = PatternError;
-
-    fn from_str(text: &str) -> Result<Self, PatternError> {
+    /// `None` if it is malformed.
+    pub fn parse(text: &str) -> Option<Self> {
         let mut steps = Vec::new();
         let mut rest = text.trim();
         loop {
-            let (step, after) = first_step(rest).ok_or_else(|| PatternError(text.to_owned()))?;
+            let (step, after) = first_step(rest)?;
             steps.push(step);
             if after.is_empty() {
-                return Ok(Self(Path(steps)));
+                return Some(Self(Path(steps)));
             }
-            rest = after.strip_prefix('.').unwrap_or(after);
+            rest = after.trim_start_matches('.');
         }
     }
 }
@@ -137,20 +129,22 @@ mod tests {
     use super::*;
 
     fn covers(pattern: &str, path: &Path) -> bool {
-        pattern.parse::<Pattern>().unwrap().covers(path)
+        Pattern::parse(pattern).unwrap().covers(path)
     }
 
     #[test]
     fn odd_keys_are_quoted_and_read_back() {
         let path = Path::from("labels").key("a.\"b\"[0]").index(2).key("c");
         assert_eq!(path.to_string(), r#"labels["a.\"b\"[0]"][2].c"#);
-        assert_eq!(path.to_string().parse::<Pattern>().unwrap(), Pattern(path));
+        assert_eq!(Pattern::parse(&path.to_string()).unwrap(), Pattern(path));
     }
 
     #[test]
     fn a_pattern_covers_what_it_names_and_what_lies_inside() {
         let name = Path::from("versions").index(1).key("name");
-        for pattern in ["versions", "versions[1]", "versions[*].name", "versions.*.name", "*", r#"["versions"]"#] {
+        for pattern in
+            ["versions", "versions[1]", "versions[*].name", "versions.*.name", "versions..*", "*", r#"["versions"]"#]
+        {
             assert!(covers(pattern, &name), "{pattern}");
         }
         for pattern in ["version", "versions[0]", "versions[*].targetSize", "versions[1].name.x"] {
@@ -160,8 +154,8 @@ mod tests {
 
     #[test]
     fn malformed_patterns_are_refused() {
-        for pattern in ["", "a.", "a..b", "a[", "a[x]", "a[-1]", "a[\"b", "a[\"b\"", ".a"] {
-            assert!(pattern.parse::<Pattern>().is_err(), "{pattern}");
+        for pattern in ["", "a.", "a[", "a[x]", "a[-1]", "a[\"b", "a[\"b\"", ".a"] {
+            assert!(Pattern::parse(pattern).is_none(), "{pattern}");
         }
     }
 }

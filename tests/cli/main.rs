@@ -8,6 +8,7 @@ mod engine;
 mod examples;
 mod interruptions;
 mod migration;
+mod replacements;
 mod rollouts;
 mod secrets;
 mod templates;

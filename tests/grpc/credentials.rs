@@ -298,3 +298,68 @@ async fn a_redirect_is_not_followed() {
     );
     assert_eq!(server.requests().len(), 0);
 }
+
+#[tokio::test]
+async fn a_metadata_server_that_fails_once_is_asked_again() {
+    let calls = Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let server = Stub::start(move |_| match calls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) {
+        0 => (503, "busy".into()),
+        _ => (200, json!({ "access_token": "at-last", "token_type": "Bearer", "expires_in": 3600 }).to_string()),
+    })
+    .await;
+    let host = server.url.replace("http://", "");
+    assert_eq!(token_with(json!({}), &[("GCE_METADATA_HOST", &host)]).await, "at-last");
+}
+
+#[tokio::test]
+async fn the_quota_project_of_a_key_is_not_sent_with_an_impersonated_token() {
+    let server = TokenServer::start(3600).await;
+    let key = with(&server.user_key(), json!({ "quota_project_id": "the-users-own" }));
+    let config = json!({
+        "credentials": key.to_string(), "impersonateServiceAccount": "robot@shop.example",
+        "iamCredentialsCustomEndpoint": format!("{}/v1/", server.url),
+    });
+    assert_eq!(headers_with(config, &[]).await.unwrap()["x-goog-user-project"], Json::Null);
+}
+
+/// A CI token that can be exchanged once, for a token that lasts a second. That gets an impersonated one of an hour.
+async fn signed_in_by_ci(cloud: &Cloud) -> Plugin {
+    let exchanges = Arc::new(std::sync::atomic::AtomicUsize::new(0));
+    let server = Stub::start(move |request| {
+        let expiry = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1);
+        if request.contains(":generateAccessToken") {
+            return (200, json!({ "accessToken": "impersonated", "expireTime": expiry.to_string() }).to_string());
+        }
+        let issued = "urn:ietf:params:oauth:token-type:access_token";
+        let token =
+            json!({ "access_token": "brief", "token_type": "Bearer", "expires_in": 1, "issued_token_type": issued });
+        match exchanges.fetch_add(1, std::sync::atomic::Ordering::Relaxed) {
+            0 => (200, token.to_string()),
+            _ => (400, json!({ "error": "invalid_grant" }).to_string()),
+        }
+    })
+    .await;
+    let claims = json!({ "exp": jiff::Timestamp::now().as_second() + 300 }).to_string();
+    let token = format!("e30.{}.c2ln", BASE64_URL_SAFE_NO_PAD.encode(claims));
+    let identity = json!({ "audience": "pool", "identityToken": token, "serviceAccountEmail": "robot@shop.example" });
+    let endpoint = format!("{}/v1/", server.url);
+    let config = json!({ "externalCredentials": identity, "stsCustomEndpoint": endpoint, "iamCredentialsCustomEndpoint": endpoint });
+    Plugin::start_with(cloud, config, &[]).await
+}
+
+#[tokio::test]
+async fn an_impersonated_token_outlives_the_ci_token_and_a_longer_release_is_warned_of() {
+    let cloud = Cloud::start().await;
+    let plugin = signed_in_by_ci(&cloud).await;
+    let program = |template: &str, bake: u32| {
+        let versions = json!([{ "instanceTemplate": template }]);
+        group(json!({ "targetSize": 1, "versions": versions, "rollout": { "bakeSec": bake } }))
+    };
+    let mut web = plugin.deploy(ZONAL, &program("web-v1", 0)).await;
+    tokio::time::sleep(Duration::from_millis(1500)).await;
+    web.refresh().await.unwrap();
+    for (bake, is_warned_of) in [(600, false), (7200, true)] {
+        web.preview(&program("web-v2", bake)).await.unwrap();
+        assert_eq!(plugin.take_diagnostics().contains("its credentials expire within 1h"), is_warned_of);
+    }
+}

@@ -6,7 +6,7 @@ use crate::support::*;
 
 const PROGRAMS: usize = 30;
 
-async fn for_each_subject(property: impl AsyncFn(&Subject, &Cloud, &Plugin)) {
+pub async fn for_each_subject(property: impl AsyncFn(&Subject, &Cloud, &Plugin)) {
     let run = async |subject| {
         let cloud = Subject::cloud().await;
         property(&subject, &cloud, &Plugin::start(&cloud).await).await;
@@ -43,6 +43,30 @@ async fn a_deployed_program_shows_no_diff_nor_after_a_refresh_or_an_import() {
             let mut imported = plugin.resource(subject.token, "web");
             let generated = imported.import(web.id()).await.unwrap();
             imported.assert_no_changes(&generated).await;
+            imported.assert_no_changes(&program).await;
+            web.destroy().await.unwrap();
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn nothing_that_google_fills_in_reorders_or_respells_is_a_difference_even_after_an_import() {
+    for_each_subject(async |subject, cloud, plugin| {
+        cloud.set(json!({ "fillsIn": true })).await;
+        let reaching_every_input = subject.every_input(plugin).await.into_iter().map(|(program, _)| program);
+        for program in subject.programs(plugin, PROGRAMS).await.into_iter().chain(reaching_every_input) {
+            let mut web = plugin.deploy(subject.token, &program).await;
+            assert_eq!(web.refresh().await.unwrap(), Plan::default(), "{program}");
+            web.assert_no_changes(&program).await;
+
+            let mut imported = plugin.resource(subject.token, "web");
+            let generated = imported.import(web.id()).await.unwrap();
+            imported.assert_no_changes(&generated).await;
+            imported.assert_no_changes(&program).await;
+            // The engine now saves the program's inputs.
+            imported.up(&program).await.unwrap();
+            assert_eq!(imported.refresh().await.unwrap(), Plan::default(), "{program}");
             imported.assert_no_changes(&program).await;
             web.destroy().await.unwrap();
         }

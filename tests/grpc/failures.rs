@@ -165,7 +165,7 @@ async fn each_request_and_retry_is_traced_without_the_token() {
     let (cloud, plugin) = start().await;
     let fault = json!({ "kind": "status", "code": 503, "message": "try later, token-of-the-provider" });
     cloud.inject(json!({ "method": "POST", "fault": fault })).await;
-    plugin.deploy(ZONAL, &group(json!({}))).await;
+    plugin.deploy(ZONAL, &group(json!({ "name": "web" }))).await;
     let traces: Vec<_> =
         plugin.take_log().into_iter().filter(|entry| entry.severity == 0).map(|entry| entry.message).collect();
     assert_mentions(
@@ -174,4 +174,17 @@ async fn each_request_and_retry_is_traced_without_the_token() {
     );
     assert_mentions(&traces[1], &["retry pause_ms=", "try later, [secret]"]);
     assert_eq!(traces.len(), cloud.take_requests().await.len() + 1);
+}
+
+#[tokio::test]
+async fn a_refusal_by_an_organization_policy_is_reported_at_once() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
+    let message = "Constraint constraints/compute.vmExternalIpAccess violated for project 1.";
+    let refusal = json!({ "kind": "status", "code": 412, "reason": "conditionNotMet", "message": message });
+    cloud.inject(json!({ "method": "PATCH", "times": 0, "fault": refusal })).await;
+    cloud.take_requests().await;
+    let error = web.up(&group(json!({ "description": "new" }))).await.unwrap_err();
+    assert_mentions(&error, &[message, "that organization policy"]);
+    assert_eq!(cloud.take_mutations().await.len(), 1);
 }

@@ -27,8 +27,8 @@ async fn the_size_of_inputs() {
 
     // The largest inputs still come back as partial state.
     let forbidden = json!({ "kind": "status", "code": 403, "reason": "forbidden" });
-    cloud.inject(json!({ "fault": { "kind": "drop" } })).await;
-    cloud.inject(json!({ "times": 0, "fault": forbidden })).await;
+    cloud.inject(json!({ "method": "POST", "fault": { "kind": "drop" } })).await;
+    cloud.inject(json!({ "skip": 1, "times": 0, "fault": forbidden })).await;
     web.up(&program((2 << 20) - 1000)).await.unwrap_err();
     assert!(web.saved.is_some());
 }
@@ -63,6 +63,24 @@ async fn the_size_and_nesting_of_a_reply() {
         let (plugin, replies) = served_by(&cloud, reply).await;
         assert_mentions(&plugin.resource(ZONAL, "web").import("web").await.unwrap_err(), &[limit]);
         assert_eq!(replies.load(Ordering::Relaxed), 1);
+    }
+}
+
+#[tokio::test]
+async fn the_values_in_a_reply_and_the_items_in_a_list() {
+    fn vms(count: usize, more: &str) -> String {
+        format!(r#"{{"name":"web"{more},"managedInstances":[{}{{}}]}}"#, "{},".repeat(count))
+    }
+    let cloud = Cloud::empty(1.0).await;
+    let dense: fn(&str) -> String = |request| vms(if request.contains("listManaged") { 20 << 20 } else { 0 }, "");
+    let endless: fn(&str) -> String = |_| vms(70_000, r#","nextPageToken":"more""#);
+    for (reply, limit) in [(dense, "limit of 1000000 values"), (endless, "limit of 200000 items")] {
+        let (plugin, _) = served_by(&cloud, reply).await;
+        let limited = std::process::Command::new("prlimit")
+            .args([format!("--pid={}", plugin.process.id().unwrap()), format!("--as={}", 1 << 30)])
+            .status();
+        assert!(limited.unwrap().success());
+        assert_mentions(&plugin.invoke("getManagedInstances", json!({ "name": "web" })).await.unwrap_err(), &[limit]);
     }
 }
 

@@ -4,9 +4,12 @@
 mod support;
 
 mod catalogue;
+mod config_budget;
 mod credentials;
 mod crowds;
 mod diffs;
+mod disruptions;
+mod engine_options;
 mod failures;
 mod faults;
 mod forecast;
@@ -19,11 +22,13 @@ mod naming;
 mod node_pools;
 mod properties;
 mod protocol;
+mod refusals;
 mod replacement;
 mod rollouts;
 mod schema;
 mod secrets;
 mod state_formats;
+mod successors;
 mod supporting;
 mod takeover;
 mod templates;

@@ -104,7 +104,8 @@ async fn no_later_up_deletes_a_named_vm_to_settle_the_size() {
 async fn many_configs_of_one_group_are_made_changed_and_deleted_at_once() {
     const COUNT: usize = 24;
     let (cloud, plugin) = start().await;
-    let group = plugin.deploy(ZONAL, &db(0)).await;
+    let policy = json!({ "type": "OPPORTUNISTIC", "minimalAction": "REPLACE", "maxUnavailableFixed": COUNT });
+    let group = plugin.deploy(ZONAL, &with(&db(0), json!({ "updatePolicy": policy }))).await;
     cloud.set(json!({ "pageSize": 10 })).await;
     let be_busy = async || {
         let refusal = json!({ "kind": "status", "code": 400, "reason": "resourceNotReady" });

@@ -44,7 +44,7 @@ async fn a_generated_name_is_valid_and_stays() {
 #[tokio::test]
 async fn a_new_resource_needs_a_project_and_a_location() {
     let cloud = Cloud::start().await;
-    let plugin = Plugin::start_with(&cloud, json!({ "project": null, "region": null }), &[]).await;
+    let plugin = Plugin::start_with(&cloud, json!({ "project": null, "region": null, "zone": null }), &[]).await;
     let failures = plugin.resource(REGIONAL, "web").check(&group(json!({}))).await.unwrap_err();
     assert_mentions(&failures, &["pulumi config set mig:project", "pulumi config set mig:region"]);
 }
@@ -74,4 +74,11 @@ async fn an_existing_group_stays_put_when_the_provider_moves_and_its_replacement
     let error = web.plan(&group(json!({ "baseInstanceName": "other" }))).await.unwrap_err();
     assert_mentions(&error, &["zone us-central1-b in place of us-central1-a", "Set zone on the resource"]);
     assert!(web.plan(&group(json!({ "baseInstanceName": "other", "zone": ZONE }))).await.unwrap().replaces);
+}
+
+#[tokio::test]
+async fn the_region_follows_from_the_providers_zone() {
+    let cloud = Cloud::start().await;
+    let plugin = Plugin::start_with(&cloud, json!({ "region": null, "zone": "europe-west1-b" }), &[]).await;
+    assert_mentions(plugin.deploy(REGIONAL, &group(json!({}))).await.id(), &["/regions/europe-west1/"]);
 }

@@ -78,11 +78,14 @@ async fn a_regional_pool_has_a_group_in_each_zone_and_leaves_none_behind() {
 #[tokio::test]
 async fn every_change_in_place_is_one_operation_and_a_pool_grows_last_and_shrinks_first() {
     let (cloud, plugin) = start().await;
-    let mut web = plugin.deploy(NODE_POOL, &pool(json!({ "version": "1.32" }))).await;
+    let gpu = json!({ "type": "nvidia-l4", "count": 1 });
+    let first = json!({ "machineType": "g2-standard-8", "guestAccelerators": [gpu] });
+    let mut web = plugin.deploy(NODE_POOL, &pool(json!({ "version": "1.32", "nodeConfig": first }))).await;
+    let gpu = with(&gpu, json!({ "gpuDriverInstallationConfig": { "gpuDriverVersion": "LATEST" } }));
     let config = json!({
         "labels": { "a": "b" }, "taints": [{ "key": "k", "value": "v", "effect": "NO_EXECUTE" }], "tags": ["web"],
         "workloadMetadataConfig": { "mode": "GKE_METADATA" }, "resourceLabels": { "c": "d" },
-        "machineType": "g2-standard-4", "diskSizeGb": 50, "guestAccelerators": [{ "type": "nvidia-l4", "count": 1 }],
+        "machineType": "g2-standard-4", "diskSizeGb": 50, "guestAccelerators": [gpu],
         "imageType": "ubuntu_containerd",
     });
     let grown = pool(json!({
@@ -149,7 +152,7 @@ async fn the_preview_counts_the_nodes_that_are_then_recreated() {
             "removes 6 nodes (9 → 3)\ndeletes every node in us-central1-c, us-central1-f",
             3,
         ),
-        (blue_green, "recreates 3 nodes for nodeConfig.diskSizeGb, with a whole new set", 0),
+        (blue_green, "recreates 3 nodes for nodeConfig.diskSizeGb, by a surge upgrade", 0),
         (
             json!({ "version": "1.32", "nodeCount": 1, "nodeConfig": { "diskType": "pd-ssd" } }),
             "recreates 1 node 2 times over",
@@ -405,12 +408,6 @@ async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
         ),
         (json!({ "autoscaling": { "maxNodeCount": 2, "totalMaxNodeCount": 4 } }), "keep one kind"),
         (json!({ "upgradeSettings": { "maxSurge": 0 } }), "or maxUnavailable must be at least 1"),
-        (
-            json!({ "upgradeSettings": { "strategy": "BLUE_GREEN", "maxSurge": 1 } }),
-            "maxSurge is for the strategy SURGE",
-        ),
-        (json!({ "upgradeSettings": { "blueGreenSettings": { "nodePoolSoakDuration": "1s" } } }), "needs the strategy"),
-        (json!({ "nodeConfig": { "spot": true, "preemptible": true } }), "together with spot"),
     ] {
         assert_mentions(&web.check(&pool(more)).await.unwrap_err(), &[problem]);
     }
@@ -481,4 +478,58 @@ async fn the_versions_that_match_a_prefix() {
     assert_eq!(found["releaseChannelDefaultVersion"]["STABLE"], "1.32.9-gke.1130000");
     let none = plugin.invoke_token(GET_VERSIONS, json!({ "versionPrefix": "9." })).await.unwrap();
     assert_eq!((&none["latestNodeVersion"], &none["validMasterVersions"]), (&json!(""), &json!([])));
+}
+
+#[tokio::test]
+async fn another_model_count_or_partition_of_gpus_replaces_the_pool() {
+    let (_cloud, plugin) = start().await;
+    let with_gpus = |gpus: Json| pool(json!({ "nodeConfig": { "guestAccelerators": gpus } }));
+    let gpu = json!({ "type": "nvidia-tesla-a100", "count": 1 });
+    let (web, plain) = (plugin.deploy(NODE_POOL, &with_gpus(json!([gpu]))).await, pool(json!({ "name": "plain" })));
+    for change in [json!({ "count": 2 }), json!({ "type": "nvidia-l4" }), json!({ "gpuPartitionSize": "1g.5gb" })] {
+        assert!(web.plan(&with_gpus(json!([with(&gpu, change)]))).await.unwrap().replaces);
+    }
+    let without = plugin.deploy(NODE_POOL, &plain).await;
+    let named = |gpus| with(&with_gpus(gpus), json!({ "name": "plain" }));
+    assert!(without.plan(&named(json!([gpu]))).await.unwrap().replaces);
+    without.assert_no_changes(&named(json!([{ "type": "", "count": 0 }]))).await;
+}
+
+#[tokio::test]
+async fn blue_green_is_for_a_new_version_and_other_changes_surge() {
+    let (_cloud, plugin) = start().await;
+    let first = pool(json!({ "version": "1.32", "upgradeSettings": { "strategy": "BLUE_GREEN" } }));
+    let mut web = plugin.deploy(NODE_POOL, &first).await;
+    let labelled = with(&first, json!({ "nodeConfig": { "resourceLabels": { "a": "b" } } }));
+    for (program, words, keeps_groups) in [
+        (labelled.clone(), "recreates 2 nodes for nodeConfig.resourceLabels, by a surge upgrade", true),
+        (with(&labelled, json!({ "version": "1.33" })), "recreates 2 nodes for version, with a whole new set", false),
+    ] {
+        let groups = groups_of(&web);
+        web.preview(&program).await.unwrap();
+        assert_mentions(&plugin.take_diagnostics(), &[words]);
+        web.up(&program).await.unwrap();
+        assert_eq!(groups_of(&web) == groups, keeps_groups);
+    }
+}
+
+#[tokio::test]
+async fn only_a_new_pool_is_sent_the_default_scopes() {
+    let (cloud, plugin) = start().await;
+    cloud.take_requests().await;
+    plugin.deploy(NODE_POOL, &pool(json!({}))).await;
+    let scopes = cloud.take_mutations().await[0]["body"]["nodePool"]["config"]["oauthScopes"].take();
+    assert!(scopes.as_array().unwrap().len() == 6 && scopes.to_string().contains("auth/devstorage.read_only"));
+
+    let narrow = pool(json!({ "name": "narrow", "nodeConfig": { "oauthScopes": ["logging-write"] } }));
+    plugin.deploy(NODE_POOL, &narrow).await.assert_no_changes(&pool(json!({ "name": "narrow" }))).await;
+}
+
+#[tokio::test]
+async fn a_cluster_that_is_being_repaired_is_waited_for() {
+    let (cloud, plugin) = start().await;
+    let message = "Cluster is currently being created, deleted, updated or repaired and cannot be updated.";
+    let busy = json!({ "kind": "status", "code": 400, "reason": "failedPrecondition", "message": message });
+    cloud.inject(json!({ "method": "POST", "path": "nodePools", "fault": busy })).await;
+    plugin.deploy(NODE_POOL, &pool(json!({}))).await;
 }

@@ -100,7 +100,8 @@ async fn diff_config_reports_a_changed_value_and_never_replaces() {
     let (_cloud, plugin) = start().await;
     let old = json!({ "version": "0.0.1", "project": "a", "accessToken": secret("one") });
     for (change, keys) in [
-        (json!({ "version": "9.0.0", "accessToken": "one" }), &[][..]),
+        (json!({ "accessToken": "one" }), &[][..]),
+        (json!({ "version": "9.0.0" }), &["version"]),
         (
             json!({ "project": "b", "accessToken": secret("two"), "zone": unknown() }),
             &["accessToken", "project", "zone"],

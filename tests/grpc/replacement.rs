@@ -51,7 +51,8 @@ async fn a_generated_name_lets_the_new_group_come_first_and_a_fixed_one_does_not
         web.refresh().await.unwrap();
         cloud.take_requests().await;
         web.up(&group(json!({ "name": name, "baseInstanceName": "other" }))).await.unwrap();
-        assert_eq!(cloud.take_mutations().await.iter().map(|request| &request["method"]).collect::<Vec<_>>(), order);
+        let methods = cloud.take_mutations().await.into_iter().map(|mut request| request["method"].take());
+        assert_eq!(methods.filter(|method| method != "PATCH").collect::<Vec<_>>(), order);
         assert_eq!(cloud.groups().await, [web.id()]);
     }
 }

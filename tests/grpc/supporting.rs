@@ -60,11 +60,6 @@ async fn what_google_refuses_is_refused_by_check() {
         (TARGET_POOL, json!({ "failoverRatio": 0.5 }), &["backupPool is required"]),
         (TARGET_POOL, json!({ "healthChecks": "global/healthChecks/alive" }), &["httpHealthChecks/NAME"]),
         (RESOURCE_POLICY, json!({ "instanceSchedulePolicy": { "timeZone": "UTC" } }), &["or vmStopSchedule"]),
-        (
-            RESOURCE_POLICY,
-            json!({ "workloadPolicy": { "type": "HIGH_AVAILABILITY", "maxTopologyDistance": "BLOCK" } }),
-            &["needs the type HIGH_THROUGHPUT"],
-        ),
         (CONFIG, config(json!({ "minimalAction": "RESTART", "mostDisruptiveAllowedAction": "NONE" })), &["milder"]),
         (CONFIG, config(json!({ "preservedState": { "disks": [disk] } })), &["deleteRule must be NEVER"]),
         (

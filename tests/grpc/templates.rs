@@ -116,7 +116,7 @@ async fn networks_subnetworks_and_scopes_by_short_name() {
     web.assert_no_changes(&short).await;
     let moved = web.plan(&with(&short, json!({ "machineType": "e2-medium" }))).await.unwrap_err();
     assert_mentions(&moved, &["region us-east1 in place of us-central1"]);
-    plugin.configure(&cloud, json!({ "region": null })).await.unwrap();
+    plugin.configure(&cloud, json!({ "region": null, "zone": null })).await.unwrap();
     assert_mentions(&plugin.resource(TEMPLATE, "web").check(&short).await.unwrap_err(), &["region is required"]);
 }
 

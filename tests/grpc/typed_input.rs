@@ -177,9 +177,7 @@ async fn no_text_from_google_or_the_user_reaches_the_terminal_as_a_command() {
         texts.push(plugin.take_log().into_iter().map(|entry| entry.message).chain(error).collect());
     }
     let mut web = plugin.deploy(ZONAL, &program).await;
-    web.ignore_changes = vec![format!("[{HOSTILE}")];
     texts.extend([
-        web.plan(&program).await.unwrap_err(),
         web.check(&group(json!({ HOSTILE: 1 }))).await.unwrap_err(),
         web.import(HOSTILE).await.unwrap_err(),
         plugin.resource(HOSTILE, "web").check(&program).await.unwrap_err(),

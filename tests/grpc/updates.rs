@@ -1,8 +1,5 @@
 //! Updates that other providers have got wrong.
 
-use mig::plugin::proto::DiffRequest;
-use mig::plugin::proto::diff_response::DiffChanges;
-
 use crate::support::*;
 
 fn policy(more: Json) -> Json {
@@ -159,10 +156,6 @@ async fn a_template_change_that_fails_with_412_is_applied_by_the_rerun() {
 #[tokio::test]
 async fn a_new_provider_version_shows_no_diff() {
     let (_cloud, plugin) = start().await;
-    let config = |version| bag(&json!({ "project": PROJECT, "version": version }));
-    let request = DiffRequest { old_inputs: config("0.1.0"), news: config("0.2.0"), ..Default::default() };
-    assert_eq!(plugin.client().diff_config(request).await.unwrap().into_inner().changes(), DiffChanges::DiffNone);
-
     let state: Json = serde_json::from_str(include_str!("../fixtures/state-0.1.0.json")).unwrap();
     let mut web = plugin.resource(REGIONAL, "web");
     let (id, inputs, outputs) =

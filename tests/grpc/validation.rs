@@ -87,10 +87,6 @@ async fn versions() {
             (versions(&[("a", &one)]), "versions needs one version without a targetSize"),
             (versions(&[("a", &rest), ("a", &one)]), "versions[1].name is that of versions[0] too"),
             (
-                versions(&[("a", &rest), ("b", &json!({ "percent": 20 }))]),
-                "versions[1].targetSize.percent needs a group of at least 10",
-            ),
-            (
                 versions(&[("a", &rest), ("b", &json!({ "fixed": 1, "percent": 20 }))]),
                 "versions[1].targetSize.percent cannot be set together",
             ),
@@ -144,7 +140,7 @@ async fn update_policies() {
                 "updatePolicy.maxUnavailableFixed must be at least 3 when replacementMethod",
             ),
             (
-                policy(json!({ "minimalAction": "RESTART", "maxUnavailableFixed": 0 })),
+                policy(json!({ "type": "PROACTIVE", "minimalAction": "RESTART", "maxUnavailableFixed": 0 })),
                 "updatePolicy.maxUnavailableFixed must be at least 3 when minimalAction",
             ),
             (

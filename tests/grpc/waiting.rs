@@ -65,7 +65,11 @@ async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a
     let (cloud, plugin) = start_with_faulty_templates(10.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": "100ms" })).await.unwrap();
     let started = Instant::now();
-    plugin.resource(ZONAL, "web").up(&fleet("quota", json!({ "progressDeadlineSec": 4 }))).await.unwrap_err();
+    plugin
+        .resource(ZONAL, "web")
+        .up(&fleet("quota", json!({ "name": "web", "progressDeadlineSec": 4 })))
+        .await
+        .unwrap_err();
     let (beats, requests) = (started.elapsed().as_millis() as usize / 100, cloud.take_requests().await);
     // The create takes three, and the last look at most as many.
     assert!(count(&requests, "/listErrors") > 1 && requests.len() <= beats + 6, "{} in {beats}", requests.len());
@@ -108,8 +112,7 @@ async fn a_quota_error_is_shown_once_and_waited_out_until_the_progress_deadline(
     let warnings: Vec<_> = log.iter().filter(|entry| entry.severity == 2).collect();
     assert!(warnings.len() == 1 && warnings[0].message.contains("Quota 'CPUS' exceeded"), "{warnings:?}");
     assert!(
-        log.iter()
-            .any(|entry| entry.ephemeral && entry.message.contains("4 creating; 4 VMs failed: Quota 'CPUS' exceeded"))
+        log.iter().any(|entry| entry.ephemeral && entry.message.starts_with("4 VMs failed: Quota 'CPUS' exceeded"))
     );
 }
 
@@ -228,4 +231,13 @@ async fn get_managed_instances_returns_every_vm_through_all_pages() {
     }
     let missing = plugin.invoke("getManagedInstances", json!({ "name": "many", "zone": ZONE })).await.unwrap_err();
     assert_mentions(&missing, &["it does not exist"]);
+}
+
+#[tokio::test]
+async fn the_wait_for_a_bulk_group_names_why_none_of_its_vms_can_be_made() {
+    let (_cloud, plugin) = start_with_faulty_templates(100.0).await;
+    let bulk = json!({ "targetSizePolicies": [{ "mode": "BULK" }], "progressDeadlineSec": 1 });
+    let error = plugin.resource(ZONAL, "web").up(&fleet("quota", bulk)).await.unwrap_err();
+    assert_mentions(&error, &["QUOTA_EXCEEDED on the group: Quota 'CPUS' exceeded", "Raise or free that quota"]);
+    assert!(plugin.take_statuses().iter().any(|status| status.starts_with("QUOTA_EXCEEDED")));
 }

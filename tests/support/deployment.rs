@@ -91,6 +91,18 @@ where
     }
 
     async fn check_against(&self, olds: &Json, program: &Json) -> Result<Json, String> {
+        let reply = self.send_check(olds, program).await?;
+        let reasons: Vec<_> = reply.failures.into_iter().map(|failure| failure.reason).collect();
+        if reasons.is_empty() { Ok(json_of(reply.inputs)) } else { Err(reasons.join("\n")) }
+    }
+
+    /// Creates the resource whatever Check says.
+    pub async fn create_regardless(&mut self, program: &Json) -> Result<(), String> {
+        let inputs = json_of(self.send_check(&json!({}), program).await?.inputs);
+        self.create(inputs, false).await
+    }
+
+    async fn send_check(&self, olds: &Json, program: &Json) -> Result<CheckResponse, String> {
         let request = CheckRequest {
             urn: self.urn.clone(),
             olds: bag(olds),
@@ -98,9 +110,7 @@ where
             random_seed: std::iter::repeat_with(|| fastrand::u8(..)).take(32).collect(),
             autonaming: self.autonaming.clone(),
         };
-        let reply = self.client.clone().check(request).await.map_err(message)?.into_inner();
-        let reasons: Vec<_> = reply.failures.into_iter().map(|failure| failure.reason).collect();
-        if reasons.is_empty() { Ok(json_of(reply.inputs)) } else { Err(reasons.join("\n")) }
+        Ok(self.client.clone().check(request).await.map_err(message)?.into_inner())
     }
 
     /// Check and Diff of a resource that is in state.

@@ -4,6 +4,7 @@
 
 mod cloud;
 mod deployment;
+mod history;
 mod plugin;
 mod reference;
 mod stack;
@@ -15,6 +16,7 @@ pub mod yandex;
 
 pub use cloud::{CLUSTER, Cloud, PROJECT, REGION, ZONE, link, path_of, template};
 pub use deployment::{Deployment, Plan, Saved};
+pub use history::Downtime;
 pub use plugin::Plugin;
 pub use reference::{differing_fields, entries, listed_differences, masked};
 pub use serde_json::{Value as Json, json};

@@ -4,7 +4,8 @@ use super::additions;
 use super::formats::Keyword;
 use crate::lifecycle::NAME;
 use crate::property::{Form, Property, Table, Type};
-use crate::resources::template::formats::{LastName, OAuthScope};
+use crate::resources::accelerator;
+use crate::resources::template::formats::{LastName, OAuthScope, is_automatic, with_scope_sets_expanded};
 
 static IMAGE_TYPE: Keyword = Keyword { example: "COS_CONTAINERD", spelling: str::to_ascii_uppercase };
 static SANDBOX: Keyword = Keyword { example: "GVISOR", spelling: str::to_ascii_uppercase };
@@ -36,11 +37,11 @@ fn recreating() -> Table {
             "The node image, such as `COS_CONTAINERD`. A change recreates the nodes.",
         )
         .keeps_live(),
-        Property::new(
-            "guestAccelerators",
-            Type::list_of(accelerator()),
-            "The GPUs of each node. A change recreates the nodes.",
+        accelerator::row(
+            accelerator(),
+            "The GPUs of each node. Another model, count or partition size replaces the pool.",
         )
+        .chosen_by_google()
         .at("accelerators")
         .replaces_on_removal(),
         Property::new(
@@ -49,12 +50,8 @@ fn recreating() -> Table {
             "Which metadata server pods see. A change recreates the nodes.",
         )
         .keeps_live(),
-        Property::new(
-            "resourceLabels",
-            Type::Map,
-            "Compute Engine labels for the VMs. A change may recreate the nodes.",
-        )
-        .shared_with_google(additions::is_resource_label),
+        Property::new("resourceLabels", Type::Map, "Compute Engine labels for the VMs. A change recreates the nodes.")
+            .shared_with_google(additions::is_resource_label),
     ]
 }
 
@@ -100,12 +97,14 @@ fn fixed() -> Table {
             "minCpuPlatform",
             Type::Text,
             "The oldest CPU platform that a node may get, such as `Intel Ice Lake`.",
-        ),
+        )
+        .none_if(is_automatic),
         Property::new(
             "oauthScopes",
             Type::set(Type::Formatted(&OAuthScope)),
-            "The OAuth scopes of the VMs, as URLs or short names.",
+            "The OAuth scopes of the VMs, as URLs or short names. A new pool without any gets `gke-default`.",
         )
+        .rewritten(with_scope_sets_expanded)
         .shared_with_google(additions::is_scope),
         Property::new(
             "serviceAccount",
@@ -128,10 +127,8 @@ fn accelerator() -> Table {
             .form(Form::Int64),
     ];
     vec![
-        Property::new("type", Type::Formatted(&LastName), "The model, such as `nvidia-l4`.")
-            .required()
-            .at("acceleratorType"),
-        Property::new("count", Type::Integer(1..=i32::MAX as i64), "How many a node has.")
+        Property::new("count", Type::COUNT, "How many a node has; 0 for none.")
+            .replaces()
             .required()
             .at("acceleratorCount")
             .form(Form::Int64),
@@ -139,7 +136,8 @@ fn accelerator() -> Table {
             "gpuPartitionSize",
             Type::Text,
             "The size of the partitions that each is split into, such as `1g.5gb`.",
-        ),
+        )
+        .replaces(),
         Property::new("gpuSharingConfig", Type::Object(sharing), "Lets several containers use one GPU."),
         Property::new("gpuDriverInstallationConfig", Type::Object(vec![driver]), "The GPU driver.").keeps_live(),
     ]

@@ -10,8 +10,11 @@ use serde_json::{Map as JsonMap, Value as Json};
 
 use super::{additions, calls, formats, groups, preview, rules, table, unoffered};
 use crate::google::{self, Address, Api, Reach, Request};
-use crate::lifecycle::{Call, Definition, Error, Projection, Replacement, Resource, Run, Steered, Step, Update};
+use crate::lifecycle::{
+    Call, Definition, Error, Notice, Projection, Replacement, Resource, Run, Steered, Step, Update,
+};
 use crate::property::{Findings, Place, Sides, encode};
+use crate::resources::template::formats::{GKE_SCOPES, with_scope_sets_expanded};
 use crate::value::{Path, Value};
 
 pub struct NodePool(Definition);
@@ -47,6 +50,14 @@ impl Resource for NodePool {
 
     fn judge(&self, settings: &Value, before: &Value, findings: &mut Findings) {
         rules::judge(settings, before, findings);
+    }
+
+    fn fold(&self, inputs: &mut Value, _place: &Place, _defaults: &Value) {
+        let mut config = inputs.get("nodeConfig").clone();
+        if config.get("oauthScopes").is_null() {
+            config.set("oauthScopes", with_scope_sets_expanded(Value::List(vec![GKE_SCOPES.into()])));
+        }
+        inputs.set("nodeConfig", config);
     }
 
     fn trim_import(&self, inputs: &mut Value) {
@@ -134,8 +145,8 @@ impl Resource for NodePool {
         }
     }
 
-    fn replacement_notice(&self, replacement: &Replacement) -> Option<String> {
-        Some(preview::replacement_notice(replacement))
+    fn replacement_notice(&self, replacement: &Replacement) -> Option<Notice> {
+        Some(Notice::warning(preview::replacement_notice(replacement)))
     }
 
     fn predict(&self, projection: Projection) -> Value {

@@ -1,19 +1,17 @@
 //! Tells a preview what a change will do to the nodes.
 
-use std::time::Duration;
-
 use super::calls::PASSES;
 use super::formats::Version;
 use super::groups::nodes;
-use crate::lifecycle::{Error, Projection, Replacement, Update};
+use crate::lifecycle::{Error, PREVIEW_PATIENCE, Projection, Replacement, Update};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
 
-/// A preview is worth more promptly than exactly.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// GKE follows the strategy BLUE_GREEN only for these. For any other change it surges.
+const FOLLOW_STRATEGY: [&str; 2] = ["version", "nodeConfig.imageType"];
 
 pub async fn forecast(update: &mut Update) -> Result<(), Error> {
-    update.run.limit_to(PATIENCE);
+    update.run.limit_to(PREVIEW_PATIENCE);
     let planned = update.projection();
     let touches_nodes = !passes(&planned).is_empty() || is_resized(&planned);
     let trouble = if touches_nodes { update.look().await.err() } else { None };
@@ -36,7 +34,8 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
 /// The outputs, without those that only the update itself will show.
 pub fn predict(projection: Projection) -> Value {
     let is_changed = |name| projection.changed.iter().any(|changed| changed == name);
-    let keeps_groups = passes(&projection).is_empty() || projection.after.at("upgradeSettings.strategy").is("SURGE");
+    let keeps_groups = !passes(&projection).concat().iter().any(|cause| FOLLOW_STRATEGY.contains(cause))
+        || projection.after.at("upgradeSettings.strategy").is("SURGE");
     let mut open = Vec::new();
     if is_changed("nodeLocations") || !keeps_groups {
         open.extend(["instanceGroupUrls", "managedInstanceGroupUrls"]);
@@ -87,13 +86,8 @@ fn lines(projection: &Projection, total: u64) -> Vec<String> {
         count if count == 0 || recreated == 0 => "no node is recreated".to_owned(),
         count => {
             let times = if count == 1 { String::new() } else { format!(" {count} times over") };
-            let verb = if passes == [["nodeConfig.resourceLabels"]] { "may recreate" } else { "recreates" };
-            format!(
-                "{verb} {}{times} for {}, {}",
-                nodes(recreated),
-                passes.concat().join(", "),
-                pace(after.get("upgradeSettings"))
-            )
+            let causes = passes.concat();
+            format!("recreates {}{times} for {}, {}", nodes(recreated), causes.join(", "), pace(after, &causes))
         }
     }];
     lines.extend(match later {
@@ -109,7 +103,10 @@ fn lines(projection: &Projection, total: u64) -> Vec<String> {
     lines
 }
 
-fn pace(settings: &Value) -> String {
+fn pace(pool: &Value, causes: &[&str]) -> String {
+    let settings = pool.get("upgradeSettings");
+    let follows_strategy = causes.iter().filter(|cause| FOLLOW_STRATEGY.contains(cause)).count();
+    let whole_set = "with a whole new set beside the old (BLUE_GREEN)";
     match (
         settings.get("strategy").as_str(),
         settings.get("maxSurge").as_integer(),
@@ -118,7 +115,13 @@ fn pace(settings: &Value) -> String {
         (Some("SURGE"), Some(surge), Some(unavailable)) => {
             format!("{} at a time (maxSurge {surge}, maxUnavailable {unavailable})", surge.saturating_add(unavailable))
         }
-        (Some("BLUE_GREEN"), ..) => "with a whole new set beside the old (BLUE_GREEN)".into(),
+        (Some("BLUE_GREEN"), ..) if follows_strategy == causes.len() => whole_set.into(),
+        (Some("BLUE_GREEN"), ..) if follows_strategy == 0 => {
+            "by a surge upgrade, although the strategy is blue-green".into()
+        }
+        (Some("BLUE_GREEN"), ..) => {
+            format!("{whole_set} for the version or image, and by a surge upgrade for the rest")
+        }
         _ => "as upgradeSettings say".into(),
     }
 }

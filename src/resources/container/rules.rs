@@ -36,7 +36,7 @@ pub fn judge(settings: &Value, before: &Value, findings: &mut Findings) {
     }
     let config = settings.get("nodeConfig");
     if config.get("spot").is_true() && config.get("preemptible").is_true() {
-        findings.refuse("nodeConfig.preemptible", "cannot be true together with spot; remove one of them");
+        findings.doubt("nodeConfig.preemptible", "should not be true together with spot");
     }
     let names = ["type", "sandboxType"].map(|name| config.get("sandboxConfig").get(name).as_str());
     if matches!(names, [Some(one), Some(other)] if !one.eq_ignore_ascii_case(other)) {
@@ -81,10 +81,10 @@ fn judge_upgrades(settings: &Value, findings: &mut Findings) {
     let Some(strategy) = settings.get("strategy").as_str() else { return };
     if strategy == "BLUE_GREEN" {
         for (name, _) in surge.iter().filter(|(_, count)| *count > Some(0)) {
-            findings.refuse(path.key(name), "is for the strategy SURGE; remove it");
+            findings.doubt(path.key(name), "should be set only under the strategy SURGE");
         }
     } else if says_something(settings.get("blueGreenSettings")) {
-        findings.refuse(path.key("blueGreenSettings"), "needs the strategy BLUE_GREEN");
+        findings.doubt(path.key("blueGreenSettings"), "should be set only under the strategy BLUE_GREEN");
     }
     // To GKE a zero is the same as nothing, so it would put its default in place of these.
     if strategy == "SURGE"

@@ -47,6 +47,8 @@ pub fn settings() -> Table {
         Property::new("maxPodsPerNode", Type::COUNT, "How many pods a node may run.")
             .at("maxPodsConstraint.maxPodsPerNode")
             .form(Form::Int64)
+            .none_if_zero()
+            .chosen_by_google()
             .replaces(),
         Property::new("management", Type::Object(management()), "What GKE does to the nodes unasked."),
         Property::new("upgradeSettings", Type::Object(upgrade_settings()), "How GKE goes about recreating the nodes."),

@@ -38,7 +38,8 @@ pub fn calls(group: &Address, patch: JsonMap<String, Json>, desired: &Value) -> 
 pub fn ordered_patches(patch: JsonMap<String, Json>, desired: &Value, changes_versions: bool) -> [Json; 2] {
     let (mut first, mut patch) = (json!({}), Json::Object(patch));
     resend_machine_types(&mut patch, desired);
-    if patch["updatePolicy"]["instanceRedistributionType"] == "NONE" && !patch["statefulPolicy"].is_null() {
+    let needs_it_off = !patch["statefulPolicy"].is_null() || !patch["distributionPolicy"]["targetShape"].is_null();
+    if patch["updatePolicy"]["instanceRedistributionType"] == "NONE" && needs_it_off {
         transfer(&mut patch, &mut first, &["updatePolicy", "instanceRedistributionType"]);
     }
     let disks = patch["statefulPolicy"]["preservedState"]["disks"].as_object().cloned().unwrap_or_default();

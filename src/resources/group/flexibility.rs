@@ -17,7 +17,7 @@ pub fn row() -> Property {
         Property::new("minCpuPlatform", Type::Text, "The oldest CPU platform to accept, in place of the template's."),
         Property::new(
             "disks",
-            Type::list_of(disk::table()),
+            Type::list_of(disk::table().into_iter().map(without_zeros).collect()),
             "The disks for these machine types, in place of the template's.",
         ),
     ];
@@ -26,4 +26,8 @@ pub fn row() -> Property {
             .form(Form::Keyed("name"));
     let description = "Lets the group use other machine types than the template's, as capacity allows.";
     Property::new("instanceFlexibilityPolicy", Type::Object(vec![selections]), description)
+}
+
+fn without_zeros(row: Property) -> Property {
+    if matches!(row.kind, Type::Integer(_)) { row.none_if_zero() } else { row }
 }

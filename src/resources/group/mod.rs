@@ -1,13 +1,16 @@
 //! `InstanceGroupManager` and `RegionInstanceGroupManager`, which share their rows and code.
 
 mod calls;
+mod creation_mark;
 mod flexibility;
+mod healing_check;
 mod lists;
 mod managed_instances;
 mod preview;
 mod release;
 mod rules;
 mod steering;
+mod successor;
 mod table;
 mod update_policy;
 mod versions;
@@ -17,12 +20,12 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, ready};
 use serde_json::{Map as JsonMap, Value as Json};
 
-use crate::fleet::{Settings, replacement_notice};
-use crate::google::Reach;
-use crate::lifecycle::{Call, Definition, Error, Replacement, Resource, Run, Steered, Update};
+use crate::fleet::Settings;
+use crate::google::{Reach, Request};
+use crate::lifecycle::{Call, Context, Definition, Error, Resource, Run, Steered, Update};
 use crate::property::{Findings, Place, Sides};
 use crate::value::{Path, Value};
 
@@ -100,8 +103,23 @@ impl Resource for Group {
         Ok(calls::calls(run.address(), patch, desired))
     }
 
-    fn replacement_notice(&self, replacement: &Replacement) -> Option<String> {
-        Some(replacement_notice(Settings(replacement.outputs), &replacement.properties(), replacement.keeps_id))
+    fn forecast_create<'a>(&'a self, context: &'a Context, wanted: &'a mut Value) -> BoxFuture<'a, ()> {
+        successor::forecast(context, wanted).boxed()
+    }
+
+    fn create<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
+        successor::create(run).boxed()
+    }
+
+    fn insertion<'a>(&'a self, run: &'a Run, mut body: Json) -> BoxFuture<'a, Result<Request, Error>> {
+        if run.has_generated_name {
+            creation_mark::add(run, &mut body);
+        }
+        ready(Ok(Request::insert(run.address(), body))).boxed()
+    }
+
+    fn delete<'a>(&'a self, run: &'a mut Run, settings: Value) -> BoxFuture<'a, Result<(), Error>> {
+        successor::delete(run, settings).boxed()
     }
 
     fn forecast<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
@@ -133,6 +151,9 @@ impl Resource for Group {
     fn settle<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
         async {
             release::conclude(run)?;
+            if !run.is_new {
+                creation_mark::remove(run).await?;
+            }
             waiting::wait_for_instances(run).await
         }
         .boxed()

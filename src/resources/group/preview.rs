@@ -1,7 +1,6 @@
 //! Tells a preview what a change will do to the VMs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde_json::Value as Json;
@@ -10,23 +9,21 @@ use super::lists::{list_vms, status_of, template_numbered};
 use super::release::{Staged, changes_shared_script, staged};
 use crate::fleet::{GroupStatus, Settings, Situation, Vm};
 use crate::google::{Address, Api};
-use crate::lifecycle::{Error, Update};
+use crate::lifecycle::{Error, PREVIEW_PATIENCE, Update};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
-
-/// A preview is worth more promptly than exactly.
-const PATIENCE: Duration = Duration::from_secs(4);
 
 /// Changes to these alone can be judged without knowing the VMs.
 const HARMLESS: [&str; 5] =
     ["deletionPolicy", "description", "listManagedInstancesResults", "namedPorts", "progressDeadlineSec"];
 
 pub async fn forecast(update: &mut Update) -> Result<(), Error> {
-    update.run.limit_to(PATIENCE);
+    update.run.limit_to(PREVIEW_PATIENCE);
     // A killed run may have left a release open, which any update takes up.
     let may_have_release = update.is_resumed() || !update.run.saved_outputs().get("rolloutStatus").is_null();
-    let is_harmless =
-        !may_have_release && update.projection().changed.iter().all(|name| HARMLESS.contains(&name.as_str()));
+    let is_harmless = !may_have_release
+        && !update.asks_for_steered()
+        && update.projection().changed.iter().all(|name| HARMLESS.contains(&name.as_str()));
     let (live, trouble) = match is_harmless {
         true => (None, None),
         false => look(update).await.map_or_else(|error| (None, Some(error)), |live| (Some(live), None)),
@@ -68,9 +65,11 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     let mut forecast = situation.forecast();
     if let Some(Staged { lines, warnings, goes_back, .. }) = &staged {
         forecast.warnings.retain(|_| !goes_back);
+        forecast.hint.take_if(|_| *goes_back);
         forecast.lines.extend_from_slice(lines);
         forecast.warnings.extend_from_slice(warnings);
     }
+    forecast.lines.extend(forecast.hint.take());
     forecast.lines.extend(
         trouble.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
     );

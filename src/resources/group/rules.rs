@@ -76,16 +76,19 @@ impl<'a> Rules<'a> {
         let policy = self.group.get("updatePolicy");
         let is_zero = |(fixed, _): (&str, &str)| policy.get(fixed).as_integer() == Some(0);
         let recreates = policy.get("replacementMethod").is("RECREATE");
+        let restarts = policy.get("minimalAction").is("RESTART");
         let zones = self.zone_count();
         if is_zero(UNAVAILABLE) {
             let reasons = [
                 (recreates, "replacementMethod is RECREATE"),
-                (policy.get("minimalAction").is("RESTART"), "minimalAction is RESTART"),
+                (restarts && policy.get("type").is("PROACTIVE"), "minimalAction is RESTART"),
                 (is_zero(SURGE), "the surge is 0, or no VM could ever be updated"),
             ];
             if let Some((_, reason)) = reasons.iter().find(|(applies, _)| *applies) {
                 let least = zones.unwrap_or(1);
                 self.findings.refuse(policy_path(UNAVAILABLE.0), format!("must be at least {least} when {reason}"));
+            } else if restarts {
+                self.findings.doubt(policy_path(UNAVAILABLE.0), "should be above 0 when minimalAction is RESTART");
             }
         }
         for limit in [SURGE.0, SURGE.1].into_iter().filter(|limit| recreates && is_positive(policy.get(limit))) {
@@ -114,7 +117,7 @@ impl<'a> Rules<'a> {
                 // A release sends counts in place of percentages, and must be able to go on or go back.
                 let has_open_release =
                     self.before.at("rolloutStatus.phase").as_str().is_some_and(|phase| phase != "COMPLETE");
-                match self.is_regional {
+                match self.is_regional && path.root() == "updatePolicy" {
                     true if has_open_release => {}
                     true => self.findings.refuse(path, format!("needs {advice}")),
                     false => self.findings.warn(path, format!("is documented only for {advice} if Google refuses it")),

@@ -10,14 +10,13 @@ pub async fn steered(run: &Run) -> Result<Steered, Error> {
     // Growing is harmless. When a group shrinks, Google chooses the VMs, and may take one that was asked for by name.
     let would_shrink =
         run.asked("targetSize").as_integer().is_some_and(|size| Some(size) < group["targetSize"].as_i64());
-    let (controller, found) = match autoscaler_of(group) {
-        Some(name) => (format!("autoscaler {name}"), is_active(api, &address.sibling("autoscalers", name)).await),
-        None if would_shrink => {
-            ("a per-instance config or resize request".into(), has_added_vms(api, address, group).await)
-        }
-        None => return Ok(Steered::new()),
+    let controller = match autoscaler_of(group) {
+        Some(_) => active_autoscaler(api, address, group).await?,
+        None if would_shrink => unless_forbidden(has_added_vms(api, address, group).await)?
+            .then(|| "a per-instance config or resize request".into()),
+        None => None,
     };
-    Ok(unless_forbidden(found)?.then(|| ("targetSize".into(), controller)).into_iter().collect())
+    Ok(controller.map(|controller| ("targetSize".into(), controller)).into_iter().collect())
 }
 
 /// What, outside the group's settings, keeps a release from adding VMs and deleting old ones.
@@ -31,6 +30,17 @@ pub async fn surge_obstacle(run: &Run) -> Result<Option<&'static str>, Error> {
         None => ("per-instance configs or resize requests", has_added_vms(api, address, group).await),
     };
     Ok(unless_forbidden(found)?.then_some(obstacle))
+}
+
+/// Such as `autoscaler web`.
+pub async fn active_autoscaler(api: &Api, address: &Address, group: &Json) -> Result<Option<String>, google::Error> {
+    let Some(name) = autoscaler_of(group) else { return Ok(None) };
+    let is_active = unless_forbidden(is_active(api, &address.sibling("autoscalers", name)).await)?;
+    Ok(is_active.then(|| format!("autoscaler {name}")))
+}
+
+pub fn configs_of(group: &Address) -> Request {
+    Request::post(group, "listPerInstanceConfigs")
 }
 
 fn autoscaler_of(group: &Json) -> Option<&str> {
@@ -48,7 +58,7 @@ async fn is_active(api: &Api, autoscaler: &Address) -> Result<bool, google::Erro
 
 /// The group's status cannot tell: a config that only names its VM does not make the group stateful.
 async fn has_added_vms(api: &Api, address: &Address, group: &Json) -> Result<bool, google::Error> {
-    if !api.list::<Json>(&Request::post(address, "listPerInstanceConfigs")).await?.is_empty() {
+    if !api.list::<Json>(&configs_of(address)).await?.is_empty() {
         return Ok(true);
     }
     // Only a group that repairs nothing takes resize requests.

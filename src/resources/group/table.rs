@@ -1,5 +1,6 @@
 //! The properties of a group.
 
+use super::healing_check::HealingCheck;
 use super::{flexibility, release, update_policy, versions};
 use crate::google::{Link, Reach, SelfLink};
 use crate::lifecycle::{NAME, ZONE, deletion_policy_row, identity_rows};
@@ -11,7 +12,6 @@ static BASE_NAME: Shaped = Shaped::new(
     r"[a-z](([-a-z0-9]{0,57})|([-a-z0-9]{0,51}-#{1,10}(\[[0-9]{1,10}\])?))",
     "up to 58 lower-case letters, digits and hyphens that start with a letter, such as web, web-### or web-###[100]",
 );
-static HEALTH_CHECK: Link = Link { collection: "healthChecks", reaches: &[Reach::Global, Reach::Regional] };
 static TARGET_POOL: Link = Link { collection: "targetPools", reaches: &[Reach::Regional] };
 static RESOURCE_POLICY: Link = Link { collection: "resourcePolicies", reaches: &[Reach::Regional] };
 
@@ -43,7 +43,7 @@ pub fn table(reach: Reach) -> Table {
 
 fn vms(reach: Reach) -> Table {
     let healing = vec![
-        Property::new("healthCheck", Type::Formatted(&HEALTH_CHECK), "The health check that each VM must pass.")
+        Property::new("healthCheck", Type::Formatted(&HealingCheck), "The health check that each VM must pass.")
             .required(),
         Property::new(
             "initialDelaySec",

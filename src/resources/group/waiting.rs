@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::lists::{list_errors, list_vms, status_of};
 use super::release;
-use crate::fleet::{Advance, Census, Goal, GroupStatus, Settings, Troubles, Vm};
+use crate::fleet::{Advance, Census, Goal, GroupStatus, Pool, Recoveries, Settings, Troubles, Vm};
 use crate::google::{Api, Member, pages_for};
 use crate::lifecycle::{Error, Run};
 use crate::runtime::{Interrupt, Progress, Repeat, explain, span, wait};
@@ -29,8 +29,18 @@ pub async fn wait_for_instances(run: &mut Run) -> Result<(), Error> {
     if !run.wanted.get("waitForInstances").is_true() {
         return Ok(());
     }
+    let goal = if run.wanted.get("waitForInstancesStatus").is("UPDATED") { Goal::Updated } else { Goal::Stable };
+    wait_for(run, goal).await
+}
+
+/// A group is also stable while a VM that has failed its check waits for its repair.
+pub async fn wait_until_serving(run: &mut Run) -> Result<(), Error> {
+    wait_for(run, Goal::Serving).await
+}
+
+async fn wait_for(run: &mut Run, goal: Goal) -> Result<(), Error> {
     let api = run.api().clone();
-    let mut watch = Watch::new(run);
+    let mut watch = Watch::new(run, goal);
     let Err(cause) = wait(&api.task, api.pace(), &mut watch).await else {
         // The resource's row keeps its last status, which would go on saying that VMs are being created.
         if watch.status != GroupStatus::default() {
@@ -67,12 +77,13 @@ struct Watch<'a> {
     troubles: Troubles,
     warned_of: BTreeSet<String>,
     advance: Advance,
+    recoveries: Recoveries,
 }
 
 impl<'a> Watch<'a> {
-    fn new(run: &'a mut Run) -> Self {
+    fn new(run: &'a mut Run, goal: Goal) -> Self {
         Self {
-            goal: if run.wanted.get("waitForInstancesStatus").is("UPDATED") { Goal::Updated } else { Goal::Stable },
+            goal,
             versions: run.outputs().get("versions").clone(),
             since: run.first_change,
             member: run.api().join_crowd(run.address()),
@@ -89,6 +100,7 @@ impl<'a> Watch<'a> {
             troubles: Troubles::default(),
             warned_of: BTreeSet::new(),
             advance: Advance::default(),
+            recoveries: Recoveries::default(),
         }
     }
 
@@ -117,6 +129,15 @@ impl<'a> Watch<'a> {
             self.read = Instant::now();
         }
         Ok((status_of(self.run.object())?, true))
+    }
+
+    async fn serves_if_it_must(&mut self, settings: Settings<'_>) -> Result<bool, Error> {
+        if self.goal != Goal::Serving {
+            return Ok(true);
+        }
+        self.vms_listed = Some(Instant::now());
+        let vms = self.vms.insert(list_vms(self.run.api(), self.run.address()).await?);
+        Ok(Some(vms.iter().filter(|vm| vm.is_serving()).count()) >= settings.size(Pool::Running))
     }
 
     /// A crowd's lists can be minutes old, which is too old to fail on or to explain a failure with.
@@ -170,6 +191,7 @@ impl<'a> Watch<'a> {
         } else if self.is_due(self.errors_listed, ERRORS_EVERY) {
             self.list_errors(api, settings).await;
         }
+        self.troubles.set_those_of_group(self.status.bulk_errors());
         for (key, line) in self.troubles.lines() {
             if self.warned_of.insert(key.to_owned()) && !self.troubles.are_incurable() {
                 api.task.reporter.warn(&line);
@@ -179,7 +201,9 @@ impl<'a> Watch<'a> {
 
     /// The `progressDeadlineSec`, if nothing has advanced for that long.
     fn missed_deadline(&mut self, settings: Settings) -> Option<Duration> {
-        let stagnant = self.advance.stagnant_for(self.census(settings).score(), self.began.elapsed());
+        let recovered = self.recoveries.count(self.vms.as_deref().unwrap_or_default());
+        let score = self.census(settings).score() + recovered as i64;
+        let stagnant = self.advance.stagnant_for(score, self.began.elapsed());
         let deadline = settings.progress_deadline();
         (settings.has_progress_deadline() && stagnant >= deadline).then_some(deadline)
     }
@@ -194,7 +218,7 @@ impl Repeat for Watch<'_> {
         let outputs = self.run.outputs();
         let settings = Settings(&outputs);
         release::check_left_alone(self.run, &self.versions)?;
-        if is_own_read && status.is_ready(self.goal, settings) {
+        if is_own_read && status.is_ready(self.goal, settings) && self.serves_if_it_must(settings).await? {
             return Ok(Progress::Done(()));
         }
         if status != self.status {
@@ -215,7 +239,7 @@ impl Repeat for Watch<'_> {
             let problem = format!("nothing has advanced for {}, its progressDeadlineSec ({summary})", span(deadline));
             return Err(Error::Unready(problem));
         }
-        let line = [summary].into_iter().chain(self.troubles.headline()).collect::<Vec<_>>().join("; ");
+        let line = self.troubles.headline().into_iter().chain([summary]).collect::<Vec<_>>().join("; ");
         Ok(Progress::Resting(line, self.requests))
     }
 }

@@ -12,7 +12,25 @@ const FORGOTTEN: [&str; 3] = ["sourceImageEncryptionKey", "sourceSnapshot", "sou
 
 pub fn table() -> Table {
     let pool = Property::new("storagePool", Type::Formatted(&Reference), "The storage pool to make the new disk in.");
-    disk::table().into_iter().map(in_template).chain([pool.at("initializeParams.storagePool")]).collect()
+    disk::table()
+        .into_iter()
+        .map(in_template)
+        .map(mark_googles_choices)
+        .chain([pool.at("initializeParams.storagePool")])
+        .collect()
+}
+
+fn mark_googles_choices(row: Property) -> Property {
+    let chosen = [
+        "architecture",
+        "deviceName",
+        "diskSizeGb",
+        "diskType",
+        "interface",
+        "provisionedIops",
+        "provisionedThroughput",
+    ];
+    if chosen.contains(&row.name.as_str()) { row.chosen_by_google() } else { row }
 }
 
 /// How a template's row differs from an instance selection's.
@@ -47,11 +65,15 @@ pub fn unfold(decoded: &mut Value, applied: &Value) {
     if disks.len() != applied.len() {
         return;
     }
+    let names = device_names(applied);
     for (index, given) in applied.iter().enumerate() {
-        // A disk that says less would fit the one that a later disk asks for by name.
-        let is_claimed = |disk: &Value| applied[index + 1..].iter().any(|later| has_name_of(disk, later));
-        let fits = |disk: &Value| has_name_of(disk, given) || (!is_claimed(disk) && is_of_kind(disk, given));
-        if let Some(offset) = disks[index..].iter().position(fits) {
+        let has_name = |disk: &Value, index: usize| names[index].iter().any(|name| disk.get("deviceName").is(name));
+        // A disk that says less would fit the one that a later disk asks for.
+        let is_claimed = |disk: &Value| (index + 1..applied.len()).any(|later| has_name(disk, later));
+        let rest = &disks[index..];
+        let found = (rest.iter().position(|disk| has_name(disk, index)))
+            .or_else(|| rest.iter().position(|disk| !is_claimed(disk) && is_of_kind(disk, given)));
+        if let Some(offset) = found {
             disks[index..=index + offset].rotate_right(1);
         }
         let disk = &mut disks[index];
@@ -59,14 +81,26 @@ pub fn unfold(decoded: &mut Value, applied: &Value) {
     }
 }
 
-fn has_name_of(disk: &Value, given: &Value) -> bool {
-    given.get("deviceName").is_set() && given.get("deviceName") == disk.get("deviceName")
+/// For each disk its own device name, or else those that Google may give it.
+fn device_names(disks: &[Value]) -> Vec<Vec<String>> {
+    let names = |(index, disk): (usize, &Value)| {
+        if let Some(own) = disk.get("deviceName").as_str() {
+            return vec![own.to_owned()];
+        }
+        let earlier_ssds = disks[..index].iter().filter(|earlier| is_scratch(earlier)).count();
+        let as_ssd = is_scratch(disk).then(|| format!("local-ssd-{earlier_ssds}"));
+        [format!("persistent-disk-{index}")].into_iter().chain(as_ssd).collect()
+    };
+    disks.iter().enumerate().map(names).collect()
+}
+
+pub fn is_scratch(disk: &Value) -> bool {
+    disk.get("type").is("SCRATCH")
 }
 
 fn is_of_kind(disk: &Value, given: &Value) -> bool {
     let agrees = |key: &&str| given.get(key).is_null() || given.get(key) == disk.get(key);
-    given.get("type").is("SCRATCH") == disk.get("type").is("SCRATCH")
-        && ["deviceName", "diskName", "diskSizeGb", "interface"].iter().all(agrees)
+    is_scratch(given) == is_scratch(disk) && ["deviceName", "diskName", "diskSizeGb", "interface"].iter().all(agrees)
 }
 
 #[cfg(test)]

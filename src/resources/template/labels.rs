@@ -58,7 +58,7 @@ pub fn unfold(decoded: &mut Value, applied: &Value, previous: &Value) {
 
 /// Compares what a new template would get with what the old one has, whichever of program and provider gives a label.
 pub fn align(views: &mut Views, defaults: &Value) {
-    let Views { wanted, applied, seen } = views;
+    let Views { wanted, applied, seen, .. } = views;
     add_defaults(wanted, defaults);
     if seen.get("effectiveLabels").is_null() && seen.get("selfLink").is_null() {
         // Its creation was never confirmed, so state has only what the program asked for.

@@ -1,5 +1,6 @@
 //! `InstanceTemplate` and `RegionInstanceTemplate`. Google cannot update one, so every change replaces it.
 
+mod compatibility;
 mod disks;
 pub(super) mod formats;
 mod implied;
@@ -20,7 +21,7 @@ use serde_json::{Map as JsonMap, Value as Json};
 
 use super::group::check_not_last_good;
 use crate::google::{Reach, Request};
-use crate::lifecycle::{Call, Definition, Error, Lookup, Replacement, Resource, Run, Step, Views, search_rows};
+use crate::lifecycle::{Call, Definition, Error, Lookup, Notice, Replacement, Resource, Run, Step, Views, search_rows};
 use crate::property::{Findings, Place, Property, Type, importable};
 use crate::value::Value;
 
@@ -83,8 +84,12 @@ impl Resource for Template {
         &self.0
     }
 
-    fn judge(&self, template: &Value, _before: &Value, findings: &mut Findings) {
+    fn judge(&self, template: &Value, before: &Value, findings: &mut Findings) {
         rules::judge(template, findings);
+        // One that exists has got past Google.
+        if before.is_null() {
+            compatibility::judge(template, findings);
+        }
     }
 
     fn also_placed_by(&self, inputs: &Value) -> Option<&'static str> {
@@ -96,7 +101,6 @@ impl Resource for Template {
         network::expand_subnetworks(inputs, place, &region);
         labels::add_defaults(inputs, defaults);
         startup_script::move_into_metadata(inputs);
-        drop_unwanted_accelerators(inputs);
         implied::add(inputs, implied::by_us);
     }
 
@@ -116,8 +120,14 @@ impl Resource for Template {
         network::align(views, place);
         labels::align(views, defaults);
         startup_script::align(views);
-        drop_unwanted_accelerators(&mut views.wanted);
-        drop_unwanted_accelerators(&mut views.applied);
+        if views.is_imported {
+            disks::unfold(&mut views.seen, &views.wanted);
+            implied::forget_other_name_of_spot(&mut views.applied, &views.wanted);
+        }
+        // Version 0.1.0 sent a first disk's `boot: false` as it was.
+        if views.seen.get("disks").item(0).get("boot").is_true() {
+            implied::add(&mut views.wanted, implied::boot_disk);
+        }
         if views.seen.get("serviceAccount").is_null() {
             implied::add(&mut views.wanted, implied::service_account);
         }
@@ -156,16 +166,8 @@ impl Resource for Template {
         .boxed()
     }
 
-    fn replacement_notice(&self, replacement: &Replacement) -> Option<String> {
+    fn replacement_notice(&self, replacement: &Replacement) -> Option<Notice> {
         Some(notice::replacement_notice(replacement))
-    }
-}
-
-/// A count of zero is how a program switches an accelerator off.
-fn drop_unwanted_accelerators(template: &mut Value) {
-    if let Value::List(accelerators) = template.get("guestAccelerators") {
-        let kept = accelerators.iter().filter(|one| one.get("count").as_integer() != Some(0));
-        template.set("guestAccelerators", kept.cloned().collect::<Value>().unless_empty());
     }
 }
 

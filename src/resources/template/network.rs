@@ -1,5 +1,6 @@
 //! A template's network interfaces, and subnetworks that are given by name alone.
 
+use super::formats::Ipv6Address;
 use super::items_mut;
 use crate::google::{Address, Link, Reach, Reference, is_safe_segment, last_segment};
 use crate::lifecycle::{PROJECT, Views};
@@ -18,7 +19,7 @@ pub fn table() -> Table {
             text("ipCidrRange", "Its size as a netmask, such as `/24`.").required(),
             text("subnetworkRangeName", "The subnetwork's secondary range to take it from, in place of the primary."),
         ];
-        Property::new(name, Type::list_of(range), description)
+        Property::new(name, Type::set(Type::Object(range)), description)
     };
     let cards = Type::Choice(&["GVNIC", "VIRTIO_NET", "IDPF", "IRDMA", "MRDMA"]);
     let stacks = Type::Choice(&["IPV4_ONLY", "IPV4_IPV6", "IPV6_ONLY"]);
@@ -39,7 +40,7 @@ pub fn table() -> Table {
         text("networkIp", "A fixed internal IPv4 address.").at("networkIP"),
         Property::new("nicType", cards, "The kind of virtual card."),
         count("queueCount", "How many receive and transmit queues it has."),
-        Property::new("stackType", stacks, "The IP versions that it speaks.").default("IPV4_ONLY"),
+        Property::new("stackType", stacks, "The IP versions that it speaks.").default("IPV4_ONLY").chosen_by_google(),
         Property::new("igmpQuery", igmp, "Whether it is sent multicast membership queries.")
             .default("IGMP_QUERY_DISABLED"),
         Property::new("enableVpcScopedDns", Type::Bool, "Whether it resolves names in its attachment's network.")
@@ -52,8 +53,9 @@ pub fn table() -> Table {
             "An element, even an empty one, gives an external address.",
         ),
         ranges("aliasIpRanges", "More IPv4 ranges to route to it."),
-        text("ipv6Address", "A fixed internal IPv6 address."),
-        count("internalIpv6PrefixLength", "The length of that address's prefix."),
+        Property::new("ipv6Address", Type::Formatted(&Ipv6Address), "A fixed internal IPv6 address.")
+            .chosen_by_google(),
+        count("internalIpv6PrefixLength", "The length of that address's prefix.").chosen_by_google(),
         text("ipv6AccessType", "Whether its IPv6 addresses are `INTERNAL` or `EXTERNAL`.").output(),
         Property::new("ipv6AccessConfigs", Type::list_of(ipv6_access()), "An element gives an external IPv6 range."),
         ranges("aliasIpv6Ranges", "More IPv6 ranges to route to it."),
@@ -72,7 +74,7 @@ fn reverse_name() -> Property {
 fn ipv4_access() -> Table {
     vec![
         Property::new("natIp", Type::Text, "A reserved address to use.").at("natIP"),
-        tier().computed(),
+        tier().computed().chosen_by_google(),
         reverse_name(),
     ]
 }
@@ -163,10 +165,10 @@ pub fn align(views: &mut Views, place: &Place) {
     if place.region.is_none() && !region.is_unknown() {
         views.wanted.set("region", Value::Null);
     }
-    for interface in items_mut(&mut views.applied, INTERFACES) {
+    for (index, interface) in items_mut(&mut views.applied, INTERFACES).iter_mut().enumerate() {
         let is_default =
             interface.get("network").as_str().is_some_and(|text| NETWORK.same("default", text, None, place));
-        if is_default || interface.get("subnetwork").is_set() {
+        if is_default || views.seen.get(INTERFACES).item(index).get("subnetwork").is_set() {
             interface.set("network", Value::Null);
         }
     }

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::startup_script;
 use crate::fleet::{Action, TemplateChange};
-use crate::lifecycle::Replacement;
+use crate::lifecycle::{Notice, Replacement};
 use crate::value::Value;
 
 const MOST_CAUSES: usize = 5;
@@ -15,7 +15,7 @@ const OF_THE_TEMPLATE: [&str; 5] = ["description", "name", "namePrefix", "projec
 const FIXED_NAME: &str = "This cannot work while a group uses the template: the new one needs the name, and Google \
     deletes the old one only after the group has moved to the new. Set namePrefix in place of name";
 
-pub fn replacement_notice(replacement: &Replacement) -> String {
+pub fn replacement_notice(replacement: &Replacement) -> Notice {
     let Replacement { before, after, causes, keeps_id, .. } = replacement;
     let mut named: Vec<_> = causes.iter().take(MOST_CAUSES).map(ToString::to_string).collect();
     named.extend((causes.len() > MOST_CAUSES).then(|| format!("{} more", causes.len() - MOST_CAUSES)));
@@ -41,7 +41,8 @@ pub fn replacement_notice(replacement: &Replacement) -> String {
         lines.push("Google does not move an existing group to another network or subnetwork".into());
     }
     lines.extend(keeps_id.then(|| FIXED_NAME.into()));
-    lines.join("\n")
+    // Every release replaces a template, so only an obstacle needs attention.
+    if lines.len() == 1 { Notice::info(lines.concat()) } else { Notice::warning(lines.join("\n")) }
 }
 
 /// Those `properties`, under the names that the API has for the ones that need less than a new VM.

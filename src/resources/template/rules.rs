@@ -1,9 +1,9 @@
 //! Rules across a template's properties.
 
-use super::formats::OAuthScope;
+use super::formats::is_known_scope;
 use super::startup_script;
 use crate::google::Address;
-use crate::property::{Findings, Format, Place, Shaped};
+use crate::property::{Findings, Format, Shaped};
 use crate::value::{Path, Value};
 
 const LARGEST_ENTRY: usize = 256 << 10;
@@ -31,14 +31,14 @@ pub fn judge(template: &Value, findings: &mut Findings) {
         findings.refuse("reservationAffinity.specificReservation", "is required with this type: give a key and values");
     }
     for (path, scope) in elements(template, "serviceAccount.scopes") {
-        if scope.as_str().is_some_and(|scope| !OAuthScope.stored(scope, &Place::anywhere()).starts_with("https://")) {
+        if !is_known_scope(scope) {
             findings
                 .warn(path, "is neither a URL nor a known short name such as cloud-platform; VMs may fail to start");
         }
     }
 }
 
-fn elements<'a>(template: &'a Value, list: &'a str) -> impl Iterator<Item = (Path, &'a Value)> {
+pub fn elements<'a>(template: &'a Value, list: &'a str) -> impl Iterator<Item = (Path, &'a Value)> {
     template.at(list).items().iter().enumerate().map(move |(index, item)| (Path::from(list).index(index), item))
 }
 
@@ -140,7 +140,8 @@ fn scheduling(scheduling: &Value, findings: &mut Findings) {
             findings.refuse("scheduling.onHostMaintenance", "must be TERMINATE for a preemptible VM");
         }
     }
-    let needs_action = scheduling.get("maxRunDuration").is_set() && scheduling.get("provisioningModel").is("STANDARD");
+    let is_standard = scheduling.get("provisioningModel").or(&"STANDARD".into()).is("STANDARD");
+    let needs_action = scheduling.get("maxRunDuration").is_set() && is_standard;
     if needs_action && scheduling.get("instanceTerminationAction").is_null() {
         findings.refuse("scheduling.instanceTerminationAction", "is required with maxRunDuration: STOP or DELETE");
     }

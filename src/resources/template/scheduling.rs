@@ -31,8 +31,11 @@ pub fn table() -> Table {
         .computed(),
         flag("preemptible", "Whether Google may end a VM at any time, for a lower price."),
         Property::new("automaticRestart", Type::Bool, "Whether a VM starts again after a failure of its host.")
-            .computed(),
-        choice("onHostMaintenance", &["MIGRATE", "TERMINATE"], "What maintenance of its host does to a VM.").computed(),
+            .computed()
+            .chosen_by_google(),
+        choice("onHostMaintenance", &["MIGRATE", "TERMINATE"], "What maintenance of its host does to a VM.")
+            .computed()
+            .chosen_by_google(),
         choice("maintenanceInterval", &["AS_NEEDED", "PERIODIC", "RECURRENT"], "How maintenance is timed."),
         count("hostErrorTimeoutSeconds", "How long a host may be silent before it counts as failed: 90 to 330."),
         Property::new(
@@ -47,7 +50,9 @@ pub fn table() -> Table {
         count("minNodeCpus", "The fewest CPUs that a VM takes on an overcommitted node."),
         span("maxRunDuration", "How long a VM may run."),
         Property::new("terminationTime", Type::Formatted(&Instant), "When a VM's run ends."),
-        choice("instanceTerminationAction", &["STOP", "DELETE"], "What preemption or the end of its run does to a VM."),
+        choice("instanceTerminationAction", &["STOP", "DELETE"], "What preemption or the end of its run does to a VM.")
+            .none_if_unspecified()
+            .chosen_by_google(),
         Property::new("onInstanceStopAction", Type::Object(on_stop), "What happens when that action is `STOP`."),
         span("preemptionNoticeDuration", "How long before preemption a Spot VM is told."),
         Property::new(

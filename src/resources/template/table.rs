@@ -1,11 +1,11 @@
 //! The rows of both kinds of template.
 
-use super::formats::{LastName, OAuthScope};
+use super::formats::{LastName, OAuthScope, is_automatic, with_scope_sets_expanded};
 use super::{disks, labels, network, scheduling};
 use crate::google::{Link, Reach};
 use crate::lifecycle::{NAME, REGION, deletion_policy_row, identity_rows, name_prefix_row};
 use crate::property::{Form, Property, Table, Type};
-use crate::resources::self_link_row;
+use crate::resources::{accelerator, self_link_row};
 use crate::value::Value;
 
 const TEMPLATE: Link = Link { collection: "instanceTemplates", reaches: &[Reach::Global, Reach::Regional] };
@@ -33,19 +33,16 @@ fn flag(name: &'static str, description: &'static str) -> Property {
 }
 
 fn machine() -> Table {
-    let accelerator = vec![
-        Property::new("type", Type::Formatted(&LastName), "Its model, such as `nvidia-l4`.")
-            .at("acceleratorType")
-            .required(),
-        Property::new("count", Type::COUNT, "How many each VM gets; 0 for none.").at("acceleratorCount").required(),
-    ];
+    let count = Property::new("count", Type::COUNT, "How many each VM gets; 0 for none.").at("acceleratorCount");
     let tier = Property::new("totalEgressBandwidthTier", Type::Choice(&["DEFAULT", "TIER_1"]), "The bandwidth tier.");
     vec![
         Property::new("machineType", Type::Formatted(&LastName), "The machine type, such as `e2-small`.")
             .at("properties.machineType")
             .required(),
         Property::new("minCpuPlatform", Type::Text, "The oldest CPU platform to accept, such as `Intel Ice Lake`.")
-            .at("properties.minCpuPlatform"),
+            .at("properties.minCpuPlatform")
+            .none_if(is_automatic)
+            .chosen_by_google(),
         Property::new("disks", Type::list_of(disks::table()), "Each VM's disks, the boot disk first.")
             .at("properties.disks")
             .required(),
@@ -59,8 +56,7 @@ fn machine() -> Table {
         .at("properties.networkPerformanceConfig"),
         flag("canIpForward", "Whether a VM may route packets of other addresses.").at("properties.canIpForward"),
         flag("enableDisplay", "Whether a VM gets a virtual screen.").at("properties.displayDevice.enableDisplay"),
-        Property::new("guestAccelerators", Type::list_of(accelerator), "GPUs to attach.")
-            .at("properties.guestAccelerators"),
+        accelerator::row(vec![count.required()], "GPUs to attach.").at("properties.guestAccelerators"),
         Property::new("advancedMachineFeatures", Type::Object(features()), "Settings of the CPU and the firmware.")
             .at("properties.advancedMachineFeatures"),
         Property::new("scheduling", Type::Object(scheduling::table()), "Where a VM runs, and what may interrupt it.")
@@ -150,7 +146,8 @@ fn security() -> Table {
             "What its tokens allow, as URLs or short names such as `cloud-platform`.",
         )
         .required()
-        .default(Value::List(Vec::new())),
+        .default(Value::List(Vec::new()))
+        .rewritten(with_scope_sets_expanded),
     ];
     let shield = |name, default: bool, description| Property::new(name, Type::Bool, description).sent_default(default);
     let shielding = vec![
@@ -161,7 +158,8 @@ fn security() -> Table {
     let technologies = Type::Choice(&["SEV", "SEV_SNP", "TDX", "CCA", "BMSAI"]);
     let confidential = vec![
         flag("enableConfidentialCompute", "Whether memory is encrypted, with `SEV` unless a type is given."),
-        Property::new("confidentialInstanceType", technologies, "The technology that protects it."),
+        Property::new("confidentialInstanceType", technologies, "The technology that protects it.")
+            .none_if_unspecified(),
     ];
     let identity = vec![
         Property::new("identity", Type::Text, "The managed workload identity that a VM has."),
@@ -174,6 +172,7 @@ fn security() -> Table {
             .absent_means_none(),
         Property::new("shieldedInstanceConfig", Type::Object(shielding), "Protection of the boot process.")
             .at("properties.shieldedInstanceConfig")
+            .chosen_by_google()
             .computed()
             .always(),
         Property::new("confidentialInstanceConfig", Type::Object(confidential), "Protection of memory in use.")
@@ -188,7 +187,8 @@ fn security() -> Table {
             "What a revoked disk key does to a VM.",
         )
         .at("properties.keyRevocationActionType")
-        .default("NONE"),
+        .default("NONE")
+        .none_if_unspecified(),
     ]
 }
 

@@ -39,7 +39,7 @@ async fn two_hundred_throttled_groups_send_one_probe_at_a_time_and_all_get_made(
 async fn retry_after_is_obeyed_and_shown() {
     let (cloud, plugin) = start().await;
     cloud.inject(json!({ "fault": { "kind": "status", "code": 429, "retryAfter": 2 } })).await;
-    plugin.deploy(ZONAL, &group(json!({}))).await;
+    plugin.deploy(ZONAL, &group(json!({ "name": "web" }))).await;
     let sent: Vec<_> = cloud.take_mutations().await.iter().map(|request| request["atMs"].as_u64().unwrap()).collect();
     assert!(sent[1] - sent[0] >= 2000, "{sent:?}");
     assert_mentions(&plugin.take_statuses().join("\n"), &["retrying: Google answered 429"]);

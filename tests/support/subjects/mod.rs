@@ -104,7 +104,14 @@ impl Subject {
         cloud
     }
 
-    fn candidates(&self) -> impl Iterator<Item = Json> {
+    /// Whether Check takes it without doubt.
+    pub async fn is_valid(&self, plugin: &Plugin, program: &Json) -> bool {
+        plugin.take_log();
+        let is_taken = plugin.resource(self.token, "web").check(program).await.is_ok();
+        is_taken && !plugin.take_diagnostics().contains("Google may refuse it")
+    }
+
+    pub fn candidates(&self) -> impl Iterator<Item = Json> {
         (0..MOST_SEEDS).map(|seed| pruned(&(self.generate)(&Dice::new(seed)), &|_, value| value.is_null()))
     }
 
@@ -113,7 +120,7 @@ impl Subject {
         let (mut candidates, mut valid) = (self.candidates(), Vec::new());
         while valid.len() < count {
             let program = candidates.next().expect("Check accepts enough of the generated programs");
-            if plugin.resource(self.token, "web").check(&program).await.is_ok() {
+            if self.is_valid(plugin, &program).await {
                 valid.push(program);
             }
         }
@@ -128,7 +135,7 @@ impl Subject {
         for program in self.candidates() {
             let mut places = pointers(&program);
             let adds = places.iter().any(|place| missing.contains(&without_indexes(place)));
-            if adds && plugin.resource(self.token, "web").check(&program).await.is_ok() {
+            if adds && self.is_valid(plugin, &program).await {
                 places.retain(|place| reached.insert((without_indexes(place), place.ends_with(char::is_numeric))));
                 places.iter().for_each(|place| _ = missing.remove(&without_indexes(place)));
                 found.push((program, places));

@@ -1,0 +1,103 @@
+//! The engine tells neither Create nor Delete that it is part of a replacement, so the calls before them take notes.
+//!
+//! Under `--replace`, a taint or `replacementTrigger` there is no Diff, and only Delete learns of the replacement.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use super::{Context, Error};
+use crate::google::{Address, last_segment};
+use crate::runtime::lock;
+use crate::value::{Path, Pattern, Value};
+
+/// The object that a Create is to replace.
+#[derive(Clone)]
+pub struct Predecessor {
+    pub address: Address,
+    /// Its outputs that are neither lists nor objects.
+    pub outputs: Value,
+    pub ignored: Vec<Pattern>,
+    /// The top-level properties that force the replacement. Without any, only `replaceOnChanges` makes it one.
+    pub causes: Vec<String>,
+    /// It has the id that the new object needs, or is otherwise in its way.
+    pub goes_first: bool,
+}
+
+impl Predecessor {
+    /// Whether `ignoreChanges` covers the property. The engine does not apply that option to a replacement.
+    pub fn ignores(&self, property: &str) -> bool {
+        self.ignored.iter().any(|pattern| pattern.covers(&Path::from(property)))
+    }
+}
+
+#[derive(Default)]
+struct Notes {
+    predecessor: Option<Predecessor>,
+    /// What the new object takes from the provider's configuration, by placing input.
+    defaulted: Vec<(&'static str, Value)>,
+    successor: Option<Address>,
+}
+
+/// By URN.
+#[derive(Default)]
+struct Replacements(Mutex<HashMap<String, Notes>>);
+
+impl Context {
+    fn with_notes<T>(&self, work: impl FnOnce(&mut Notes) -> T) -> T {
+        work(lock(&self.memory.of::<Replacements>().0).entry(self.urn.clone()).or_default())
+    }
+
+    pub fn predecessor(&self) -> Option<Predecessor> {
+        self.with_notes(|notes| notes.predecessor.clone())
+    }
+
+    /// `None` if the resource is not being replaced.
+    pub(super) fn note_predecessor(&self, predecessor: Option<Predecessor>) {
+        self.with_notes(|notes| *notes = Notes { predecessor, ..Notes::default() });
+    }
+
+    pub(super) fn note_defaulted(&self, defaulted: Vec<(&'static str, Value)>) {
+        self.with_notes(|notes| notes.defaulted = defaulted);
+    }
+
+    pub(super) fn note_created(&self, address: &Address) {
+        self.with_notes(|notes| (notes.predecessor, notes.successor) = (None, Some(address.clone())));
+    }
+
+    pub(super) fn note_deleted(&self) {
+        self.with_notes(|notes| notes.predecessor.take_if(|old| old.causes.is_empty()));
+    }
+
+    /// Keeps the object with these `outputs` if this run has made its successor elsewhere without being told to.
+    pub(super) fn refuse_to_finish_move(&self, address: &Address, outputs: &Value) -> Result<(), Error> {
+        self.with_notes(|notes| {
+            let Some(successor) = notes.successor.as_ref().filter(|successor| *successor != address) else {
+                return Ok(());
+            };
+            let moved = notes.defaulted.iter().find_map(|(key, configured)| Move::between(key, outputs, configured));
+            moved.map_or(Ok(()), |moved| Err(Error::HasMoved { moved, successor: successor.to_string() }))
+        })
+    }
+}
+
+/// A replacement would take another project or location from the provider than the old object has.
+#[derive(Debug)]
+pub struct Move {
+    pub key: &'static str,
+    pub current: String,
+    pub configured: String,
+}
+
+impl Move {
+    pub(super) fn between(key: &'static str, outputs: &Value, configured: &Value) -> Option<Self> {
+        let current = outputs.get(key).as_str().filter(|current| !current.is_empty())?;
+        let configured = configured.as_str().map(last_segment).filter(|other| *other != current)?;
+        Some(Self { key, current: current.into(), configured: configured.into() })
+    }
+}
+
+impl std::fmt::Display for Move {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the provider's {} {} in place of {}", self.key, self.configured, self.current)
+    }
+}
