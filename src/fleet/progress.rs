@@ -114,8 +114,9 @@ pub struct Recoveries {
 }
 
 impl Recoveries {
-    /// How many there have been, with those that this list shows.
-    pub fn count(&mut self, vms: &[Vm]) -> usize {
+    /// Whether this list shows one that no earlier list did.
+    pub fn finds_new(&mut self, vms: &[Vm]) -> bool {
+        let known = self.recovered.len();
         for vm in vms {
             if !vm.is_idle() {
                 self.busy.insert(vm.name().to_owned());
@@ -123,7 +124,7 @@ impl Recoveries {
                 self.recovered.insert(vm.name().to_owned());
             }
         }
-        self.recovered.len()
+        self.recovered.len() > known
     }
 }
 
@@ -138,5 +139,24 @@ impl Advance {
     pub fn stagnant_for(&mut self, score: i64, now: Duration) -> Duration {
         let (_, since) = *self.best.insert(self.best.filter(|(best, _)| *best >= score).unwrap_or((score, now)));
         now.saturating_sub(since)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_vm_recovers_once_and_only_after_it_was_busy() {
+        let list = |action: &str| -> [Vm; 1] {
+            let vm = json!({ "instance": "a", "id": "1", "instanceStatus": "RUNNING", "currentAction": action });
+            [serde_json::from_value(vm).unwrap()]
+        };
+        let mut recoveries = Recoveries::default();
+        let found =
+            ["NONE", "RECREATING", "NONE", "RECREATING", "NONE"].map(|action| recoveries.finds_new(&list(action)));
+        assert_eq!(found, [false, false, true, false, false]);
     }
 }

@@ -106,6 +106,15 @@ async fn a_rule_on_weak_evidence_is_a_warning() {
 }
 
 #[tokio::test]
+async fn a_workload_policy_that_changes_under_vms_is_a_warning() {
+    let (_cloud, plugin) = start().await;
+    let placed = |policy: &str| group(json!({ "targetSize": 1, "resourcePolicies": { "workloadPolicy": policy } }));
+    let web = plugin.deploy(ZONAL, &placed("fast")).await;
+    web.preview(&placed("close")).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["should change only while the group has no VMs"]);
+}
+
+#[tokio::test]
 async fn a_small_regional_group_takes_a_canary_by_percent() {
     let (cloud, plugin) = start().await;
     let versions =

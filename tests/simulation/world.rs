@@ -362,7 +362,9 @@ impl World {
         let path = path.as_str().unwrap();
         let template = self.get(path).await;
         let is_deleted = self.call("DELETE", &format!("/compute/beta/{path}"), Json::Null).await.0 == 200;
-        let again = json!({ "name": template["name"], "properties": template["properties"] });
+        let mut again = json!({ "name": template["name"], "properties": template["properties"] });
+        // Google reports STANDARD for a preemptible VM, and refuses to be sent it.
+        again["properties"]["scheduling"].as_object_mut().map(|scheduling| scheduling.remove("provisioningModel"));
         self.log().deleted_templates.extend(is_deleted.then_some(again));
         is_deleted
     }
@@ -371,7 +373,7 @@ impl World {
         let deleted = std::mem::take(&mut self.log().deleted_templates);
         for template in deleted {
             sleep(Duration::from_secs(10)).await;
-            self.call("POST", &format!("/compute/beta/projects/{PROJECT}/global/instanceTemplates"), template).await;
+            self.insert("global/instanceTemplates", template).await;
             sleep(Duration::from_secs(10)).await;
         }
     }

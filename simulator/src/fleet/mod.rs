@@ -172,7 +172,7 @@ impl Fleet {
         self.react();
     }
 
-    /// Sets or deletes per-instance configs. A VM takes its own on when it is updated on request or recreated.
+    /// Sets or deletes per-instance configs. A VM takes its own on when it is updated or recreated.
     pub fn configure(&mut self, configs: Vec<(String, Option<Value>)>) {
         for (name, preserved) in configs {
             if let Some(vm) = self.vms.iter_mut().find(|vm| vm.name == name) {

@@ -68,7 +68,8 @@ impl Machine {
             return Move::Wait;
         }
         // Beside a surge of Google's, a deletion lets Google remove a VM too.
-        if deletable > 0 && roster.surplus > 0 && need.in_flight > 0 {
+        let is_booting = |vm: &Vm| !vm.is_idle() && vm.last_error().is_none() && !vm.is_failing_check();
+        if deletable > 0 && roster.surplus > 0 && (need.in_flight > 0 || roster.running().any(is_booting)) {
             return Move::Wait;
         }
         if deletable > 0 {

@@ -22,6 +22,7 @@ pub fn judge(reach: Reach, group: &Value, before: &Value, findings: &mut Finding
     rules.repairs();
     rules.bulk();
     rules.size();
+    rules.workload_policy();
 }
 
 struct Rules<'a> {
@@ -69,6 +70,16 @@ impl<'a> Rules<'a> {
         ];
         for (_, condition) in obstacles.iter().filter(|(stands, _)| *stands && versions.len() == 2) {
             self.findings.refuse("versions", format!("can hold a second version only if {condition}"));
+        }
+    }
+
+    /// Google's guide says so, but no refusal of its has been seen.
+    fn workload_policy(&mut self) {
+        const POLICY: &str = "resourcePolicies.workloadPolicy";
+        let has_vms = self.before.get("targetSize").as_integer() > Some(0);
+        let wanted = self.group.at(POLICY);
+        if has_vms && !wanted.has_unknown() && wanted != self.before.at(POLICY) {
+            self.findings.doubt(POLICY, "should change only while the group has no VMs");
         }
     }
 

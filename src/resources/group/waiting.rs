@@ -201,9 +201,10 @@ impl<'a> Watch<'a> {
 
     /// The `progressDeadlineSec`, if nothing has advanced for that long.
     fn missed_deadline(&mut self, settings: Settings) -> Option<Duration> {
-        let recovered = self.recoveries.count(self.vms.as_deref().unwrap_or_default());
-        let score = self.census(settings).score() + recovered as i64;
-        let stagnant = self.advance.stagnant_for(score, self.began.elapsed());
+        if self.recoveries.finds_new(self.vms.as_deref().unwrap_or_default()) {
+            self.advance = Advance::default();
+        }
+        let stagnant = self.advance.stagnant_for(self.census(settings).score(), self.began.elapsed());
         let deadline = settings.progress_deadline();
         (settings.has_progress_deadline() && stagnant >= deadline).then_some(deadline)
     }

@@ -447,7 +447,9 @@ impl Model {
             self.stopped = Some(self.now);
         }
         let is_closed = end.status()["phase"] == "ROLLED_BACK" || (end.status()["phase"] == "COMPLETE" && took_over);
-        let is_closed = is_closed || (state.run.program.rollout.is_none() && end.status().is_null());
+        // A program that keeps a trigger keeps its status.
+        let has_no_open_status = end.status().is_null() || end.status()["phase"] == "COMPLETE";
+        let is_closed = is_closed || (state.run.program.rollout.is_none() && has_no_open_status);
         let is_saved = end.outcome.is_some() && self.runs.keys().all(|number| *number <= end.run);
         // After a kill, a run without a refresh can succeed without having asked Google.
         let is_informed = text(&end.state["outputs"]["versions"][0]["name"]) == text(&end.group["versions"][0]["name"]);

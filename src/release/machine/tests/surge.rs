@@ -71,7 +71,7 @@ fn a_vm_that_someone_deletes_just_as_one_is_added_does_not_get_another_added() {
 #[test]
 fn no_vm_goes_back_for_an_inherited_surge_whose_vm_is_still_being_verified() {
     let mut spec = Spec { goal: Goal::RollBack, follows_a_run: true, ..spec(0) };
-    spec.journal.surge = Some(crate::release::Surge { size: 1, added: 1 });
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
     let mut bench = Bench::new(spec, [vm("a", NEW, Is::Serving), vm("b", OLD, Is::Verifying)]);
     bench.group["versions"] = json!([{ "instanceTemplate": "v1", "name": "an-operators" }]);
     bench.act();
@@ -84,7 +84,7 @@ fn a_run_that_has_closed_its_release_leaves_a_later_runs_surge_alone() {
     let mut bench = Bench::new(Spec { goal: Goal::Unstage, ..spec(0) }, [vm("a", OLD, Is::Serving)]);
     let closing = bench.next();
     bench.machine.record(&closing, Outcome::Done, bench.now);
-    bench.set_journal(&Journal { surge: Some(crate::release::Surge { size: 1, added: 1 }), ..spec(0).journal });
+    bench.set_journal(&Journal { surge: Some(Surge { size: 1, added: 1 }), ..spec(0).journal });
     bench.group["targetSize"] = json!(2);
     assert_eq!(bench.show("b", NEW, Is::Verifying).act(), ended(Ending::Unstaged));
 }
@@ -92,11 +92,21 @@ fn a_run_that_has_closed_its_release_leaves_a_later_runs_surge_alone() {
 #[test]
 fn nothing_is_deleted_beside_a_surge_of_googles_until_the_added_vm_serves() {
     let mut spec = Spec { follows_a_run: true, ..spec(0) };
-    spec.journal.surge = Some(crate::release::Surge { size: 1, added: 1 });
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
     let mut bench = Bench::new(spec, [vm("a", OLD, Is::Serving), vm("b", NEW, Is::Verifying)]);
     bench.show("substitute", OLD, Is::StockedOut).group["currentActions"] = json!({ "recreating": 1, "verifying": 1 });
     bench.act();
     assert_eq!(bench.after(A_WHILE).act(), "wait");
     bench.group["currentActions"] = json!({ "recreating": 1 });
     assert_eq!(bench.show("b", NEW, Is::Serving).act(), "delete substitute");
+}
+
+#[test]
+fn nothing_is_deleted_beside_a_surge_of_googles_while_old_vms_are_booting() {
+    let mut spec = Spec { follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", NEW, Serving), vm("added", OLD, Is::Recreating)]);
+    bench.show("substitute", OLD, Is::Recreating).group["currentActions"] = json!({ "recreating": 2 });
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
 }
