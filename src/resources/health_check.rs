@@ -100,6 +100,7 @@ impl Resource for HealthCheck {
         // An empty `portName` or `host` might count as one, so what a probe loses is removed and not blanked.
         let members = patch.values_mut().filter_map(Json::as_object_mut).flat_map(JsonMap::values_mut);
         members.filter(|member| **member == "").for_each(|member| *member = Json::Null);
+        clear_other_choices_of_port(&mut patch, &run.wanted, run.object());
         if let Some(protocol) = type_of(desired).filter(|protocol| run.object()["type"] != *protocol) {
             patch.insert("type".into(), protocol.into());
         }
@@ -142,6 +143,17 @@ fn healed_vms(groups: &[Json], check: &Address) -> Option<String> {
 
 fn type_of(check: &Value) -> Option<&'static str> {
     PROTOCOLS.iter().find(|protocol| check.get(protocol.block).is_set()).map(|protocol| protocol.name)
+}
+
+/// Someone else may have set a port or its name, which Google refuses beside the program's `portSpecification`.
+fn clear_other_choices_of_port(patch: &mut JsonMap<String, Json>, wanted: &Value, live: &Json) {
+    for (block, changes) in patch.iter_mut().filter(|(_, changes)| changes["portSpecification"].is_string()) {
+        for member in ["port", "portName"] {
+            if wanted.get(block).get(member).is_null() && !live[block][member].is_null() {
+                changes[member] = Json::Null;
+            }
+        }
+    }
 }
 
 /// Whether the probe goes to a fixed port, and does not say which.

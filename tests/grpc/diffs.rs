@@ -14,10 +14,12 @@ pub async fn for_each_subject(property: impl AsyncFn(&Subject, &Cloud, &Plugin))
     join_all(subjects().into_iter().map(run)).await;
 }
 
-/// False if the provider refuses the program before it sends anything, as it does when a value that stays live clashes
-/// with a new one. Any other failure fails the test.
-async fn moves(web: &mut Deployment, program: &Json) -> bool {
-    let (before, is_allowed) = (web.inputs().clone(), web.preview(program).await.is_ok());
+/// False if the preview refuses or doubts the program, as it does when a value that stays live clashes with a new one.
+/// Any other failure fails the test.
+async fn moves(plugin: &Plugin, web: &mut Deployment, program: &Json) -> bool {
+    let before = web.inputs().clone();
+    plugin.take_log();
+    let is_allowed = web.preview(program).await.is_ok() && !plugin.take_diagnostics().contains("Google may refuse it");
     if is_allowed {
         web.up(program).await.unwrap_or_else(|error| panic!("{error}\nfrom {before}\nto {program}"));
     }
@@ -81,7 +83,7 @@ async fn an_update_leaves_what_a_create_would() {
         for pair in subject.programs(plugin, PROGRAMS).await.windows(2) {
             let (from, to) = (&pair[0], &pair[1]);
             let mut web = plugin.deploy(subject.token, from).await;
-            if moves(&mut web, to).await {
+            if moves(plugin, &mut web, to).await {
                 web.assert_no_changes(to).await;
                 let updated = subject.settings(cloud, web.id()).await;
                 web.destroy().await.unwrap();
@@ -206,11 +208,11 @@ async fn drifts_and_is_repaired(subject: &Subject, plugin: &Plugin, program: &Js
     };
     let (original, mut is_repaired) = (held(&web), false);
 
-    if web.plan(meddled).await.is_ok_and(|plan| !plan.replaces) && moves(&mut web.clone(), meddled).await {
+    if web.plan(meddled).await.is_ok_and(|plan| !plan.replaces) && moves(plugin, &mut web.clone(), meddled).await {
         let drift = web.refresh().await.unwrap();
         if held(&web) != original {
             assert!(drift.changes && web.plan(program).await.unwrap().changes, "from {program}\nto {meddled}");
-            is_repaired = moves(&mut web, program).await;
+            is_repaired = moves(plugin, &mut web, program).await;
         }
     }
     if is_repaired {

@@ -13,6 +13,17 @@ use crate::support::*;
 const PROGRAMS: usize = 120;
 /// Changes of each input that are tried.
 const TRIES: usize = 2;
+/// The generated programs name one place and one parent, and never keep an object from being deleted.
+const UNVARIED: [&str; 8] = [
+    "project",
+    "region",
+    "zone",
+    "location",
+    "cluster",
+    "instanceGroupManager",
+    "regionInstanceGroupManager",
+    "deletionPolicy",
+];
 
 fn numbers(preview: &str, pattern: &str) -> Vec<usize> {
     let pattern = regex_lite::Regex::new(pattern).unwrap();
@@ -90,10 +101,7 @@ async fn no_change_of_any_input_takes_down_more_vms_than_its_preview_says() {
         let programs = subject.programs(plugin, PROGRAMS).await;
         let inputs = schema["resources"][subject.token]["inputProperties"].as_object().unwrap().keys();
         let (mut untried, mut taken_down) = (BTreeSet::new(), 0);
-        // Programs name one place, and deleting nothing disrupts nothing.
-        for input in inputs
-            .filter(|input| !["project", "region", "zone", "location", "deletionPolicy"].contains(&input.as_str()))
-        {
+        for input in inputs.filter(|input| !UNVARIED.contains(&input.as_str())) {
             let mut tried = 0;
             for pair in programs.windows(2).filter(|pair| pair[0][input] != pair[1][input]) {
                 let changed = with(&pair[0], json!({ input: pair[1][input] }));

@@ -42,7 +42,7 @@ fn in_template(row: Property) -> Property {
         "deviceName" => row.computed(),
         "architecture" => row.at("architecture"),
         "guestOsFeatures" => row.at("guestOsFeatures"),
-        "diskSizeGb" | "provisionedIops" | "provisionedThroughput" => row.zero_means_unset(),
+        "diskSizeGb" | "provisionedIops" | "provisionedThroughput" => row.zero_means_unset().none_if_zero(),
         "diskType" => {
             let description =
                 "The new disk's type. Without one it is `pd-standard`, or `local-ssd` for a scratch disk.";
@@ -59,8 +59,20 @@ fn in_template(row: Property) -> Property {
     }
 }
 
-/// Brings a reply's disks into the program's order, which Google need not keep, and adds what it left out.
+/// Brings a reply's disks into the program's order, and adds what Google left out.
 pub fn unfold(decoded: &mut Value, applied: &Value) {
+    reorder(decoded, applied);
+    let (disks, applied) = (items_mut(decoded, "disks"), applied.get("disks").items());
+    if disks.len() != applied.len() {
+        return;
+    }
+    for (disk, given) in disks.iter_mut().zip(applied) {
+        FORGOTTEN.iter().for_each(|key| disk.set(key, disk.get(key).or(given.get(key)).clone()));
+    }
+}
+
+/// Google need not keep the order in which it was given the disks.
+pub fn reorder(decoded: &mut Value, applied: &Value) {
     let (disks, applied) = (items_mut(decoded, "disks"), applied.get("disks").items());
     if disks.len() != applied.len() {
         return;
@@ -76,8 +88,6 @@ pub fn unfold(decoded: &mut Value, applied: &Value) {
         if let Some(offset) = found {
             disks[index..=index + offset].rotate_right(1);
         }
-        let disk = &mut disks[index];
-        FORGOTTEN.iter().for_each(|key| disk.set(key, disk.get(key).or(given.get(key)).clone()));
     }
 }
 

@@ -121,7 +121,7 @@ impl Resource for Template {
         labels::align(views, defaults);
         startup_script::align(views);
         if views.is_imported {
-            disks::unfold(&mut views.seen, &views.wanted);
+            disks::reorder(&mut views.seen, &views.wanted);
             implied::forget_other_name_of_spot(&mut views.applied, &views.wanted);
         }
         // Version 0.1.0 sent a first disk's `boot: false` as it was.

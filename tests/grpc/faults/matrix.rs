@@ -25,6 +25,8 @@ struct Rehearsal {
     step: Step,
     /// For each request, whether it is a mutation.
     requests: Vec<bool>,
+    /// Whether it makes a group with the mark that a patch then takes off.
+    has_mark: bool,
     /// The settings of the object before and after it, if there is one.
     start: Option<Json>,
     end: Option<Json>,
@@ -114,6 +116,10 @@ fn is_mutation(request: &Json) -> bool {
     request["query"]["requestId"].is_string() || (is_gkes && request["method"] != "GET")
 }
 
+fn has_creation_mark(request: &Json) -> bool {
+    request["body"]["description"].as_str().is_some_and(|text| text.contains("[mig-creating]"))
+}
+
 fn ids_in_state(web: &Deployment) -> Vec<String> {
     web.saved.iter().chain(&web.replaced).map(|saved| saved.id.clone()).collect()
 }
@@ -145,14 +151,15 @@ impl Bench {
         let sent = self.cloud.take_requests().await;
         let requests: Vec<_> = sent.iter().map(is_mutation).collect();
         assert!(requests.contains(&true), "{step:?} of {} changes nothing", subject.token);
-        Rehearsal { end: self.settings(&subject, &web).await, subject, step, requests, start }
+        let has_mark = sent.iter().any(has_creation_mark);
+        Rehearsal { end: self.settings(&subject, &web).await, subject, step, requests, has_mark, start }
     }
 
     async fn play(&self, rehearsal: &Rehearsal, case: &Case) {
         let (cloud, Rehearsal { subject, step, .. }) = (&self.cloud, rehearsal);
         let supporting = subject.objects(cloud, &[]).await;
         let mut web = self.set_stage(subject, *step).await;
-        let (earlier, earlier_effects) = (web.saved.clone(), self.effects(subject).await);
+        let (earlier, earlier_effects) = (web.saved.clone(), self.effects(rehearsal).await);
 
         self.arm(rehearsal, case).await;
         let outcome = take(*step, subject, &mut web).await;
@@ -177,7 +184,8 @@ impl Bench {
         let expected = if is_reverted { &rehearsal.start } else { &rehearsal.end };
         assert_eq!(self.settings(subject, &web).await, *expected, "{label}");
         if !is_reverted {
-            let effects = self.effects(subject).await - earlier_effects + usize::from(case.fault.is("operation-lost"));
+            let effects =
+                self.effects(rehearsal).await - earlier_effects + usize::from(case.fault.is("operation-lost"));
             assert_eq!(effects, rehearsal.mutations_among_first(usize::MAX), "mutations carried out in {label}");
         }
         if web.saved.is_some() {
@@ -199,7 +207,7 @@ impl Bench {
 
     /// How many of the requests since the last call have an operation that did not fail. GKE's operations name no
     /// request, so all of those count.
-    async fn effects(&self, subject: &Subject) -> usize {
+    async fn effects(&self, Rehearsal { subject, has_mark, .. }: &Rehearsal) -> usize {
         if subject.token == NODE_POOL {
             let listed = self.cloud.get(&format!("{}/operations", subject.location())).await;
             return listed["operations"].as_array().unwrap().iter().filter(|one| one["error"].is_null()).count();
@@ -215,7 +223,10 @@ impl Bench {
         let took_effect = |operation: &&Json| {
             operation["error"].is_null() && operation["clientOperationId"].as_str().is_some_and(|id| ids.contains(id))
         };
-        operations["items"].as_array().into_iter().flatten().filter(took_effect).count()
+        // An update that makes up for a failed create needs no mark, since state has the group, and so saves that patch.
+        let is_unmarked_insert = |request: &Json| request["body"]["name"].is_string() && !has_creation_mark(request);
+        let saves_a_patch = *has_mark && sent.iter().any(is_unmarked_insert);
+        operations["items"].as_array().into_iter().flatten().filter(took_effect).count() + usize::from(saves_a_patch)
     }
 }
 
