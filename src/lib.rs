@@ -1,10 +1,11 @@
 //! A Pulumi provider for Compute Engine managed instance groups.
 //!
-//! Each module imports only from those after it: `plugin`, `inventory`, `resources`, `lifecycle`, `release`,
-//! `fleet`, `google` and `yandex`, `http`, `runtime`, `property`, `value`.
+//! Each module imports only from those after it: `plugin` and `commands`, `inventory`, `resources`, `lifecycle`,
+//! `release`, `fleet`, `google` and `yandex`, `http`, `runtime`, `property`, `value`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
+pub mod commands;
 pub mod fleet;
 pub mod google;
 pub mod http;

@@ -1,14 +1,12 @@
 //! The plugin's executable.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
-use mig::inventory::{Discovery, DiscoveryError, discover};
+use clap::Parser;
+use mig::commands::{self, Command, tell};
 use mig::plugin::{Package, ServeError, serve};
-use mig::runtime::{Reporter, explain};
+use mig::runtime::explain;
 
 /// The Pulumi provider for Compute Engine managed instance groups. Pulumi starts it; run by hand without a command, it
 /// prints a port and waits for an engine to attach through PULUMI_DEBUG_PROVIDERS=mig:PORT.
@@ -27,42 +25,14 @@ struct Arguments {
     from_engine: Vec<String>,
 }
 
-#[derive(Subcommand)]
-enum Command {
-    /// Write a file for `pulumi import --file` with a project's groups and the templates, health checks and autoscalers
-    /// that they use
-    #[command(
-        after_help = "It changes nothing at Google. Credentials come from the provider's environment variables, \
-                            or else are the application default ones."
-    )]
-    Discover(Discover),
-}
-
-#[derive(Args)]
-struct Discover {
-    /// The project to look in [default: that of GOOGLE_PROJECT]
-    #[arg(long)]
-    project: Option<String>,
-
-    /// Also take the groups that GKE owns
-    #[arg(long)]
-    include_gke: bool,
-
-    /// The file to write, which must not exist, or - for standard output
-    #[arg(long, value_name = "FILE", default_value = "import.json")]
-    out: PathBuf,
-}
-
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error("{0:?} is neither a command nor an engine's address. See --help")]
     UnknownCommand(String),
-    #[error("could not write {}. Choose another file with --out", .0.display())]
-    Unwritable(PathBuf, #[source] io::Error),
     #[error("could not print")]
     Unprintable(#[from] io::Error),
     #[error(transparent)]
-    Discovery(#[from] DiscoveryError),
+    Command(#[from] commands::Error),
     #[error(transparent)]
     Serve(#[from] ServeError),
 }
@@ -85,7 +55,7 @@ fn run(arguments: &Arguments) -> Result<(), Error> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServeError::from)?;
     let outcome = runtime.block_on(async {
         match &arguments.command {
-            Some(Command::Discover(options)) => write_import_file(options).await,
+            Some(command) => Ok(command.run().await?),
             None => Ok(serve(package, engine_address(&arguments.from_engine)?).await?),
         }
     });
@@ -97,7 +67,9 @@ fn run(arguments: &Arguments) -> Result<(), Error> {
 /// A mistyped command must not start a server that waits for ever.
 fn engine_address(words: &[String]) -> Result<Option<&str>, Error> {
     // The engine's arguments are flags, and then its address.
-    let is_address = |word: &&String| word.contains(':') && !word.starts_with('-');
+    let has_port = |word: &str| word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+    let starts_with_command = words.len() > 1 && !words[0].starts_with('-');
+    let is_address = |word: &&String| has_port(word) && !word.starts_with('-') && !starts_with_command;
     let address = words.last().filter(is_address).map(String::as_str);
     if address.is_none() && words.iter().any(|word| !is_logging_flag(word)) {
         return Err(Error::UnknownCommand(words.join(" ")));
@@ -107,25 +79,4 @@ fn engine_address(words: &[String]) -> Result<Option<&str>, Error> {
 
 fn is_logging_flag(word: &str) -> bool {
     ["logtostderr", "logflow", "v=", "tracing"].iter().any(|flag| word.trim_start_matches('-').starts_with(flag))
-}
-
-async fn write_import_file(options: &Discover) -> Result<(), Error> {
-    let Discover { project, include_gke, out } = options;
-    let reporter = Reporter::new(|_, text| tell(&text));
-    let Discovery { file, resources } = discover(project.as_deref(), *include_gke, &reporter).await?;
-    if out == Path::new("-") {
-        return Ok(writeln!(io::stdout(), "{file:#}")?);
-    }
-    let written = File::create_new(out).and_then(|mut new| new.write_all(format!("{file:#}\n").as_bytes()));
-    written.map_err(|cause| Error::Unwritable(out.clone(), cause))?;
-    let out = out.display();
-    tell(&match resources {
-        0 => format!("Found no group to import, so {out} lists nothing."),
-        _ => format!("Wrote {resources} resources to {out}. Next: pulumi import --file {out}"),
-    });
-    Ok(())
-}
-
-fn tell(text: &str) {
-    writeln!(io::stderr(), "{text}").ok();
 }

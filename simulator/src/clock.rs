@@ -50,6 +50,11 @@ impl Clock {
         Self { started: Start::Tokio(tokio::time::Instant::now()), epoch: FIXED_EPOCH, speed: 1.0 }
     }
 
+    /// As `on_tokio`, at any speed and from any time of day.
+    pub fn on_tokio_from(epoch: Timestamp, speed: f64) -> Result<Self, InvalidSpeed> {
+        Ok(Self { started: Start::Tokio(tokio::time::Instant::now()), epoch, ..Self::start(speed)? })
+    }
+
     pub fn now(&self) -> Time {
         self.simulated(match self.started {
             Start::System(instant) => instant.elapsed(),

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::impact::{Impact, Luck, Outdated, Resizing};
-use super::{Action, Budget, Pool, Settings, Situation, some_of, vms};
+use super::impact::{Case, Impact, Outdated, Resizing};
+use super::{Action, Budget, GroupSettings, Pool, Situation, some_of, vms};
 use crate::google::last_segment;
 use crate::value::Value;
 
@@ -19,7 +19,8 @@ pub struct Forecast {
 impl Situation<'_> {
     pub fn forecast(&self) -> Forecast {
         // Beside a canary, an outdated VM that is parked still needs its update, and another takes its place.
-        let (best, worst) = (self.impact(Luck::Best), self.impact(Luck::Worst));
+        let best = self.impact(Case::Best);
+        let worst = self.impact(Case::Worst);
         let (impact, other) = if best.outdated.len() > worst.outdated.len() { (best, worst) } else { (worst, best) };
         let mut lines = Vec::from_iter(self.resizing_line(&impact.resizing));
         if self.after.is_proactive() {
@@ -126,7 +127,8 @@ impl Situation<'_> {
         if let Some(causes) = &self.causes {
             return if is_guess { format!("{causes}, {guess}") } else { causes.clone() };
         }
-        let (old, new) = (self.before.versions(0), self.after.versions(0));
+        let old = self.before.versions(0);
+        let new = self.after.versions(0);
         let versions = match (old.len(), new.len()) {
             (1, 2) => "canary added",
             (2, 1) => "canary ended",
@@ -151,17 +153,18 @@ impl Situation<'_> {
         let on_older = impact.outdated.iter().filter(|one| one.changes_template);
         let templates: BTreeSet<_> = on_older.map(|one| last_segment(one.vm.template())).collect();
         let ending = if count == 1 { "s" } else { "" };
-        let fate = match templates.is_empty() {
-            true => format!("keep{ending} the old configuration"),
-            false => format!("stay{ending} on {}", some_of(templates.into_iter())),
+        let effect = if templates.is_empty() {
+            format!("keep{ending} the old configuration")
+        } else {
+            format!("stay{ending} on {}", some_of(templates.into_iter()))
         };
-        (count > 0).then(|| format!("{bound}{count} {fate} because the policy is OPPORTUNISTIC"))
+        (count > 0).then(|| format!("{bound}{count} {effect} because the policy is OPPORTUNISTIC"))
     }
 
     fn side_effects(&self) -> Vec<String> {
         let has_vms = self.vms.iter().any(|vm| vm.pool().is_some());
         let new_check = self.after.health_check().filter(|check| Some(*check) != self.before.health_check());
-        let evens_out = |settings: Settings| {
+        let evens_out = |settings: GroupSettings| {
             settings.0.get("distributionPolicyTargetShape").is("EVEN")
                 && !settings.policy("instanceRedistributionType").is("NONE")
         };
@@ -245,10 +248,11 @@ impl Situation<'_> {
         ];
         let mut dropped = Vec::new();
         for (list, key, noun) in kinds.into_iter().filter(|(list, ..)| !self.after.0.get(list).has_unknown()) {
-            let names = |settings: Settings| {
+            let names = |settings: GroupSettings| {
                 settings.0.get(list).items().iter().map(|one| one.get(key).clone()).collect::<Vec<_>>()
             };
-            let (old, new) = (names(self.before), names(self.after));
+            let old = names(self.before);
+            let new = names(self.after);
             dropped.extend(
                 old.iter()
                     .filter(|name| !new.contains(name))

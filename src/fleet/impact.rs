@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use super::{Action, GroupStatus, Pool, Settings, TemplateChange, VersionShare, Vm, take_one};
+use super::{Action, GroupSettings, GroupStatus, Pool, TemplateChange, VersionShare, Vm, take_one};
 
 pub struct Situation<'a> {
-    pub before: Settings<'a>,
-    pub after: Settings<'a>,
+    pub before: GroupSettings<'a>,
+    pub after: GroupSettings<'a>,
     /// The top-level properties that change.
     pub changed: &'a BTreeSet<&'a str>,
     /// The reasons for a release. `None` for an ordinary update.
@@ -52,7 +52,7 @@ pub(super) struct Impact<'a> {
 
 /// Google does not say which VMs leave a pool that shrinks, nor which version the new ones get in a pool that grows.
 #[derive(Clone, Copy)]
-pub(super) enum Luck {
+pub(super) enum Case {
     /// Those leave that would have been updated, and new ones fill the canary.
     Best,
     Worst,
@@ -61,7 +61,7 @@ pub(super) enum Luck {
 impl<'a> Situation<'a> {
     /// The templates whose content decides what is done to a VM.
     pub fn templates_at_stake(&self) -> BTreeSet<String> {
-        let outdated = self.impact(Luck::Worst).outdated;
+        let outdated = self.impact(Case::Worst).outdated;
         let old: BTreeSet<_> =
             outdated.iter().filter(|one| one.changes_template).map(|one| one.vm.template()).collect();
         let new: Vec<_> = self.after.versions(0).into_iter().filter_map(|version| version.template).collect();
@@ -77,7 +77,8 @@ impl<'a> Situation<'a> {
         let Resizing { deleted, created, woken, parked } = &impact.resizing;
         let some = |counts: &BTreeMap<Pool, usize>| counts.values().any(|count| *count > 0);
         let members = || self.vms.iter().filter(|vm| vm.pool().is_some());
-        let (old, new) = (members().map(Vm::template).collect::<BTreeSet<_>>(), self.after.versions(0));
+        let old = members().map(Vm::template).collect::<BTreeSet<_>>();
+        let new = self.after.versions(0);
         let picks_among_unlike = match old.len() {
             0 | 1 => new.len() > 1 && created[&Pool::Running] > 0,
             _ => new.len() > 1 || some(deleted) || some(parked),
@@ -111,7 +112,7 @@ impl<'a> Situation<'a> {
         self.after.size(pool).or(self.before.size(pool)).unwrap_or_default()
     }
 
-    pub(super) fn impact(&self, luck: Luck) -> Impact<'a> {
+    pub(super) fn impact(&self, case: Case) -> Impact<'a> {
         let mut members: Vec<_> = self.vms.iter().filter_map(|vm| Some((vm, vm.pool()?))).collect();
         // In the middle of a roll there are more VMs than the group keeps: the surge, which is not in service yet.
         let running = members.iter().filter(|(_, pool)| *pool == Pool::Running).count();
@@ -119,10 +120,15 @@ impl<'a> Situation<'a> {
         members.sort_by_key(|(vm, _)| vm.is_serving());
         members.retain(|(_, pool)| *pool != Pool::Running || !take_one(&mut surge));
         let outdated: BTreeSet<_> = self.outdated(&members, 0).iter().map(|one| std::ptr::from_ref(one.vm)).collect();
-        members.sort_by_key(|(vm, _)| outdated.contains(&std::ptr::from_ref(*vm)) == matches!(luck, Luck::Worst));
+        let is_outdated = |vm: &Vm| outdated.contains(&std::ptr::from_ref(vm));
+        // Those that come first are the ones that leave.
+        match case {
+            Case::Best => members.sort_by_key(|(vm, _)| !is_outdated(vm)),
+            Case::Worst => members.sort_by_key(|(vm, _)| is_outdated(vm)),
+        }
         let resizing = self.resize(&mut members);
         let kept_running = members.iter().filter(|(_, pool)| *pool == Pool::Running).count();
-        let new_canaries = if matches!(luck, Luck::Best) { resizing.created[&Pool::Running] } else { 0 };
+        let new_canaries = if matches!(case, Case::Best) { resizing.created[&Pool::Running] } else { 0 };
         Impact { resizing, kept_running, outdated: self.outdated(&members, new_canaries) }
     }
 
@@ -132,7 +138,9 @@ impl<'a> Situation<'a> {
         let mut resizing = Resizing::default();
         let mut shift = |sizes: &mut BTreeMap<Pool, usize>, from: Pool, to: Pool, reserve: usize| {
             let count = sizes[&from].saturating_sub(reserve).min(self.new_size(to).saturating_sub(sizes[&to]));
-            members.iter_mut().filter(|(_, pool)| *pool == from).take(count).for_each(|(_, pool)| *pool = to);
+            for (_, pool) in members.iter_mut().filter(|(_, pool)| *pool == from).take(count) {
+                *pool = to;
+            }
             sizes.extend([(from, sizes[&from] - count), (to, sizes[&to] + count)]);
             count
         };

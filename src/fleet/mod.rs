@@ -1,6 +1,7 @@
 //! Groups and their VMs as typed values: what they are doing, and what a change will do to them. No I/O.
 
 mod action;
+mod errors;
 mod forecast;
 mod group;
 mod impact;
@@ -8,18 +9,17 @@ mod policy;
 mod progress;
 mod readiness;
 mod settings;
-mod troubles;
 mod vm;
 
 pub use action::{Action, TemplateChange, is_startup_script};
+pub use errors::{VmError, VmErrors};
 pub use forecast::{Forecast, startup_script_warning};
 pub use group::{Distribution, Group, Version};
 pub use impact::Situation;
 pub use policy::{Amount, Budget, SMALLEST_FOR_PERCENT, UpdatePolicy};
-pub use progress::{Advance, Census, Recoveries, describe_unready, health_advice};
+pub use progress::{Recoveries, Snapshot, StallTimer, describe_unready, health_advice};
 pub use readiness::{Goal, GroupStatus};
-pub use settings::{RELEASE_PATIENCE, STATEFUL_LISTS, Settings, VersionShare, count};
-pub use troubles::{Troubles, VmError};
+pub use settings::{DEFAULT_PROGRESS_DEADLINE, GroupSettings, STATEFUL_LISTS, VersionShare, count};
 pub use vm::{Pool, Vm};
 
 /// `1 VM`, `2 VMs`.
@@ -37,7 +37,9 @@ pub fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
 
 /// False if none is left.
 fn take_one(left: &mut usize) -> bool {
-    left.checked_sub(1).inspect(|rest| *left = *rest).is_some()
+    let has_one = *left > 0;
+    *left = left.saturating_sub(1);
+    has_one
 }
 
 /// A link from `projects/` on, which is the same in every API version.

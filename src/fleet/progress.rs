@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{GroupStatus, Pool, Settings, Troubles, Vm, some_of, take_one, vms};
+use super::{GroupSettings, GroupStatus, Pool, Vm, VmErrors, some_of, take_one, vms};
 
 /// A group and a list of its VMs, which may be a little older.
 #[derive(Clone, Copy)]
-pub struct Census<'a> {
-    pub settings: Settings<'a>,
+pub struct Snapshot<'a> {
+    pub settings: GroupSettings<'a>,
     pub status: &'a GroupStatus,
     /// `None` if they could not be listed.
     pub vms: Option<&'a [Vm]>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> Snapshot<'a> {
     /// Such as `7/12 updated, 9 healthy, 2 verifying, 1 creating`.
     pub fn summary(self) -> String {
         let mut parts = Vec::new();
@@ -25,7 +25,9 @@ impl<'a> Census<'a> {
             if self.settings.health_check().is_some() {
                 parts.push(format!("{} healthy", members().filter(|vm| vm.health() == Some("HEALTHY")).count()));
                 let failing = members().filter(|vm| vm.is_failing_check()).count();
-                parts.extend((failing > 0).then(|| format!("{failing} unhealthy")));
+                if failing > 0 {
+                    parts.push(format!("{failing} unhealthy"));
+                }
             } else {
                 parts.push(format!("{} running", members().filter(|vm| vm.instance_status == "RUNNING").count()));
             }
@@ -47,10 +49,10 @@ impl<'a> Census<'a> {
     }
 
     /// Lines that name the VMs that are not ready, their state and their errors, and then what to do.
-    pub fn report(self, troubles: &Troubles) -> Vec<String> {
+    pub fn report(self, summary: &VmErrors) -> Vec<String> {
         let unready = self.vms.unwrap_or_default().iter().filter(|vm| !vm.is_idle() || vm.is_failing_check());
         let mut lines = describe_unready(unready.map(|vm| (vm.name(), vm.condition())));
-        lines.extend(troubles.lines().map(|(_, line)| format!("  {line}")));
+        lines.extend(summary.lines().map(|(_, line)| format!("  {line}")));
 
         let is_unhealthy = |vm: &&Vm| vm.is_failing_check() || vm.is_verifying();
         if let Some((check, vm)) =
@@ -58,7 +60,7 @@ impl<'a> Census<'a> {
         {
             lines.push(health_advice(check, vm));
         }
-        lines.extend(troubles.advice().into_iter().map(str::to_owned));
+        lines.extend(summary.advice().into_iter().map(str::to_owned));
         if self.is_left_behind() {
             let behind = self.settings.total_size().saturating_sub(self.updated().count());
             lines.push(format!("{} will stay behind. Make the policy PROACTIVE, or wait for STABLE.", vms(behind)));
@@ -128,17 +130,22 @@ impl Recoveries {
     }
 }
 
-/// Notices when a score has stopped reaching new heights. VMs that are made again and again do not count as progress.
+/// Measures for how long a score has not exceeded its best. VMs that are made again and again do not count as progress.
 #[derive(Default)]
-pub struct Advance {
+pub struct StallTimer {
     best: Option<(i64, Duration)>,
 }
 
-impl Advance {
+impl StallTimer {
     /// How long it has been, at time `now`, since the best score so far.
     pub fn stagnant_for(&mut self, score: i64, now: Duration) -> Duration {
-        let (_, since) = *self.best.insert(self.best.filter(|(best, _)| *best >= score).unwrap_or((score, now)));
-        now.saturating_sub(since)
+        match self.best {
+            Some((best, since)) if best >= score => now.saturating_sub(since),
+            _ => {
+                self.best = Some((score, now));
+                Duration::ZERO
+            }
+        }
     }
 }
 

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::troubles::{Problem, Problems};
-use super::{Pool, Settings, Vm};
+use super::errors::{Problem, Problems};
+use super::{GroupSettings, Pool, Vm};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Goal {
@@ -71,7 +71,7 @@ fn holds(flag: &Option<Flag>) -> bool {
 }
 
 impl GroupStatus {
-    pub fn is_ready(&self, goal: Goal, settings: Settings) -> bool {
+    pub fn is_ready(&self, goal: Goal, settings: GroupSettings) -> bool {
         let Status { is_stable, stateful, .. } = &self.status;
         // Whether Google counts standby VMs here is not documented.
         let sizes = settings.size(Pool::Running).unwrap_or_default()..=settings.total_size();
@@ -96,11 +96,15 @@ impl GroupStatus {
 
     /// The actions under way, such as `2 verifying`.
     pub fn activity(&self) -> Vec<String> {
-        let words = |action: &str| {
-            action
-                .chars()
-                .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase()))
-                .collect::<String>()
+        let words = |camel_case: &str| {
+            let mut words = String::new();
+            for letter in camel_case.chars() {
+                if letter.is_uppercase() {
+                    words.push(' ');
+                }
+                words.extend(letter.to_lowercase());
+            }
+            words
         };
         let busy = self.current_actions.iter().rev().filter(|(action, count)| *action != "none" && **count > 0);
         busy.map(|(action, count)| format!("{count} {}", words(action))).collect()
@@ -129,7 +133,7 @@ impl GroupStatus {
         if operation.in_progress { &operation.last_progress_check.error.errors } else { &[] }
     }
 
-    /// It may be turned off.
+    /// True also for one that is turned off.
     pub fn has_autoscaler(&self) -> bool {
         !self.status.autoscaler.is_empty()
     }
@@ -149,7 +153,7 @@ mod tests {
     fn is_ready(goal: Goal, policy: &str, size: usize, is_reached: bool) -> bool {
         let reply = json!({ "currentActions": { "none": 2 }, "status": { "isStable": true, "versionTarget": { "isReached": is_reached } } });
         let group = json!({ "targetSize": size, "updatePolicy": { "type": policy } }).into();
-        GroupStatus::deserialize(reply).unwrap().is_ready(goal, Settings(&group))
+        GroupStatus::deserialize(reply).unwrap().is_ready(goal, GroupSettings(&group))
     }
 
     #[test]

@@ -6,14 +6,14 @@ use super::{Action, Amount, Budget, Pool, UpdatePolicy, Vm, path_of};
 use crate::google::last_segment;
 use crate::value::Value;
 
-/// Beyond the delays that the group declares.
-pub const RELEASE_PATIENCE: Duration = Duration::from_secs(600);
+/// For how long no VM may advance, on top of the delays that the group declares.
+pub const DEFAULT_PROGRESS_DEADLINE: Duration = Duration::from_secs(600);
 
 pub const STATEFUL_LISTS: [&str; 3] = ["statefulDisks", "statefulInternalIps", "statefulExternalIps"];
 
 /// A view of a group's outputs, or of what they will be. Whatever is unknown reads as its most disruptive value.
 #[derive(Clone, Copy)]
-pub struct Settings<'a>(pub &'a Value);
+pub struct GroupSettings<'a>(pub &'a Value);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct VersionShare<'a> {
@@ -31,7 +31,7 @@ impl VersionShare<'_> {
     }
 }
 
-impl<'a> Settings<'a> {
+impl<'a> GroupSettings<'a> {
     pub fn size(self, pool: Pool) -> Option<usize> {
         let size = self.0.get(pool.property());
         if size.is_null() { Some(0) } else { count(size) }
@@ -91,7 +91,7 @@ impl<'a> Settings<'a> {
         }
     }
 
-    /// Whether it is a regional group with a percentage in its update policy. Google judges that at every patch, by the
+    /// Whether it is a regional group with a percentage in its update policy. Google validates that at every patch, by the
     /// size that the patch leaves.
     pub fn needs_size_for_percentages(self) -> bool {
         let has_percentage = self.policy("maxSurgePercent").or(self.policy("maxUnavailablePercent")).is_set();
@@ -128,12 +128,12 @@ impl<'a> Settings<'a> {
     /// For how long a release may get no further. A VM that waits out `minReadySec` is not stuck.
     pub fn progress_deadline(self) -> Duration {
         let standby_delay = self.seconds("standbyPolicy.initialDelaySec").unwrap_or_default();
-        let usual = self.healing_delay() + standby_delay + RELEASE_PATIENCE;
+        let usual = self.healing_delay() + standby_delay + DEFAULT_PROGRESS_DEADLINE;
         self.seconds("progressDeadlineSec").unwrap_or(usual)
             + self.seconds("updatePolicy.minReadySec").unwrap_or_default()
     }
 
-    /// Otherwise only the timeout ends a wait.
+    /// Without one, only the timeout ends a wait.
     pub fn has_progress_deadline(self) -> bool {
         self.0.get("progressDeadlineSec").is_set() || !self.0.get("rollout").is_null()
     }

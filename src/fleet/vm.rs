@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::troubles::{Problem, Problems};
-use super::{Settings, path_of};
+use super::errors::{Problem, Problems};
+use super::{GroupSettings, path_of};
 use crate::google::last_segment;
 
 /// The state that the group keeps a VM in.
@@ -51,6 +51,8 @@ pub struct Vm {
     instance_health: Vec<Health>,
     last_attempt: Attempt,
     pub(super) all_instances_config: Revision,
+    /// What it has got from its per-instance config.
+    pub preserved_state_from_config: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -80,7 +82,7 @@ pub(super) struct Revision {
 
 impl Vm {
     /// The VMs that a group with these settings has once it has settled, for when Google cannot be asked.
-    pub fn implied_by(settings: Settings) -> Vec<Self> {
+    pub fn implied_by(settings: GroupSettings) -> Vec<Self> {
         let size = |pool| settings.size(pool).unwrap_or_default().min(LARGEST_IMPLIED);
         let mut vms = Vec::new();
         for version in settings.versions(size(Pool::Running)) {

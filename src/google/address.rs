@@ -1,18 +1,9 @@
-//! Which object: the one form behind ids, links and request paths.
+//! An object's address, from which its id, its links and its request paths are made.
 
 use std::fmt;
 
+use super::{SERVICES, Service};
 use crate::property::Place;
-
-const GROUPS: &str = "instanceGroupManagers";
-const CLUSTERS: &str = "clusters";
-
-/// The API that holds an object.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Service {
-    Compute,
-    Container,
-}
 
 /// Where a kind of object can live.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,9 +25,10 @@ pub enum Scope {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Address {
+    pub service: &'static Service,
     pub project: String,
     pub scope: Scope,
-    /// For what belongs to a group, a path that starts with the group's own: `instanceGroupManagers/web/resizeRequests`.
+    /// For what has a parent, a path that starts with the parent's own: `instanceGroupManagers/web/resizeRequests`.
     pub collection: String,
     pub name: String,
 }
@@ -72,10 +64,6 @@ impl Scope {
         }
     }
 
-    pub fn service(&self) -> Service {
-        if self.reach() == Reach::Located { Service::Container } else { Service::Compute }
-    }
-
     pub fn location(&self) -> Option<&str> {
         match self {
             Self::Global => None,
@@ -101,39 +89,34 @@ impl Address {
             ["projects", project, rest @ ..] => (*project, rest),
             rest => (project?, rest),
         };
-        let (scope, path) = match rest {
-            ["locations" | "zones", location, CLUSTERS, ..] => (Reach::Located.at(location), &rest[2..]),
-            ["global", path @ ..] => (Scope::Global, path),
-            ["regions", region, path @ ..] => (Reach::Regional.at(region), path),
-            ["zones", zone, path @ ..] => (Reach::Zonal.at(zone), path),
-            _ => return None,
-        };
+        let split = |service: &&'static Service| Some((*service, service.protocol.split_path(rest)?));
+        let (service, (scope, path)) = SERVICES.iter().find_map(split)?;
         let (name, collection) = path.split_last()?;
-        let is_collection = matches!(*collection, [_] | [GROUPS, _] | [GROUPS | CLUSTERS, _, _]);
-        let collection = is_collection.then(|| collection.join("/"))?;
-        Some(Self { project: project.into(), scope, collection, name: (*name).into() })
+        Some(Self { service, project: project.into(), scope, collection: collection.join("/"), name: (*name).into() })
     }
 
     /// The name of the group, or the cluster, that it belongs to.
-    pub fn group(&self) -> Option<&str> {
+    pub fn parent_name(&self) -> Option<&str> {
         self.collection.split('/').nth(1)
     }
 
     /// The group or cluster that it belongs to, or else the object itself.
     pub fn owner(&self) -> Self {
         let owners = self.collection.split('/').next().unwrap_or_default();
-        self.group().map_or_else(|| self.clone(), |owner| self.sibling(owners, owner))
+        self.parent_name().map_or_else(|| self.clone(), |owner| self.sibling(owners, owner))
     }
 
-    /// Whether it is only an entry in its group, with no URL of its own.
+    /// Whether it is only an entry in its parent, with no URL of its own.
     pub(super) fn is_entry(&self) -> bool {
         self.collection.split('/').count() == 2
     }
 
     /// The Pulumi id, which is pulumi-gcp's.
     pub fn id(&self) -> String {
-        match self.scope.location().zip(self.group()) {
-            Some((location, group)) if self.is_entry() => format!("{}/{location}/{group}/{}", self.project, self.name),
+        match self.scope.location().zip(self.parent_name()) {
+            Some((location, parent)) if self.is_entry() => {
+                format!("{}/{location}/{parent}/{}", self.project, self.name)
+            }
             _ => self.to_string(),
         }
     }
@@ -166,7 +149,8 @@ pub(super) fn path_segments(link: &str) -> Option<Vec<&str>> {
         return None;
     }
     let has_host = ["https://", "http://", "//"].iter().any(|scheme| link.starts_with(scheme));
-    let path = if has_host || link.starts_with("/compute/") { &link[link.find("/projects/")?..] } else { link };
+    let has_prefix = has_host || link.starts_with("/compute/");
+    let path = if has_prefix { &link[link.find("/projects/")?..] } else { link };
     let segments: Vec<_> = path.trim_matches('/').split('/').collect();
     segments.iter().all(|segment| is_safe_segment(segment)).then_some(segments)
 }

@@ -17,14 +17,14 @@ use jiff::Timestamp;
 use reqwest::header::AUTHORIZATION;
 use serde_json::Value as Json;
 
-use super::Settings;
+use super::GoogleConfig;
 use crate::http::Endpoint;
-use crate::http::pasted::{self, TokenKind};
+use crate::http::credential_setting::{self, TokenKind};
 use crate::runtime::Reporter;
 
-/// Off Compute Engine the metadata server's address may swallow packets, so its silence must end soon.
-const METADATA_PATIENCE: Duration = Duration::from_secs(4);
-const TOKEN_PATIENCE: Duration = Duration::from_secs(60);
+/// Off Compute Engine the metadata server's address may swallow packets, so the wait for it is short.
+const METADATA_TIMEOUT: Duration = Duration::from_secs(4);
+const TOKEN_TIMEOUT: Duration = Duration::from_secs(60);
 const SECRET_FIELDS: [&str; 3] = ["private_key", "refresh_token", "client_secret"];
 
 /// `origin` is the configuration key or the environment variable, which messages name in place of the value.
@@ -51,7 +51,7 @@ pub struct ExternalIdentity {
 }
 
 impl ExternalIdentity {
-    /// Until when the token can be exchanged, by its own word.
+    /// Until when the token can be exchanged, by its `exp` claim.
     pub(super) fn expiry(&self) -> Option<Timestamp> {
         let claims = URL_SAFE_NO_PAD.decode(self.token.split('.').nth(1)?).ok()?;
         Timestamp::from_second(serde_json::from_slice::<Json>(&claims).ok()?["exp"].as_i64()?).ok()
@@ -116,20 +116,22 @@ enum Tokens {
 
 impl Credentials {
     /// Reads files and starts to fetch a token, so it waits for the first request that needs one.
-    pub async fn load(settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
-        match &settings.credentials {
-            CredentialSource::External(identity) => Self::federated(identity, settings),
+    pub async fn load(config: &GoogleConfig, reporter: &Reporter) -> Result<Self, CredentialsError> {
+        match &config.credentials {
+            CredentialSource::External(identity) => Self::federated(identity, config),
             CredentialSource::Token { origin, value } => Self::fixed(origin, value),
-            CredentialSource::Key { origin, value } => Self::from_key(origin, value, settings, reporter),
+            CredentialSource::Key { origin, value } => Self::from_key(origin, value, config, reporter),
             CredentialSource::ApplicationDefault => match application_default() {
-                Some((origin, value)) => Self::from_key(&origin, &value, settings, reporter),
-                None => Self::from_metadata_server(settings).await,
+                Some((origin, value)) => Self::from_key(&origin, &value, config, reporter),
+                None => Self::from_metadata_server(config).await,
             },
         }
     }
 
     pub fn conceal(&self, reporter: &Reporter) {
-        self.secrets.iter().for_each(|secret| reporter.conceal(secret));
+        for secret in &self.secrets {
+            reporter.conceal(secret);
+        }
     }
 
     pub async fn token(&self, reporter: &Reporter) -> Result<String, CredentialsError> {
@@ -137,7 +139,7 @@ impl Credentials {
         let token = match &self.tokens {
             Tokens::Fixed(token) => token.clone(),
             Tokens::Renewed(source) => {
-                let fetched = tokio::time::timeout(TOKEN_PATIENCE, bearer_token(source)).await;
+                let fetched = tokio::time::timeout(TOKEN_TIMEOUT, bearer_token(source)).await;
                 fetched.map_err(|_| CredentialsError::Silent)?.map_err(CredentialsError::Refused)?
             }
         };
@@ -151,7 +153,7 @@ impl Credentials {
 
     fn fixed(origin: &str, value: &str) -> Result<Self, CredentialsError> {
         let origin = origin.to_owned();
-        let token = match pasted::token(value) {
+        let token = match credential_setting::token(value) {
             Ok(Some(token)) => token,
             Ok(None) => return Err(CredentialsError::NotAToken { origin }),
             Err(source) => return Err(CredentialsError::Unreadable { origin, source }),
@@ -162,51 +164,60 @@ impl Credentials {
         Ok(Self { tokens: Tokens::Fixed(token), quota_project: None, secrets: Vec::new() })
     }
 
-    fn from_key(origin: &str, value: &str, settings: &Settings, reporter: &Reporter) -> Result<Self, CredentialsError> {
+    fn from_key(
+        origin: &str,
+        value: &str,
+        config: &GoogleConfig,
+        reporter: &Reporter,
+    ) -> Result<Self, CredentialsError> {
         let origin = origin.to_owned();
-        let text =
-            pasted::json(value).map_err(|source| CredentialsError::Unreadable { origin: origin.clone(), source })?;
+        let text = credential_setting::json(value)
+            .map_err(|source| CredentialsError::Unreadable { origin: origin.clone(), source })?;
         let key: Json = match serde_json::from_str(&text) {
             Ok(key) => key,
             Err(source) => return Err(CredentialsError::NotJson { origin, source }),
         };
         let secrets: Vec<_> = [&key, &key["source_credentials"]].into_iter().flat_map(secrets_of).collect();
-        secrets.iter().for_each(|secret| reporter.conceal(secret));
+        for secret in secrets.iter() {
+            reporter.conceal(secret);
+        }
 
-        let own = key["universe_domain"].as_str().filter(|own| !own.is_empty()).unwrap_or(Settings::DEFAULT_UNIVERSE);
-        if own != settings.universe_domain {
-            let (own, configured) = (own.to_owned(), settings.universe_domain.clone());
+        let own =
+            key["universe_domain"].as_str().filter(|own| !own.is_empty()).unwrap_or(GoogleConfig::DEFAULT_UNIVERSE);
+        if own != config.universe_domain {
+            let own = own.to_owned();
+            let configured = config.universe_domain.clone();
             return Err(CredentialsError::OtherUniverse { origin, own, configured });
         }
         let quota_project = key["quota_project_id"].as_str().map(str::to_owned);
-        match build(key, settings) {
+        match build(key, config) {
             Some(Ok(source)) => Ok(Self { quota_project, ..Self::renewed(source, secrets) }),
             Some(Err(source)) => Err(CredentialsError::Incomplete { origin, source }),
             None => Err(CredentialsError::UnknownType { origin }),
         }
     }
 
-    fn federated(identity: &ExternalIdentity, settings: &Settings) -> Result<Self, CredentialsError> {
+    fn federated(identity: &ExternalIdentity, config: &GoogleConfig) -> Result<Self, CredentialsError> {
         external_account::ProgrammaticBuilder::new(Arc::new(IdentityToken(identity.token.clone())))
             .with_audience(&identity.audience)
             .with_subject_token_type("urn:ietf:params:oauth:token-type:jwt")
             .with_token_url(identity.exchange.url(["token"]))
-            .with_universe_domain(&settings.universe_domain)
+            .with_universe_domain(&config.universe_domain)
             .build()
             .map(|source| Self::renewed(source, vec![identity.token.clone()]))
             .map_err(|source| CredentialsError::Incomplete { origin: "mig:externalCredentials".into(), source })
     }
 
-    async fn from_metadata_server(settings: &Settings) -> Result<Self, CredentialsError> {
+    async fn from_metadata_server(config: &GoogleConfig) -> Result<Self, CredentialsError> {
         let source = mds::Builder::default()
-            .with_scopes(settings.scopes_or_default())
-            .with_universe_domain(&settings.universe_domain)
+            .with_scopes(config.scopes_or_default())
+            .with_universe_domain(&config.universe_domain)
             .build()
             .map_err(|source| CredentialsError::Incomplete {
                 origin: "the metadata server's address".into(),
                 source,
             })?;
-        match tokio::time::timeout(METADATA_PATIENCE, bearer_token(&source)).await {
+        match tokio::time::timeout(METADATA_TIMEOUT, bearer_token(&source)).await {
             Ok(Ok(_)) => Ok(Self::renewed(source, Vec::new())),
             Ok(Err(error)) if error.is_transient() && was_answered(&error) => Err(CredentialsError::Refused(error)),
             failure => Err(CredentialsError::NoneFound(failure.ok().and_then(Result::err))),
@@ -234,14 +245,14 @@ async fn bearer_token(source: &TokenSource) -> Result<String, errors::Credential
 }
 
 /// `None` if the key's type is not one that the library knows.
-fn build(key: Json, settings: &Settings) -> Option<Result<TokenSource, build_errors::Error>> {
-    let scopes = settings.scopes_or_default();
+fn build(key: Json, config: &GoogleConfig) -> Option<Result<TokenSource, build_errors::Error>> {
+    let scopes = config.scopes_or_default();
     Some(match key["type"].as_str()? {
         "service_account" => service_account::Builder::new(key)
             .with_access_specifier(service_account::AccessSpecifier::from_scopes(scopes))
             .build(),
         // A user's grant has its scopes already, and asking for others fails.
-        "authorized_user" => match &settings.scopes {
+        "authorized_user" => match &config.scopes {
             Some(scopes) => user_account::Builder::new(key).with_scopes(scopes).build(),
             None => user_account::Builder::new(key).build(),
         },
@@ -262,8 +273,8 @@ fn application_default() -> Option<(String, String)> {
         let is_name = path.exists() || value.ends_with(".json");
         return Some((if is_name { format!("{VARIABLE} ({value})") } else { VARIABLE.into() }, value));
     }
-    let settings = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
-    let gcloud = variable("CLOUDSDK_CONFIG").or(settings.map(|settings| settings.join("gcloud")))?;
+    let config = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
+    let gcloud = variable("CLOUDSDK_CONFIG").or(config.map(|config| config.join("gcloud")))?;
     let path = gcloud.join("application_default_credentials.json");
     path.exists().then(|| (path.display().to_string(), path.display().to_string()))
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Address, Condition, CredentialsError, Refusal};
+use super::{Address, Condition, CredentialsError, Refusal, Service};
 use crate::http::{self, Rejection};
-use crate::runtime::{Interrupt, Retry, Retryable, Stalled};
+use crate::runtime::{Interrupt, Interrupted, Retry, Retryable, Stalled};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -26,21 +26,25 @@ pub enum Error {
     /// With the refusal that closed the throttle, which another resource may have got.
     #[error("holding requests back, since {0}")]
     Throttled(String),
-    #[error("mig:containerCustomEndpoint must be an https URL, or an http one on a loopback address, ending in /v1/")]
-    BadContainerEndpoint,
+    #[error(
+        "mig:{} must be an https URL, or an http one on a loopback address, ending in /{}/",
+        .0.endpoint_key,
+        .0.base_path
+    )]
+    BadEndpoint(&'static Service),
     #[error(transparent)]
     Credentials(#[from] Box<CredentialsError>),
     #[error("could not impersonate {account}")]
     Impersonation { account: String, source: Box<Error> },
-    #[error("{interrupt}")]
-    Interrupted { interrupt: Interrupt, source: Option<Box<Error>> },
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted<Error>),
     #[error(transparent)]
     Stalled(#[from] Stalled),
 }
 
 impl From<Interrupt> for Error {
     fn from(interrupt: Interrupt) -> Self {
-        Self::Interrupted { interrupt, source: None }
+        Interrupted::bare(interrupt).into()
     }
 }
 
@@ -80,15 +84,22 @@ impl Error {
         }
     }
 
-    /// Whether this is how an operation ended, as far as anyone will ever know.
+    /// Whether nothing but a fresh read can tell if the mutation took effect.
+    pub fn leaves_outcome_unknown(&self) -> bool {
+        matches!(self, Self::Unanswered(_) | Self::OperationLost(_))
+    }
+
+    /// Whether an operation has failed or is lost, so that there is nothing left to wait for.
     pub fn ended_operation(&self) -> bool {
         matches!(self, Self::OperationLost(_)) || self.refusal().is_some_and(|refusal| refusal.operation.is_some())
     }
 
-    /// Whether Google had the last word, so that no request of ours is still on its way.
+    /// Whether Google answered the last request, so that no request of ours is still on its way.
     pub fn was_answered(&self) -> bool {
         match self {
-            Self::Interrupted { interrupt: Interrupt::TimedOut(_), source: Some(cause) } => cause.was_answered(),
+            Self::Interrupted(Interrupted { interrupt: Interrupt::TimedOut(_), cause: Some(cause) }) => {
+                cause.was_answered()
+            }
             _ => self.refusal().is_some(),
         }
     }
@@ -127,7 +138,7 @@ impl Error {
             Self::Impersonation { source, .. }
             | Self::Following { source, .. }
             | Self::Unanswered(source)
-            | Self::Interrupted { source: Some(source), .. } => source.advice(),
+            | Self::Interrupted(Interrupted { cause: Some(source), .. }) => source.advice(),
             _ => None,
         }
     }
@@ -139,8 +150,7 @@ impl Retryable for Error {
         match self {
             Self::Refused(refusal) => match refusal.condition() {
                 Condition::NotReady | Condition::RateLimited | Condition::ServerFault => Retry::Yes,
-                // The credentials are loaded afresh for the next attempt.
-                Condition::Unauthenticated => Retry::Within(Duration::from_millis(500)),
+                Condition::Unauthenticated => http::RETRY_WITH_FRESH_CREDENTIALS,
                 _ => Retry::No,
             },
             Self::Http(error) => error.retry(),
@@ -151,13 +161,6 @@ impl Retryable for Error {
     }
 
     fn bare_interrupt(&self) -> Option<Interrupt> {
-        match self {
-            Self::Interrupted { interrupt, source: None } => Some(*interrupt),
-            _ => None,
-        }
-    }
-
-    fn cut_short(self, interrupt: Interrupt) -> Self {
-        Self::Interrupted { interrupt, source: Some(Box::new(self)) }
+        if let Self::Interrupted(interrupted) = self { interrupted.if_bare() } else { None }
     }
 }

@@ -10,7 +10,7 @@ use super::{Error, Impersonation};
 use crate::http::exchange;
 
 const RENEW_EARLY: Duration = Duration::from_secs(240);
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,7 +38,7 @@ impl Impersonation {
 
         let http = self.endpoint.http_client()?;
         let request = http.post(url).bearer_auth(own_token).json(&json!({ "delegates": delegates, "scope": scopes }));
-        let granted = exchange(request.timeout(PATIENCE)).await;
+        let granted = exchange(request.timeout(TIMEOUT)).await;
         granted.map_err(|cause| Error::Impersonation { account: self.account.clone(), source: Box::new(cause) })
     }
 }

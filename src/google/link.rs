@@ -1,7 +1,7 @@
 //! Inputs that refer to other objects, in all the spellings that people and Google use.
 
 use super::address::path_segments;
-use super::{Address, Reach, Scope, is_safe_segment, last_segment};
+use super::{Address, COMPUTE, Reach, Scope, is_safe_segment, last_segment};
 use crate::property::{Format, Place, Shaped};
 
 /// A reference to an object of one collection: a link, a relative path or a bare name.
@@ -31,7 +31,8 @@ impl Link {
                 Reach::Zonal => Scope::Zone(place.zone.clone()?),
                 Reach::Located => return None,
             };
-            Address { project: place.project.clone(), scope, collection: self.collection.into(), name: link.into() }
+            let project = place.project.clone();
+            Address { service: &COMPUTE, project, scope, collection: self.collection.into(), name: link.into() }
         } else {
             Address::parse(link, Some(&place.project))?
         };
@@ -114,6 +115,11 @@ pub fn is_number(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Whether one is a number and the other a name, so that they may mean the same object.
+pub fn is_number_and_name(one: &str, other: &str) -> bool {
+    is_number(one) ^ is_number(other)
+}
+
 /// A zone or region, by name or by link. Outputs hold the name.
 pub struct Location {
     collection: &'static str,
@@ -170,7 +176,7 @@ impl Format for Reference {
         // A short form fits many links, so it means this one only if nothing longer was applied in its place.
         let as_applied = applied.and_then(path_segments).is_none_or(|applied| applied == own);
         // Google answers with a project's id for its number, and with a bare name for a zonal disk.
-        let agree = |(one, other): (&&str, &&str)| one == other || is_number(one) != is_number(other);
+        let agree = |(one, other): (&&str, &&str)| one == other || is_number_and_name(one, other);
         let ends_alike = own.last() == other.last() && own.iter().rev().zip(other.iter().rev()).all(agree);
         own == other || (as_applied && ends_alike)
     }

@@ -1,29 +1,32 @@
-//! The REST APIs of Compute Engine and GKE: credentials, requests, operations, paging, links and errors.
+//! Google's REST APIs: credentials, requests, operations, paging, links and errors, and a folder for each service.
 
 mod address;
 mod client;
+pub mod compute;
+mod config;
 mod container;
 mod credentials;
-mod crowd;
 mod error;
-mod image;
 mod impersonation;
 mod link;
 mod operation;
 mod paging;
 mod refusal;
 mod request;
-mod settings;
+mod service;
+mod shared_poll;
 
-pub use address::{Address, Reach, Scope, Service, is_safe_segment, last_segment, region_of};
-pub use client::{Api, Client};
+pub use address::{Address, Reach, Scope, is_safe_segment, last_segment, region_of};
+pub use client::{Api, Client, DescribeProgress};
+pub use compute::{COMPUTE, Image};
+pub use config::{GoogleConfig, Impersonation, Quota};
+pub use container::CONTAINER;
 pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
-pub use crowd::Member;
 pub use error::Error;
-pub use image::Image;
-pub use link::{Link, Location, Reference, SelfLink, is_number};
-pub use operation::{Operation, RequestId, Unstarted};
+pub use link::{Link, Location, Reference, SelfLink, is_number, is_number_and_name};
+pub use operation::{Operation, Proof, Receipt, Submission};
 pub use paging::pages_for;
 pub use refusal::{Condition, Refusal};
 pub use request::Request;
-pub use settings::{Impersonation, Quota, Settings};
+pub use service::{SERVICES, Service};
+pub use shared_poll::Waiter;

@@ -1,176 +1,179 @@
-//! Mutations: each is sent under one request id, and its operation is followed to the end.
+//! The one way to change something at Google: submit a request, and follow its operation to the end.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Address, Api, Condition, Error, Refusal, Request, Service};
-use crate::http;
-use crate::runtime::{Progress, Retryable, retry, wait};
+use super::compute::RequestId;
+use super::container::InsertAttempt;
+use super::{Address, Api, Condition, Error, Refusal, Request};
+use crate::runtime::{Progress, Repeat, Retryable, retry, wait};
 
-/// Google does not carry out a second request with the same id, and names it in the operation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RequestId(uuid::Uuid);
-
-impl RequestId {
-    pub fn random() -> Self {
-        Self(uuid::Uuid::new_v4())
-    }
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+/// An operation of any service.
+#[derive(Default)]
 pub struct Operation {
     pub name: String,
-    status: String,
-    target_id: Option<String>,
-    target_link: Option<String>,
-    pub insert_time: Option<Timestamp>,
-    client_operation_id: Option<String>,
-    http_error_status_code: Option<u16>,
-    error: Option<Faults>,
-    #[serde(default)]
-    warnings: Vec<Remark>,
+    /// By Google's clock.
+    pub started: Option<Timestamp>,
+    /// The numeric id of the object that it works on.
+    pub target_id: Option<String>,
+    pub(super) is_done: bool,
+    /// What it does, such as `upgrade nodes`, if that is worth a place in the status line.
+    pub(super) work: Option<String>,
+    pub(super) warnings: Vec<String>,
+    pub(super) refusal: Option<Refusal>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
-struct Faults {
-    #[serde(default)]
-    errors: Vec<Remark>,
+pub struct Submission {
+    pub outcome: Result<Operation, Error>,
+    /// Present if Google has accepted the request, or may have.
+    pub receipt: Option<Receipt>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Remark {
-    code: String,
-    message: String,
+/// What it takes to find out later whether an insert has made its object. State keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Receipt {
+    RequestId(RequestId),
+    Attempt(InsertAttempt),
+}
+
+/// What shows that an insert has made the object that now has its name.
+#[derive(Debug, PartialEq)]
+pub enum Proof {
+    /// Google knows of no such insert.
+    None,
+    /// The insert found the name taken.
+    NameWasTaken,
+    /// It made the object with this numeric id.
+    Id(Option<String>),
+    /// Nothing has created an object of that name since.
+    LatestCreation,
+    /// The latest creation began while the request was on its way. That alone is too weak.
+    Timing,
 }
 
 impl Operation {
-    /// The id of the object that it made. One below a group may report the group's, which serves only for an entry.
-    pub fn id_of(&self, made: &Address) -> Option<String> {
-        let target = self.target_link.as_deref().and_then(|link| Address::parse(link, None));
-        let is_owners = made.group().is_some() && target.is_some_and(|target| target.group().is_none());
-        self.target_id.clone().filter(|_| !is_owners || made.is_entry())
-    }
-
-    fn refusal(&self) -> Option<Refusal> {
-        let errors = &self.error.as_ref()?.errors;
-        Some(Refusal {
-            status: self.http_error_status_code.unwrap_or_default(),
-            reasons: errors.iter().map(|error| error.code.clone()).collect(),
-            message: errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; "),
-            operation: Some(self.name.clone()),
-            retry_after: None,
-            service: Service::Compute,
-        })
+    /// One of which only the name is known.
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), ..Self::default() }
     }
 }
 
-/// A mutation for which we have no operation.
-#[derive(Debug)]
-pub struct Unstarted {
-    pub error: Error,
-    /// Google may have accepted it all the same.
-    pub in_doubt: bool,
+impl Receipt {
+    /// Whether the request may still arrive although Google knows nothing of it so far.
+    pub fn may_yet_arrive(&self) -> bool {
+        matches!(self, Self::Attempt(attempt) if attempt.is_unanswered())
+    }
+}
+
+/// The last try of `Api::send_until_in_doubt`.
+pub(super) struct Sent<T> {
+    /// By our own clock.
+    pub at: Timestamp,
+    pub reply: Result<T, Error>,
+    /// Google has accepted it, or may have.
+    pub may_have_arrived: bool,
 }
 
 impl Api {
-    /// Sends a mutation to `target` and waits for its outcome. Returns when Google took it.
+    /// Sends a mutation to `target`, and waits for its outcome. Returns when Google took it.
+    ///
+    /// After an error that `Error::leaves_outcome_unknown`, only a fresh read can tell whether it took effect.
     pub async fn mutate(&self, target: &Address, request: &Request) -> Result<Option<Timestamp>, Error> {
-        let operation = self.start(target, request, &RequestId::random()).await.map_err(|unstarted| unstarted.error)?;
-        let taken = operation.insert_time;
-        self.finish(target, operation).await.map(|()| taken)
+        let operation = self.submit(target, request).await.outcome?;
+        let started = operation.started;
+        self.follow(target, operation).await?;
+        Ok(started)
     }
 
-    /// Sends a mutation in whichever way its method allows. `Ok(false)` is as for `mutate_unrepeated`.
-    pub async fn carry_out(&self, target: &Address, request: &Request) -> Result<bool, Error> {
-        match request.takes_id {
-            true => self.mutate(target, request).await.map(|_| true),
-            false => self.mutate_unrepeated(target, request).await,
-        }
+    /// The first half of `mutate`, for an insert, whose receipt must be kept in between.
+    pub async fn submit(&self, target: &Address, request: &Request) -> Submission {
+        target.service.protocol.submit(self, target, request).await
     }
 
-    /// For a mutation that takes no request id. It is sent again only when it is known to have done nothing, so after
-    /// `Ok(false)` the caller has to look whether it took effect.
-    pub async fn mutate_unrepeated(&self, target: &Address, request: &Request) -> Result<bool, Error> {
-        match self.mutate_once(target, request).await {
-            Err(Error::Unanswered(_) | Error::OperationLost(_)) => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
-    }
-
-    /// As `mutate_unrepeated`, but an unknown outcome is an error that says why.
-    pub async fn mutate_once(&self, target: &Address, request: &Request) -> Result<(), Error> {
-        let in_doubt = AtomicBool::new(false);
-        let send = async || match self.attempt(request, &in_doubt).await {
-            Err(error) if in_doubt.load(Ordering::Relaxed) && error.bare_interrupt().is_none() => {
-                Err(Error::Unanswered(Box::new(error)))
-            }
-            reply => reply,
-        };
-        let operation = retry(&self.task, &mut || send()).await?;
-        self.finish(target, operation).await
-    }
-
-    pub async fn start(&self, target: &Address, request: &Request, id: &RequestId) -> Result<Operation, Unstarted> {
-        let request = request.clone().with_query("requestId", id.0);
-        let in_doubt = AtomicBool::new(false);
-        let error = match retry(&self.task, &mut || self.attempt(&request, &in_doubt)).await {
-            Ok(operation) => return Ok(operation),
-            Err(error) => error,
-        };
-        let in_doubt = in_doubt.load(Ordering::Relaxed);
-        // What Google refuses may be just our repeat of a request that it took.
-        if error.is(Condition::AlreadyExists) || (in_doubt && error.refusal().is_some()) {
-            return match self.find_operation(target, id).await {
-                Ok(found) => found.ok_or(Unstarted { error, in_doubt: false }),
-                Err(_) => Err(Unstarted { error, in_doubt }),
-            };
-        }
-        Err(Unstarted { error, in_doubt })
-    }
-
-    /// The operation that a request started, if Google still has it.
-    pub async fn find_operation(&self, target: &Address, id: &RequestId) -> Result<Option<Operation>, Error> {
-        let id = id.0.to_string();
-        let request = Request::list(&target.sibling("operations", ""));
-        let found: Vec<Operation> =
-            self.list(&request.with_query("filter", format!("clientOperationId = \"{id}\""))).await?;
-        Ok(found.into_iter().find(|operation| operation.client_operation_id.as_ref() == Some(&id)))
-    }
-
-    /// Follows an operation to its end, and passes on its warnings.
-    pub async fn finish(&self, target: &Address, mut operation: Operation) -> Result<(), Error> {
-        if operation.status != "DONE" {
-            let address = target.sibling("operations", &operation.name);
-            let request = Request { long_poll: true, ..Request::post(&address, "wait") };
+    /// The second half of `mutate`. It passes on the operation's warnings.
+    pub async fn follow(&self, target: &Address, mut operation: Operation) -> Result<(), Error> {
+        if !operation.is_done {
             let api = self.within(self.task.for_one_operation());
-            let done = wait(&api.task, self.pace(), &mut || api.look_at(&request, &address.name)).await;
-            operation = done.map_err(|error| error.while_following(&address.name))?;
+            let mut poll = Poll { api: &api, target, name: &operation.name, is_first: true };
+            let done = wait(&api.task, self.pace(), &mut poll).await;
+            operation = done.map_err(|error| error.while_following(&operation.name))?;
         }
-        for Remark { code, message } in &operation.warnings {
-            self.task.reporter.warn(&format!("Google warns ({code}): {message}"));
+        for warning in &operation.warnings {
+            self.task.reporter.warn(warning);
         }
-        operation.refusal().map_or(Ok(()), |refusal| Err(Box::new(refusal).into()))
+        match operation.refusal {
+            Some(refusal) => Err(Box::new(refusal).into()),
+            None => Ok(()),
+        }
     }
 
-    /// For an operation of which only the name is known.
-    pub async fn finish_named(&self, target: &Address, name: &str) -> Result<(), Error> {
-        self.finish(target, Operation { name: name.into(), ..Operation::default() }).await
+    /// Waits for the insert with this `receipt`, if Google knows of it, and says what that proves.
+    pub async fn confirm(&self, target: &Address, receipt: &Receipt) -> Result<Proof, Error> {
+        let (operation, proof) = target.service.protocol.find_insert(self, target, receipt).await?;
+        let Some(operation) = operation else { return Ok(proof) };
+        match self.follow(target, operation).await {
+            Err(error) if error.is(Condition::AlreadyExists) => Ok(Proof::NameWasTaken),
+            Err(error) if !error.ended_operation() => Err(error),
+            // An operation that failed or got lost may have made the object all the same.
+            _ => Ok(proof),
+        }
     }
 
-    async fn look_at(&self, request: &Request, name: &str) -> Result<Progress<Operation>, Error> {
+    /// For a mutation without a request id, which is sent again only while it is known to have done nothing.
+    pub(super) async fn send_until_in_doubt<T: DeserializeOwned + Send>(&self, request: &Request) -> Sent<T> {
         let in_doubt = AtomicBool::new(false);
-        let poll = async || match self.attempt::<Operation>(request, &in_doubt).await {
-            // A long poll may outlast a short `requestTimeout`, which is no fault.
-            Err(Error::Http(http::Error::ReplyLost { timed_out: true, .. })) => Ok(None),
-            reply => reply.map(Some),
+        let send = async || {
+            let at = self.now();
+            let reply = match self.attempt(request, &in_doubt).await {
+                Err(error) if !in_doubt.load(Ordering::Relaxed) => return Err(error),
+                Err(error) if error.bare_interrupt().is_none() => Err(Error::Unanswered(Box::new(error))),
+                reply => reply,
+            };
+            Ok(Sent { at, reply, may_have_arrived: true })
         };
-        Ok(match retry(&self.task, &mut || poll()).await? {
-            Some(operation) if operation.status == "DONE" => Progress::Done(operation),
-            _ => Progress::Pending(format!("operation {name} is running")),
+        let sent = retry(&self.task, &mut || send()).await;
+        sent.unwrap_or_else(|error| Sent { at: self.now(), reply: Err(error), may_have_arrived: false })
+    }
+}
+
+struct Poll<'a> {
+    api: &'a Api,
+    target: &'a Address,
+    name: &'a str,
+    is_first: bool,
+}
+
+impl Repeat for Poll<'_> {
+    type Output = Result<Progress<Operation>, Error>;
+
+    async fn once(&mut self) -> Self::Output {
+        let Self { api, target, name, .. } = *self;
+        let is_first = std::mem::take(&mut self.is_first);
+        let operation = target.service.protocol.poll(api, &target.sibling("operations", name), is_first).await?;
+        let is_running = || format!("operation {name} is running");
+        Ok(match operation.work.clone() {
+            None if operation.is_done => Progress::Done(operation),
+            None => Progress::Pending(is_running()),
+            Some(work) if operation.is_done => Progress::DoneWithStatus(operation, format!("{work}: ended")),
+            Some(work) => {
+                let progress = api.describe_progress(target).await.unwrap_or_else(is_running);
+                Progress::Pending(format!("{work}: {progress}"))
+            }
         })
+    }
+}
+
+impl Error {
+    /// What a failure to read an operation says of it.
+    fn while_following(self, name: &str) -> Self {
+        match self {
+            _ if self.is(Condition::NotFound) => Self::OperationLost(name.into()),
+            Self::Stalled(_) => self,
+            _ => Self::Following { name: name.into(), source: Box::new(self) },
+        }
     }
 }

@@ -1,12 +1,9 @@
 //! Lists, through all their pages.
 
-use std::collections::BTreeMap;
-
 use serde::de::DeserializeOwned;
-use serde_json::Value as Json;
 
 use super::{Api, Error, Request};
-use crate::http::{MOST_PAGES, all_pages};
+use crate::http::{MOST_PAGES, Page, all_pages};
 
 const PAGE_SIZE: usize = 500;
 
@@ -17,31 +14,22 @@ pub fn pages_for(length: usize) -> u32 {
 
 impl Api {
     pub async fn list<T: DeserializeOwned + Send>(&self, first: &Request) -> Result<Vec<T>, Error> {
-        Ok(self.pages::<Vec<T>>(first).await?.into_iter().flatten().collect())
+        let pages = self.pages::<Page<Vec<T>>, Vec<T>>(first).await?;
+        Ok(pages.into_iter().flatten().collect())
     }
 
-    /// A collection's objects in every location. It fails rather than leave a location out.
-    pub async fn list_everywhere(&self, project: &str, collection: &str) -> Result<Vec<Json>, Error> {
-        let pages = self.pages::<BTreeMap<String, Json>>(&Request::aggregated(project, collection)).await?;
-        let mut objects = Vec::new();
-        for (location, part) in pages.into_iter().flatten() {
-            if part["warning"]["code"] == "UNREACHABLE" {
-                return Err(Error::PartialList(location));
-            }
-            objects.extend(part[collection].as_array().into_iter().flatten().cloned());
-        }
-        Ok(objects)
-    }
-
-    async fn pages<Items: DeserializeOwned + Default + Send>(&self, first: &Request) -> Result<Vec<Items>, Error>
+    /// The items of each page. A `Reply` is a page as the method returns it.
+    pub(super) async fn pages<Reply, Items>(&self, first: &Request) -> Result<Vec<Items>, Error>
     where
+        Reply: DeserializeOwned + Send + Into<Page<Items>>,
         for<'a> &'a Items: IntoIterator,
     {
         all_pages(|token| async move {
-            match token {
-                Some(token) => self.read(&first.clone().with_query("pageToken", token)).await,
-                None => self.read(first).await,
-            }
+            let reply: Reply = match token {
+                Some(token) => self.read(&first.clone().with_query("pageToken", token)).await?,
+                None => self.read(first).await?,
+            };
+            Ok(reply.into())
         })
         .await
     }

@@ -1,17 +1,22 @@
-//! Google saying no, at once or at the end of an operation, and what that means for us.
+//! An error from Google, in a reply or at the end of an operation, and its classification.
 
 use std::fmt;
 use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use super::{Address, Service};
-use crate::http::Rejection;
+use super::{Address, COMPUTE, Service};
+use crate::http::{self, Rejection};
 
 /// By their numbers.
 const RPC_CODES: &str = "OK CANCELLED UNKNOWN INVALID_ARGUMENT DEADLINE_EXCEEDED NOT_FOUND ALREADY_EXISTS \
     PERMISSION_DENIED RESOURCE_EXHAUSTED FAILED_PRECONDITION ABORTED OUT_OF_RANGE UNIMPLEMENTED INTERNAL UNAVAILABLE";
-const BUSY_CLUSTER: [&str; 3] = ["incompatible operation", "try again once it", "cluster is currently being"];
+const RATE_LIMITS: [&str; 4] = [
+    "rateLimitExceeded",
+    "userRateLimitExceeded",
+    "resourceOperationRateExceeded",
+    "concurrentOperationsQuotaExceeded",
+];
 /// An organization policy refuses with the status and the reason of a stale fingerprint.
 const ORGANIZATION_POLICY: [&str; 4] = ["constraint", "org policy", "organization policy", "orgpolicy"];
 pub(super) const SLOW_DOWN: &str = "Run with a lower --parallel, or ask for a higher rate quota.";
@@ -19,12 +24,11 @@ pub(super) const SLOW_DOWN: &str = "Run with a lower --parallel, or ask for a hi
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub status: u16,
-    /// Empty if the reply was not in Google's shape, as a proxy's would not be.
     pub(super) reasons: Vec<String>,
     pub(super) message: String,
     pub(super) operation: Option<String>,
     pub(super) retry_after: Option<Duration>,
-    pub(super) service: Service,
+    pub(super) service: &'static Service,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,56 +54,61 @@ pub enum Condition {
 }
 
 impl Refusal {
+    /// The client then sets the service that it came from.
     pub(super) fn from_reply(rejection: &Rejection) -> Self {
         let Rejection { status, retry_after, ref body } = *rejection;
         let reply: Json = serde_json::from_slice(body).unwrap_or_default();
         let error = &reply["error"];
         let message = error["message"].as_str().map_or_else(|| rejection.foreign_text(), str::to_owned);
-        Self { status, reasons: reasons_in(error), message, operation: None, retry_after, service: Service::Compute }
+        Self { status, reasons: reasons_in(error), message, operation: None, retry_after, service: &COMPUTE }
     }
 
-    /// From the `google.rpc.Status` in which an operation of GKE's ended. Older ones have only the `remark`.
-    pub(super) fn from_status(error: &Json, remark: String, operation: String) -> Self {
+    /// From the `google.rpc.Status` in which an operation ended. Older operations have only the `status_message`.
+    pub(super) fn from_status(service: &'static Service, error: &Json, status_message: &str, operation: &str) -> Self {
         let name = error["code"].as_u64().and_then(|code| RPC_CODES.split(' ').nth(usize::try_from(code).ok()?));
-        let reasons = reasons_in(error).into_iter().chain([name.unwrap_or("UNKNOWN").to_owned()]).collect();
-        let message = error["message"].as_str().map_or(remark, str::to_owned);
-        Self { status: 0, reasons, message, operation: Some(operation), retry_after: None, service: Service::Container }
+        let mut reasons = reasons_in(error);
+        reasons.push(name.unwrap_or("UNKNOWN").to_owned());
+        let message = error["message"].as_str().unwrap_or(status_message).to_owned();
+        Self { status: 0, reasons, message, operation: Some(operation.into()), retry_after: None, service }
     }
 
     /// A reply says `resourceNotReady` where an operation says `RESOURCE_NOT_READY`.
-    fn has_reason(&self, wanted: &[&str]) -> bool {
+    pub(super) fn has_reason(&self, wanted: &[&str]) -> bool {
         self.reasons.iter().any(|reason| wanted.iter().any(|one| reason.replace('_', "").eq_ignore_ascii_case(one)))
     }
 
+    /// The `phrases` are in lower case.
+    pub(super) fn says_any(&self, phrases: &[&str]) -> bool {
+        let message = self.message.to_ascii_lowercase();
+        phrases.iter().any(|phrase| message.contains(phrase))
+    }
+
+    /// Whether the reply was not in Google's shape, as a proxy's would not be.
+    pub(super) fn is_foreign(&self) -> bool {
+        self.reasons.is_empty()
+    }
+
     pub fn condition(&self) -> Condition {
-        let says = |words: &str| self.message.to_ascii_lowercase().contains(words);
-        let rate_limits = [
-            "rateLimitExceeded",
-            "userRateLimitExceeded",
-            "resourceOperationRateExceeded",
-            "concurrentOperationsQuotaExceeded",
-        ];
-        let is_gkes = |status| self.service == Service::Container && self.status == status;
+        if let Some(condition) = self.service.protocol.classify(self) {
+            return condition;
+        }
         match self.status {
-            _ if self.has_reason(&["clusterAlreadyHasOperation"]) => Condition::ClusterBusy,
-            _ if is_gkes(400) && BUSY_CLUSTER.iter().any(|words| says(words)) => Condition::ClusterBusy,
-            _ if is_gkes(409) && self.has_reason(&["aborted"]) => Condition::StaleFingerprint,
-            _ if self.has_reason(&rate_limits) => Condition::RateLimited,
+            _ if self.has_reason(&RATE_LIMITS) => Condition::RateLimited,
             _ if self.has_reason(&["resourceNotReady", "operationInProgress"]) => Condition::NotReady,
             _ if self.has_reason(&["resourceInUseByAnotherResource"]) => Condition::InUse,
             _ if self.has_reason(&["alreadyExists", "resourceAlreadyExists"]) => Condition::AlreadyExists,
             _ if self.has_reason(&["notFound", "resourceNotFound"]) => Condition::NotFound,
             _ if self.has_reason(&["accessNotConfigured", "serviceDisabled"]) => Condition::ApiDisabled,
-            403 if says("per minute") => Condition::RateLimited,
+            403 if self.says_any(&["per minute"]) => Condition::RateLimited,
             _ if self.has_reason(&["quotaExceeded"]) => Condition::QuotaExhausted,
             300..=399 => Condition::Redirected,
             401 => Condition::Unauthenticated,
             403 => Condition::Forbidden,
-            412 if says("resizing of autoscaled") => Condition::Autoscaled,
-            412 if ORGANIZATION_POLICY.iter().any(|words| says(words)) => Condition::AgainstPolicy,
+            412 if self.says_any(&["resizing of autoscaled"]) => Condition::Autoscaled,
+            412 if self.says_any(&ORGANIZATION_POLICY) => Condition::AgainstPolicy,
             412 => Condition::StaleFingerprint,
             429 => Condition::RateLimited,
-            408 | 500 | 502..=504 => Condition::ServerFault,
+            status if http::is_transient(status) => Condition::ServerFault,
             _ => Condition::Other,
         }
     }
@@ -107,51 +116,28 @@ impl Refusal {
     /// Whether this very object, or the group that it belongs to, does not exist. A missing project, or a proxy's 404,
     /// says nothing of that.
     pub fn means_gone(&self, address: &Address) -> bool {
-        self.misses(address) || self.misses(&address.owner())
+        self.says_is_missing(address) || self.says_is_missing(&address.owner())
     }
 
-    fn misses(&self, address: &Address) -> bool {
+    fn says_is_missing(&self, address: &Address) -> bool {
         let path = format!("/{}/{}", address.collection, address.name);
         let ends_name = |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '-');
-        let is_named = self.message.split(&path).skip(1).any(ends_name)
-            || (address.collection.ends_with("/nodePools")
-                && self.message.contains(&format!("node pool {:?}", address.name)));
+        let has_path = self.message.split(&path).skip(1).any(ends_name);
+        let is_named = has_path || self.service.protocol.mentions(&self.message, address);
         self.condition() == Condition::NotFound && is_named
     }
 
     pub(super) fn advice(&self) -> Option<&'static str> {
-        let is_gkes = self.service == Service::Container;
         Some(match self.condition() {
-            Condition::ApiDisabled if is_gkes => "Enable the API: gcloud services enable container.googleapis.com",
-            Condition::Forbidden if is_gkes => {
-                "Check the project, and grant the identity in use the permission that Google names. \
-                 roles/container.clusterAdmin covers node pools."
-            }
-            Condition::Redirected | Condition::Other if is_gkes && self.reasons.is_empty() => {
-                "The reply was not Google's. Check any proxy, and that mig:containerCustomEndpoint ends in /v1/."
-            }
-            Condition::ClusterBusy => {
-                "Run the command again when that operation has ended, or allow more time with customTimeouts."
-            }
-            Condition::ApiDisabled => "Enable the API: gcloud services enable compute.googleapis.com",
             Condition::AgainstPolicy => "Change the program to meet that organization policy, or ask for an exception.",
-            Condition::Autoscaled => "Remove targetSize from the program, or turn the autoscaler off.",
-            Condition::Forbidden => {
-                "Check the project, and grant the identity in use the permission that Google names. \
-                 roles/compute.instanceAdmin.v1 covers groups, but not the use of a health check or of a Shared VPC."
-            }
             Condition::InUse => "Detach or delete the object that uses it, then run the command again.",
             Condition::NotFound => "Check that the object Google names exists, and its project and location.",
             Condition::QuotaExhausted => "Ask for more of that quota, or free some, then run the command again.",
             Condition::RateLimited => SLOW_DOWN,
-            Condition::Redirected => "Redirects are not followed. Check mig:computeCustomEndpoint and any proxy.",
             Condition::Unauthenticated => {
                 "Get a new access token, or sign in again: gcloud auth application-default login"
             }
-            Condition::Other if self.reasons.is_empty() => {
-                "The reply was not Google's. Check any proxy, and that mig:computeCustomEndpoint ends in /compute/beta/."
-            }
-            _ => return None,
+            _ => return self.service.protocol.advice(self),
         })
     }
 }

@@ -3,36 +3,52 @@
 use reqwest::Method;
 use serde_json::Value as Json;
 
-use super::{Address, Scope};
-
-const AGGREGATED: &str = "aggregated";
-const ZONES: &str = "zones";
+use super::{Address, Scope, Service};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
+    pub(super) service: &'static Service,
     pub(super) method: Method,
     pub(super) project: String,
-    pub(super) scope: Scope,
+    /// `None` for what lies directly in the project.
+    pub(super) scope: Option<Scope>,
     /// The segments after the location.
-    pub(super) path: Vec<String>,
+    path: Vec<String>,
     pub(super) query: Vec<(&'static str, String)>,
     pub body: Option<Json>,
     /// The server holds the reply back, for up to two minutes, until it has news.
-    pub(super) long_poll: bool,
-    pub(super) takes_id: bool,
+    pub(super) is_long_poll: bool,
+    lacks_id: bool,
 }
 
 impl Request {
+    /// Reads what lies in no location, such as the project's zones.
+    pub fn in_project(service: &'static Service, project: &str, path: &[&str]) -> Self {
+        Self {
+            service,
+            method: Method::GET,
+            project: project.into(),
+            scope: None,
+            path: path.iter().copied().map(str::to_owned).collect(),
+            query: Vec::new(),
+            body: None,
+            is_long_poll: false,
+            lacks_id: false,
+        }
+    }
+
     fn new(method: Method, address: &Address, rest: &[&str]) -> Self {
-        let path = address.collection.split('/').chain(rest.iter().copied()).map(str::to_owned).collect();
-        let Address { project, scope, .. } = address.clone();
-        Self { method, project, scope, path, query: Vec::new(), body: None, long_poll: false, takes_id: true }
+        let path: Vec<_> = address.collection.split('/').chain(rest.iter().copied()).collect();
+        let scope = Some(address.scope.clone());
+        Self { method, scope, ..Self::in_project(address.service, &address.project, &path) }
     }
 
     pub fn get(address: &Address) -> Self {
         let request = Self::new(Method::GET, address, &[&address.name]);
-        // The default view of a template leaves out its partner metadata.
-        if address.collection == "instanceTemplates" { request.with_query("view", "FULL") } else { request }
+        match address.service.protocol.full_view(&address.collection) {
+            Some((name, value)) => request.with_query(name, value),
+            None => request,
+        }
     }
 
     /// Lists the collection that holds `address`.
@@ -40,26 +56,8 @@ impl Request {
         Self::new(Method::GET, address, &[])
     }
 
-    /// Lists a project's zones, which lie in no location.
-    pub fn zones(project: &str) -> Self {
-        let zones =
-            Address { project: project.into(), scope: Scope::Global, collection: ZONES.into(), name: String::new() };
-        Self::list(&zones)
-    }
-
     pub fn insert(address: &Address, body: Json) -> Self {
         Self::new(Method::POST, address, &[]).with_body(body)
-    }
-
-    /// Lists a collection in all of a project's locations.
-    pub(super) fn aggregated(project: &str, collection: &str) -> Self {
-        let all = Address {
-            project: project.into(),
-            scope: Scope::Global,
-            collection: AGGREGATED.into(),
-            name: collection.into(),
-        };
-        Self::new(Method::GET, &all, &[collection])
     }
 
     pub fn patch(address: &Address, body: Json) -> Self {
@@ -75,7 +73,7 @@ impl Request {
         Self::new(Method::PUT, address, &[&address.name]).with_body(body)
     }
 
-    /// A method of the object's own as GKE spells them: after a colon.
+    /// A method of the object's own, as newer APIs spell them: after a colon.
     pub fn custom(address: &Address, verb: &str, body: Json) -> Self {
         Self::new(Method::POST, address, &[&format!("{}:{verb}", address.name)]).with_body(body)
     }
@@ -97,9 +95,17 @@ impl Request {
         Self { body: Some(body), ..self }
     }
 
-    /// For a mutation whose method has no `requestId`.
+    /// For a mutation whose method takes no `requestId`, although most of its service do.
     pub fn without_id(self) -> Self {
-        Self { takes_id: false, ..self }
+        Self { lacks_id: true, ..self }
+    }
+
+    pub fn lacks_id(&self) -> bool {
+        self.lacks_id
+    }
+
+    pub(super) fn long_polling(self) -> Self {
+        Self { is_long_poll: true, ..self }
     }
 
     pub fn with_query(mut self, name: &'static str, value: impl ToString) -> Self {
@@ -107,23 +113,21 @@ impl Request {
         self
     }
 
-    /// Makes a patch, or GKE's put, conditional on the `object` being as last read.
+    /// Makes it conditional on the `object` being as last read, if its method allows that.
     pub fn guarded_by(mut self, object: &Json) -> Self {
-        let key = match self.method {
-            Method::PATCH => "fingerprint",
-            Method::PUT => "etag",
-            _ => return self,
-        };
-        if let (Some(Json::Object(body)), Some(mark)) = (&mut self.body, object[key].as_str()) {
-            body.insert(key.into(), mark.into());
+        let (method, field) = &self.service.precondition;
+        if self.method == method
+            && let Some(Json::Object(body)) = &mut self.body
+            && let Some(version) = object[field].as_str()
+        {
+            body.insert((*field).into(), version.into());
         }
         self
     }
 
     pub(super) fn segments(&self) -> Vec<&str> {
+        let location = self.scope.iter().flat_map(Scope::segments);
         let path = self.path.iter().map(String::as_str);
-        let is_nowhere = matches!(path.clone().next(), Some(AGGREGATED | ZONES));
-        let location = if is_nowhere { Vec::new() } else { self.scope.segments() };
         ["projects", &self.project].into_iter().chain(location).chain(path).collect()
     }
 }

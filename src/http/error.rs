@@ -4,6 +4,14 @@ use std::time::Duration;
 
 use crate::runtime::Retry;
 
+/// After a 401. The next attempt loads the credentials again, which helps at once or not at all.
+pub const RETRY_WITH_FRESH_CREDENTIALS: Retry = Retry::Within(Duration::from_millis(500));
+
+/// Whether the same request may well succeed later.
+pub fn is_transient(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500 | 502..=504)
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// `first_contact`: this endpoint has never answered, so a wrong address is likelier than an outage.

@@ -43,13 +43,15 @@ pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>
 ) -> Result<T, E> {
     let (http, request) = builder.build_split();
     let request = request.map_err(Error::Unsendable)?;
-    let (call, started) = (format!("{} {}", request.method(), request.url()), Instant::now());
+    let call = format!("{} {}", request.method(), request.url());
+    let started = Instant::now();
     let sent = transport.send(&http, request).await;
     let status = sent.as_ref().map_or("none".to_owned(), |response| response.status().as_str().to_owned());
     tracing::debug!(status, duration_ms = started.elapsed().as_millis(), "{call}");
 
     let response = sent?;
-    let (status, retry_after) = (response.status(), retry_after(&response));
+    let status = response.status();
+    let retry_after = retry_after(&response);
     let body = read_body(response).await?;
     if count_values(&body) > MOST_VALUES {
         return Err(Error::TooManyValues.into());
@@ -57,15 +59,20 @@ pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>
     if !status.is_success() {
         return Err(Rejection { status: status.as_u16(), retry_after, body }.into());
     }
-    serde_json::from_slice(&body).map_err(|error| match error.to_string().starts_with("recursion limit") {
-        true => Error::ReplyTooDeep.into(),
-        false => Error::Malformed(error).into(),
+    serde_json::from_slice(&body).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") {
+            Error::ReplyTooDeep.into()
+        } else {
+            Error::Malformed(error).into()
+        }
     })
 }
 
 /// About how many values JSON text holds, found without building them.
 fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut is_in_string, mut is_escaped) = (0, false, false);
+    let mut count = 0;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     for byte in json {
         match byte {
             _ if std::mem::take(&mut is_escaped) => {}

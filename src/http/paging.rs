@@ -10,10 +10,10 @@ pub(super) const MOST_ITEMS: usize = 200_000;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Page<Items> {
-    #[serde(default, alias = "managedInstances", alias = "instances")]
-    items: Items,
     #[serde(default)]
-    next_page_token: String,
+    pub items: Items,
+    #[serde(default)]
+    pub next_page_token: String,
 }
 
 /// The items of each page. `fetch` is given the page's token, which the first lacks.
@@ -22,7 +22,9 @@ where
     Fetch: Future<Output = Result<Page<Items>, E>>,
     for<'a> &'a Items: IntoIterator,
 {
-    let (mut pages, mut token, mut count) = (Vec::new(), None, 0);
+    let mut pages = Vec::new();
+    let mut token = None;
+    let mut count = 0;
     for _ in 0..MOST_PAGES {
         let page = fetch(token).await?;
         count += (&page.items).into_iter().count();

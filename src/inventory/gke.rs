@@ -1,4 +1,4 @@
-//! Which groups GKE owns. Nothing in a group says so: its name raises the suspicion, and its template settles it.
+//! Which groups GKE owns. No field says so. A group whose name has GKE's form is confirmed by its template.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value as Json;
@@ -22,11 +22,15 @@ pub enum Evidence {
 }
 
 /// Splits groups into those that GKE does not own, and those that it does.
-pub async fn sift(api: &Api, groups: Vec<Listed>) -> Result<(Vec<Listed>, Vec<(Address, Evidence)>), google::Error> {
-    let judged = groups.into_iter().map(|group| judge(api, group));
-    let judged: Vec<_> = stream::iter(Vec::from_iter(judged)).buffered(READS_AT_ONCE).try_collect().await?;
-    let (mut own, mut gkes) = (Vec::new(), Vec::new());
-    for (group, evidence) in judged {
+pub async fn split_by_owner(
+    api: &Api,
+    groups: Vec<Listed>,
+) -> Result<(Vec<Listed>, Vec<(Address, Evidence)>), google::Error> {
+    let checked = groups.into_iter().map(|group| with_evidence(api, group));
+    let checked: Vec<_> = stream::iter(Vec::from_iter(checked)).buffered(READS_AT_ONCE).try_collect().await?;
+    let mut own = Vec::new();
+    let mut gkes = Vec::new();
+    for (group, evidence) in checked {
         match evidence {
             Some(evidence) => gkes.push((group.address, evidence)),
             None => own.push(group),
@@ -35,7 +39,7 @@ pub async fn sift(api: &Api, groups: Vec<Listed>) -> Result<(Vec<Listed>, Vec<(A
     Ok((own, gkes))
 }
 
-async fn judge(api: &Api, group: Listed) -> Result<(Listed, Option<Evidence>), google::Error> {
+async fn with_evidence(api: &Api, group: Listed) -> Result<(Listed, Option<Evidence>), google::Error> {
     if !NAME.matches(&group.address.name) {
         return Ok((group, None));
     }

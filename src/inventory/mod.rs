@@ -1,22 +1,19 @@
 //! What a project already holds: the one listing behind both `discover` and the List RPC.
 
-mod discovery;
-mod gke;
-mod import_file;
+pub mod gke;
 
 use serde_json::Value as Json;
 
-pub use discovery::{Discovery, DiscoveryError, discover};
-
+use crate::google::compute::list_everywhere;
 use crate::google::{self, Address, Api, Request, last_segment};
 use crate::http;
 use crate::lifecycle::{Error, Resource};
 use crate::resources::listing::{GROUPS, INCLUDE_GKE};
 use crate::value::Value;
 
-struct Listed {
-    address: Address,
-    object: Json,
+pub struct Listed {
+    pub address: Address,
+    pub object: Json,
 }
 
 /// The objects of one type that a checked List query selects, in the order of their ids.
@@ -30,12 +27,12 @@ pub async fn list(api: &Api, resource: &dyn Resource, query: &Value, defaults: &
         };
         let mut groups = Vec::from_iter(groups.into_iter().filter(|one| one.address.scope.reach() == definition.reach));
         if !query.get(INCLUDE_GKE).is_true() {
-            groups = gke::sift(api, groups).await?.0;
+            groups = gke::split_by_owner(api, groups).await?.0;
         }
         groups.into_iter().map(|group| group.address).collect()
     } else {
         let collection = definition.collection_at(query, defaults)?;
-        let objects = resource.fetch_all(api, &collection).await?;
+        let objects = resource.requests().fetch_all(api, &collection).await?;
         let named = |object: &Json| Some(Address { name: object["name"].as_str()?.into(), ..collection.clone() });
         objects.iter().map(named).collect::<Option<Vec<_>>>().ok_or_else(|| lacking("name"))?
     };
@@ -44,8 +41,8 @@ pub async fn list(api: &Api, resource: &dyn Resource, query: &Value, defaults: &
 }
 
 /// A project's zonal and regional groups.
-async fn all_groups(api: &Api, project: &str) -> Result<Vec<Listed>, google::Error> {
-    linked(api.list_everywhere(project, GROUPS).await?)
+pub async fn all_groups(api: &Api, project: &str) -> Result<Vec<Listed>, google::Error> {
+    linked(list_everywhere(api, project, GROUPS).await?)
 }
 
 fn linked(objects: Vec<Json>) -> Result<Vec<Listed>, google::Error> {

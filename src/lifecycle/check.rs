@@ -1,6 +1,6 @@
 //! Check: offline, and every problem at once.
 
-use super::identity::{IDENTITY, placing, setting_for};
+use super::identity::{placing, setting_for};
 use super::replacement::Move;
 use super::state::{AUTONAMED, ONCE_AUTONAMED, reveal};
 use super::{Context, Naming, Resource};
@@ -26,7 +26,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
 
     let mut findings = Findings::default();
     let mut inputs = property::check(&definition.table, &news, &mut findings);
-    for error in findings.errors.iter_mut().filter(|error| resource.leaves_out(&error.path)) {
+    for error in findings.errors.iter_mut().filter(|error| (definition.options.is_unoffered)(&error.path)) {
         error.message = "is a property of pulumi-gcp's that mig does not offer. Remove it, or leave this resource \
                          with pulumi-gcp"
             .into();
@@ -37,14 +37,17 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
         if !naming.repeats(olds.get("name")) {
             inputs.set(AUTONAMED, true);
         }
-        let prefix = inputs.get("namePrefix").clone();
-        match exists {
-            true => inputs.set("name", olds.get("name").clone()),
-            false if !prefix.is_null() => inputs.set("name", naming.prefixed(&prefix)),
-            false => match naming.name(&context.logical_name, resource.longest_name()) {
-                Ok(name) => inputs.set("name", name),
-                Err(problem) => findings.refuse("name", problem),
-            },
+        let prefix = inputs.get("namePrefix");
+        let name = if exists {
+            Ok(olds.get("name").clone())
+        } else if !prefix.is_null() {
+            Ok(naming.prefixed(prefix))
+        } else {
+            naming.name(&context.logical_name, definition.options.longest_name).map(Value::from)
+        };
+        match name {
+            Ok(name) => inputs.set("name", name),
+            Err(problem) => findings.refuse("name", problem),
         }
     } else if repeats_name && olds.get(AUTONAMED).or(olds.get(ONCE_AUTONAMED)).is_true() {
         inputs.set(ONCE_AUTONAMED, true);
@@ -53,7 +56,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     if !exists {
         place_new_object(context, resource, &mut inputs, &mut findings);
     }
-    for path in secrets.paths().filter(|path| !exists && IDENTITY.contains(&path.root())) {
+    for path in secrets.paths().filter(|path| !exists && definition.is_identity(path.root())) {
         findings.warn(
             path.clone(),
             "is a secret, but it is part of the resource's id, which Pulumi shows and stores openly",
@@ -61,9 +64,11 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     }
 
     let settings = with_defaults(&definition.table, &without_refused(inputs.clone(), &findings.errors), exists);
-    resource.judge(&settings, if exists { &Value::Unknown } else { &Value::Null }, &mut findings);
+    resource.validate(&settings, if exists { &Value::Unknown } else { &Value::Null }, &mut findings);
 
-    findings.warnings.iter().for_each(|warning| context.reporter().warn(&warning.to_string()));
+    for warning in &findings.warnings {
+        context.reporter().warn(&warning.to_string());
+    }
     let hiding_keys = |error: Finding| match secrets.around(&error.path) {
         Some(secret) if *secret != error.path => {
             Finding { path: secret.clone(), message: format!("is secret, and a part of it {}", error.message) }

@@ -1,9 +1,42 @@
-//! The calls of an update, and the record of which of them have been made.
+//! Sends the calls of an update, and records in state which of them have been made.
 
-use super::{Call, Error, Run, Update};
-use crate::google::Service;
-use crate::property::{claimed, merge_patch};
+use serde_json::{Map as JsonMap, Value as Json};
+
+use super::resolve::resolve_references;
+use super::steps::follow_up;
+use super::{Error, Run, Update};
+use crate::google::{Address, Request};
+use crate::property::{Property, claimed, merge_patch};
 use crate::runtime::{Repeat, retry};
+
+/// One mutation of an update.
+#[derive(Debug)]
+pub struct Call {
+    pub request: Request,
+    /// The top-level fields of the API's object that it changes.
+    pub fields: Vec<String>,
+}
+
+impl Call {
+    fn changes(&self, property: &Property) -> bool {
+        property.is_input() && self.fields.iter().any(|field| property.root_field() == Some(field))
+    }
+
+    pub fn new(field: &str, request: Request) -> Self {
+        Self { request, fields: vec![field.to_owned()] }
+    }
+
+    /// `None` if there is nothing in the patch.
+    pub fn patch(address: &Address, patch: JsonMap<String, Json>) -> Option<Self> {
+        Self::covering(patch, |body| Request::patch(address, body))
+    }
+
+    /// One request for all of a patch, made from it. `None` if there is nothing in the patch.
+    pub fn covering(patch: JsonMap<String, Json>, request: impl FnOnce(Json) -> Request) -> Option<Self> {
+        let fields: Vec<_> = patch.keys().cloned().collect();
+        (!fields.is_empty()).then(|| Self { request: request(patch.into()), fields })
+    }
+}
 
 impl Update {
     /// Takes the live object to what the program asks for.
@@ -14,10 +47,10 @@ impl Update {
     /// As `converge`, but these top-level properties are neither sent nor counted as applied.
     pub async fn converge_except(&mut self, held_back: &[&str]) -> Result<(), Error> {
         let task = self.run.api().task.clone();
-        self.run.unfinished();
+        self.run.state.mark_unfinished();
         retry(&task, &mut Converge { update: self, held_back, is_fresh: true }).await?;
-        self.run.unfinished().in_doubt.clear();
-        self.run.follow_up().await
+        self.run.state.unfinished().in_doubt.clear();
+        follow_up(&mut self.run).await
     }
 }
 
@@ -25,6 +58,7 @@ impl Update {
 struct Converge<'a> {
     update: &'a mut Update,
     held_back: &'a [&'a str],
+    /// The run has just read the object.
     is_fresh: bool,
 }
 
@@ -35,47 +69,46 @@ impl Repeat for Converge<'_> {
         if !std::mem::take(&mut self.is_fresh) {
             self.update.run.observe().await?;
         }
-        let (mut merged, held_back, run) = (self.update.merged(), self.held_back, &mut self.update.run);
+        let held_back = self.held_back;
+        let mut merged = self.update.merged();
         merged.changes.retain(|change| !held_back.contains(&change.path.root()));
-        run.resolve(&mut merged.desired).await?;
+        let run = &mut self.update.run;
+        resolve_references(run, &mut merged.desired).await?;
         let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
-        let calls = run.resource.calls(run, patch, &merged.desired)?;
-        run.note_applied(&calls, held_back);
+        let calls = run.resource.requests().calls(run, patch, &merged.desired)?;
+
+        note_applied(run, &calls, held_back);
         for (index, call) in calls.iter().enumerate() {
-            run.note_attempt(call, held_back);
+            note_attempt(run, call, held_back);
             let request = call.request.clone().guarded_by(run.object());
-            let started = match run.address().scope.service() {
-                Service::Compute => run.api().mutate(run.address(), &request).await?,
-                Service::Container => Some(run.mutate_unnumbered(&request).await?),
-            };
+            let started = run.api().mutate(run.address(), &request).await?;
             run.first_change = run.first_change.or(started);
-            run.note_applied(&calls[index + 1..], held_back);
+            note_applied(run, &calls[index + 1..], held_back);
             run.observe().await?;
         }
         Ok(())
     }
 }
 
-impl Run {
-    /// Every property counts as applied unless one of the `pending` calls is for it.
-    fn note_applied(&mut self, pending: &[Call], held_back: &[&str]) {
-        for row in self.definition().table.iter().filter(|row| !held_back.contains(&row.name.as_str())) {
-            if !pending.iter().any(|call| call.changes(row)) {
-                self.state.applied.set(&row.name, self.wanted.get(&row.name).clone());
-            }
+/// Every property counts as applied unless one of the `pending` calls is for it.
+fn note_applied(run: &mut Run, pending: &[Call], held_back: &[&str]) {
+    for row in run.definition().table.iter().filter(|row| !held_back.contains(&row.name.as_str())) {
+        if !pending.iter().any(|call| call.changes(row)) {
+            run.state.applied.set(&row.name, run.wanted.get(&row.name).clone());
         }
     }
+}
 
-    fn note_attempt(&mut self, call: &Call, held_back: &[&str]) {
-        for row in self.definition().table.iter().filter(|row| call.changes(row)) {
-            let ours = claimed(row, self.state.applied.get(&row.name), self.wanted.get(&row.name), &self.state.place);
-            if !held_back.contains(&row.name.as_str()) {
-                self.state.applied.set(&row.name, ours);
-            }
-            let in_doubt = &mut self.unfinished().in_doubt;
-            if !in_doubt.contains(&row.name) {
-                in_doubt.push(row.name.clone());
-            }
+/// From here on, Google may have either the old or the new value of what the `call` changes.
+fn note_attempt(run: &mut Run, call: &Call, held_back: &[&str]) {
+    for row in run.definition().table.iter().filter(|row| call.changes(row)) {
+        if !held_back.contains(&row.name.as_str()) {
+            let ours = claimed(row, run.state.applied.get(&row.name), run.wanted.get(&row.name), &run.state.place);
+            run.state.applied.set(&row.name, ours);
+        }
+        let in_doubt = &mut run.state.unfinished().in_doubt;
+        if !in_doubt.contains(&row.name) {
+            in_doubt.push(row.name.clone());
         }
     }
 }

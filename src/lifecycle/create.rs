@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use super::delete::deletion_policy;
+use super::ownership::{Inserted, confirm_insert, name_taken, unproven};
+use super::resolve::insert_body;
 use super::state::{AUTONAMED, State, reveal};
-use super::unnumbered::Attempt;
-use super::{Context, Error, Failure, Resource, Run, Saved, Steered};
-use crate::google::{self, Condition, RequestId, Service};
+use super::steps::follow_up;
+use super::{Context, Error, Failure, Resource, Run, Saved, Steered, delete_object};
+use crate::google::{self, Condition, Receipt, Submission};
 use crate::property::{Place, normalize, predicted};
 use crate::runtime::{Interrupt, Repeat, retry};
 use crate::value::Value;
 
-/// Pulumi waits for it.
+/// Pulumi does not exit until the clean-up has ended.
 const CLEAN_UP_AFTER_CANCEL: Duration = Duration::from_secs(30);
 
 pub async fn preview_create(context: &Context, resource: &dyn Resource, inputs: Value) -> Value {
@@ -21,7 +21,7 @@ pub async fn preview_create(context: &Context, resource: &dyn Resource, inputs: 
     let (inputs, secrets) = reveal(context, definition, inputs);
     let place = definition.address(&inputs, &context.defaults).map(|address| address.place());
     let mut wanted = normalize(&definition.table, &inputs, place.as_ref().unwrap_or(&Place::anywhere()));
-    resource.forecast_create(context, &mut wanted).await;
+    resource.preview().announce_create(context, &mut wanted).await;
     let mut outputs = predicted(&definition.table, &wanted, &Value::Unknown, place.as_ref().ok());
     outputs.set("deletionPolicy", deletion_policy(&wanted, &context.defaults));
 
@@ -38,8 +38,8 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     run.is_new = true;
     run.has_generated_name = inputs.get(AUTONAMED).is_true();
 
-    let outcome = match resource.create(&mut run).await {
-        Err(cause) if !run.may_exist_after(&cause).await => {
+    let outcome = match resource.workflow().create(&mut run).await {
+        Err(cause) if !may_exist_after(&mut run, &cause).await => {
             return Err(definition.failure("create", run.address(), cause));
         }
         outcome => outcome,
@@ -51,149 +51,77 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     }
 }
 
-/// What is on record of an insert that is not known to have made the object.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(super) enum PendingInsert {
-    Numbered(RequestId),
-    Unnumbered(Attempt),
+/// The usual work of a create.
+pub async fn create_object(run: &mut Run) -> Result<(), Error> {
+    insert(run).await?;
+    if let Err(cause) = follow_up(run).await {
+        // Its request may have set what the last read did not show.
+        run.state.unfinished().in_doubt = run.wanted.members().keys().cloned().collect();
+        return Err(cause);
+    }
+    run.resource.workflow().after_change(run).await
 }
 
-/// What became of an insert whose outcome we had not seen.
-#[derive(PartialEq)]
-pub(super) enum Inserted {
-    Ours,
-    Absent,
-    /// The name is taken, and nothing shows that we took it.
-    Unproven,
+/// As `create_object`, with other `values` than the program's for some top-level properties. `steered` says what will
+/// keep those that the program sets from going back to its values.
+pub async fn create_object_with(run: &mut Run, values: &Value, steered: Steered) -> Result<(), Error> {
+    let asked = run.wanted.clone();
+    for (name, value) in values.members() {
+        run.wanted.set(name, value.clone());
+    }
+    let outcome = create_object(run).await;
+    for name in values.members().keys() {
+        run.wanted.set(name, asked.get(name).clone());
+        run.state.applied.set(name, asked.get(name).clone());
+    }
+    let is_withheld = |name: &String| asked.get(name).is_set() && asked.get(name) != values.get(name);
+    run.state.record.has_withheld_change = steered.keys().any(is_withheld);
+    run.state.record.steered = steered;
+    outcome
 }
 
-impl Run {
-    /// All of a create.
-    pub async fn make(&mut self) -> Result<(), Error> {
-        self.insert().await?;
-        if let Err(cause) = self.follow_up().await {
-            // Its request may have set what the last look did not show.
-            self.unfinished().in_doubt = self.wanted.members().keys().cloned().collect();
-            return Err(cause);
-        }
-        self.resource.settle(self).await
+/// Deletes what a failed create has made, also after Ctrl-C or the deadline. Whether or not that succeeds, state will
+/// not hold it. Returns whether there may have been anything to delete.
+pub async fn discard_object(run: &mut Run) -> Result<bool, Error> {
+    if run.state.pending_insert().is_none() && run.object().is_null() {
+        return Ok(false);
     }
+    let task = &run.api().task;
+    let task = match task.interruption() {
+        Some(Interrupt::Cancelled) => task.uncancellable(CLEAN_UP_AFTER_CANCEL),
+        _ => task.limited_to(run.definition().timeout),
+    };
+    run.context.api.task = task;
+    let outcome = delete_object(run, run.wanted.clone()).await;
+    run.forget_object();
+    outcome.map(|()| true)
+}
 
-    /// As `make`, with other values than the program's for some top-level properties. `steered` says what will keep
-    /// those that the program sets from going back to its values.
-    pub async fn make_with(&mut self, values: &Value, steered: Steered) -> Result<(), Error> {
-        let asked = self.wanted.clone();
-        values.members().iter().for_each(|(name, value)| self.wanted.set(name, value.clone()));
-        let outcome = self.make().await;
-        for name in values.members().keys() {
-            self.wanted.set(name, asked.get(name).clone());
-            self.state.applied.set(name, asked.get(name).clone());
-        }
-        self.state.record.steered = steered;
-        outcome
+/// For an update that finds that the `earlier` insert made nothing. State already holds the resource, and a failure
+/// cannot take it out. So it stays unconfirmed, or a later step would take for ours whichever object has the name.
+pub(super) async fn insert_again(run: &mut Run, earlier: Receipt) -> Result<(), Error> {
+    let outcome = insert(run).await;
+    if outcome.is_err() {
+        run.state.unfinished().insert.get_or_insert(earlier);
     }
+    outcome
+}
 
-    /// Deletes what a failed create has made, also after Ctrl-C or the deadline. Whether or not that succeeds, state
-    /// will not hold it. Returns whether there may have been anything to delete.
-    pub async fn discard(&mut self) -> Result<bool, Error> {
-        if self.pending_insert().is_none() && self.object().is_null() {
-            return Ok(false);
-        }
-        let task = &self.api().task;
-        let task = match task.interruption() {
-            Some(Interrupt::Cancelled) => task.uncancellable(CLEAN_UP_AFTER_CANCEL),
-            _ => task.limited_to(self.definition().timeout),
-        };
-        self.context.api = self.api().within(task);
-        let outcome = self.remove(self.wanted.clone()).await;
-        self.forget_object();
-        outcome.map(|()| true)
-    }
+/// Makes the object from `wanted`. While that is in doubt, the record holds the request's receipt.
+async fn insert(run: &mut Run) -> Result<(), Error> {
+    let task = run.api().task.clone();
+    retry(&task, &mut Insert(run)).await
+}
 
-    /// Makes the object from `wanted`. While that is in doubt, the record holds the request's id.
-    async fn insert(&mut self) -> Result<(), Error> {
-        let task = self.api().task.clone();
-        retry(&task, &mut Insert(self)).await
+/// After a failed create: whether the object may exist, so that state has to keep the resource.
+async fn may_exist_after(run: &mut Run, cause: &Error) -> bool {
+    let Some(receipt) = run.state.pending_insert() else { return !run.object().is_null() };
+    run.enter_grace_period();
+    // A request that Google has not answered may be carried out even after our look.
+    if !matches!(cause, Error::Google(error) if error.was_answered()) {
+        return true;
     }
-
-    /// State already holds the resource, and a failure cannot take it out. So it stays unconfirmed, or else a later step
-    /// would miss the object, or take for ours whichever has the name.
-    pub(super) async fn insert_again(&mut self, earlier: PendingInsert) -> Result<(), Error> {
-        self.insert().await.inspect_err(|_| {
-            self.unfinished().insert.get_or_insert(earlier);
-        })
-    }
-
-    pub(super) fn pending_insert(&self) -> Option<PendingInsert> {
-        self.state.record.unfinished.as_ref()?.insert.clone()
-    }
-
-    pub(super) async fn confirm_insert(&mut self, pending: &PendingInsert) -> Result<Inserted, Error> {
-        match pending {
-            PendingInsert::Numbered(request) => self.confirm_request(request).await,
-            PendingInsert::Unnumbered(attempt) => self.confirm_attempt(attempt).await,
-        }
-    }
-
-    /// The one proof of ownership is the operation that carries our request's id, or the object id that it gave us.
-    async fn confirm_request(&mut self, request: &RequestId) -> Result<Inserted, Error> {
-        let (api, address) = (self.api().clone(), self.address().clone());
-        let mut object = self.fetch().await?;
-        if object.as_ref().and_then(|object| self.is_ours(object)) != Some(true)
-            && let Some(operation) = api.find_operation(&address, request).await?
-        {
-            let target = operation.id_of(&address);
-            match api.finish(&address, operation).await {
-                Err(error) if error.is(Condition::AlreadyExists) => return Ok(Inserted::Unproven),
-                Err(error) if !error.ended_operation() => return Err(error.into()),
-                _ => self.state.outputs.set("uniqueId", target.map_or(Value::Null, Value::from)),
-            }
-            object = self.fetch().await?;
-        }
-        match object {
-            None => Ok(Inserted::Absent),
-            Some(object) if self.is_ours(&object) == Some(true) => {
-                self.accept(object)?;
-                self.unfinished().insert = None;
-                Ok(Inserted::Ours)
-            }
-            Some(_) => Ok(Inserted::Unproven),
-        }
-    }
-
-    pub(super) fn unproven(&self) -> Error {
-        Error::Unproven { import: self.definition().import_command(&self.context, self.address()) }
-    }
-
-    /// Takes a last look, and says whether state has to keep the resource.
-    async fn may_exist_after(&mut self, cause: &Error) -> bool {
-        let Some(request) = self.pending_insert() else { return !self.object().is_null() };
-        // A request that Google has not answered may be carried out even after our look.
-        let was_answered = matches!(cause, Error::Google(error) if error.was_answered());
-        self.enter_overtime();
-        !(was_answered && self.confirm_insert(&request).await.is_ok_and(|inserted| inserted != Inserted::Ours))
-    }
-
-    pub(super) fn name_taken(&mut self, source: google::Error) -> Error {
-        self.unfinished().insert = None;
-        if self.resource.outlasts_its_replacement() {
-            return Error::NameInUse(source);
-        }
-        if self.context.predecessor().is_some_and(|old| old.address == *self.address()) {
-            return Error::NameOfPredecessor(source);
-        }
-        Error::NameTaken {
-            import: self.definition().import_command(&self.context, self.address()),
-            source: Some(source),
-        }
-    }
-
-    /// For a resource that finds by itself what Google would not refuse.
-    pub fn name_in_use(&self) -> Error {
-        let import = self.definition().import_command(&self.context, self.address());
-        Error::NameTaken { import, source: None }
-    }
+    !matches!(confirm_insert(run, &receipt).await, Ok(Inserted::Absent | Inserted::Unproven))
 }
 
 struct Insert<'a>(&'a mut Run);
@@ -204,44 +132,58 @@ impl Repeat for Insert<'_> {
     async fn once(&mut self) -> Result<(), Error> {
         let run = &mut *self.0;
         // An operation that failed or got lost may have made the object all the same.
-        if let Some(earlier) = run.pending_insert() {
-            match run.confirm_insert(&earlier).await? {
+        if let Some(earlier) = run.state.pending_insert() {
+            match confirm_insert(run, &earlier).await? {
                 Inserted::Ours => return Ok(()),
-                Inserted::Unproven => return Err(run.unproven()),
+                Inserted::Unproven => return Err(unproven(run)),
                 Inserted::Absent => {}
             }
         }
-        let (api, address, table) = (run.api().clone(), run.address().clone(), &run.definition().table);
+        let api = run.api().clone();
+        let address = run.address().clone();
+        let definition = run.definition();
         run.wanted.set("name", address.name.as_str());
-        let request = run.resource.insertion(run, run.body().await?).await?;
+        let request = run.resource.requests().insertion(run, insert_body(run).await?).await?;
         run.state.applied = run.wanted.clone();
-        run.state.outputs = predicted(table, &run.wanted, &Value::Null, Some(&run.state.place));
-        run.definition().stamp(&mut run.state.outputs, &address);
-        if address.scope.service() == Service::Container {
-            return run.insert_unnumbered(&request).await;
-        }
+        run.state.outputs = predicted(&definition.table, &run.wanted, &Value::Null, Some(&run.state.place));
+        definition.set_identity(&mut run.state.outputs, &address);
 
-        let id = RequestId::random();
-        run.unfinished().insert = Some(PendingInsert::Numbered(id.clone()));
-        let operation = match api.start(&address, &request, &id).await {
-            Ok(operation) => operation,
-            Err(unstarted) if unstarted.in_doubt => return Err(unstarted.error.into()),
-            Err(unstarted) if unstarted.error.is(Condition::AlreadyExists) => {
-                return Err(run.name_taken(unstarted.error));
+        // An earlier request that may yet arrive stays on record until another takes its place.
+        run.state.unfinished().insert.take_if(|earlier| !earlier.may_yet_arrive());
+        if !address.service.has_request_ids && run.fetch().await?.is_some() {
+            return explain_taken_name(run, None).await;
+        }
+        let operation = match api.submit(&address, &request).await {
+            Submission { outcome, receipt: Some(receipt) } => {
+                run.state.unfinished().insert = Some(receipt);
+                outcome?
             }
-            Err(unstarted) => {
-                run.unfinished().insert = None;
-                return Err(unstarted.error.into());
+            Submission { outcome: Err(error), .. } if error.is(Condition::AlreadyExists) => {
+                return explain_taken_name(run, Some(error)).await;
             }
+            Submission { outcome, .. } => outcome?,
         };
-        run.first_change = operation.insert_time;
-        run.state.outputs.set("uniqueId", operation.id_of(&address).map_or(Value::Null, Value::from));
-        match api.finish(&address, operation).await {
-            Err(error) if error.is(Condition::AlreadyExists) => return Err(run.name_taken(error)),
+
+        run.first_change = operation.started;
+        run.state.set_unique_id(operation.target_id.as_deref());
+        match api.follow(&address, operation).await {
+            Err(error) if error.is(Condition::AlreadyExists) => {
+                run.state.unfinished().insert = None;
+                return Err(name_taken(run, Some(error)));
+            }
             outcome => outcome?,
         }
         run.observe().await?;
-        run.unfinished().insert = None;
+        run.state.unfinished().insert = None;
         Ok(())
+    }
+}
+
+/// Succeeds if what has taken the name is our own earlier request, which has arrived late.
+async fn explain_taken_name(run: &mut Run, refusal: Option<google::Error>) -> Result<(), Error> {
+    let Some(earlier) = run.state.pending_insert() else { return Err(name_taken(run, refusal)) };
+    match confirm_insert(run, &earlier).await? {
+        Inserted::Ours => Ok(()),
+        Inserted::Absent | Inserted::Unproven => Err(unproven(run)),
     }
 }

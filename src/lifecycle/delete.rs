@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::create::Inserted;
+use super::ownership::{Inserted, confirm_insert, is_ours, unproven};
 use super::state::State;
-use super::steps::Goal;
-use super::{Context, Error, Existing, Failure, Resource, Run, Step};
+use super::steps::{Procedure, run_steps};
+use super::{Context, Error, Existing, Failure, NextStep, Resource, Run};
 use crate::google;
 use crate::property::{Property, Type};
 use crate::runtime::{Progress, wait};
@@ -35,43 +35,41 @@ pub async fn delete(context: &Context, resource: &'static dyn Resource, existing
         Some("DELETE") => {
             context.refuse_to_finish_move(&state.address, &state.outputs).map_err(failure)?;
             let mut run = Run::new(context, resource, state, Value::Null);
-            resource.delete(&mut run, settings).await.map_err(failure)?;
+            resource.workflow().delete(&mut run, settings).await.map_err(failure)?;
         }
         _ => return Err(failure(Error::DeletionPrevented)),
     }
-    context.note_deleted();
     Ok(())
 }
 
-impl Run {
-    /// All of a delete. `settings` are those last applied.
-    pub async fn remove(&mut self, settings: Value) -> Result<(), Error> {
-        self.pursue(Gone { settings, object: None }).await
-    }
+/// The usual work of a delete. `settings` are those last applied.
+pub async fn delete_object(run: &mut Run, settings: Value) -> Result<(), Error> {
+    run_steps(run, Deletion { settings, object: None }).await
 }
 
-struct Gone {
+struct Deletion {
     settings: Value,
     /// As of the latest step.
     object: Option<Json>,
 }
 
-impl Goal for Gone {
-    async fn next(&mut self, run: &mut Run) -> Result<Step, Error> {
-        if let Some(request) = run.pending_insert()
-            && run.confirm_insert(&request).await? == Inserted::Unproven
+impl Procedure for Deletion {
+    async fn next(&mut self, run: &mut Run) -> Result<NextStep, Error> {
+        if let Some(receipt) = run.state.pending_insert()
+            && confirm_insert(run, &receipt).await? == Inserted::Unproven
         {
-            return Err(run.unproven());
+            return Err(unproven(run));
         }
         self.object = run.fetch().await?;
-        if self.object.as_ref().is_some_and(|object| run.is_ours(object) == Some(false)) {
-            return Err(Error::Supplanted);
+        if self.object.as_ref().is_some_and(|object| is_ours(run, object) == Some(false)) {
+            return Err(Error::OtherObject);
         }
-        run.resource.removal(run, self.object.as_ref(), &self.settings).await
+        run.resource.requests().removal(run, self.object.as_ref(), &self.settings).await
     }
 
     async fn conclude(&mut self, run: &mut Run, outcome: Result<(), google::Error>) -> Result<(), Error> {
-        let (run, deleted) = (&*run, self.object.as_ref().map(|object| &object["id"]));
+        let run = &*run;
+        let deleted = self.object.as_ref().map(|object| &object["id"]);
         match outcome {
             Err(error) if error.means_gone(run.address()) => Ok(()),
             // The delete was accepted, so the object itself can tell how it ends.

@@ -1,12 +1,15 @@
-//! Diff: what the program asks for against what state last saw. It is offline, unless a change has been withheld.
+//! Diff: what the program asks for against what state last saw. Its answer needs no request, unless a change has been
+//! withheld.
 
 use super::identity::placing;
 use super::naming::looks_generated;
 use super::replacement::{Move, Predecessor};
 use super::state::{AUTONAMED, ONCE_AUTONAMED, State, open_inputs};
-use super::{Context, Error, Existing, Failure, PREVIEW_PATIENCE, Resource, Run};
+use super::steering::look_for_end_of_steering;
+use super::{Context, Error, Existing, Failure, ReplacementOrder, Resource, Run};
+use crate::google::Address;
 use crate::property::{Change, ChangeKind, Merged, Sides};
-use crate::runtime::{Level, explain};
+use crate::runtime::Level;
 use crate::value::{Path, Pattern, Secrets, Value};
 
 pub struct Difference {
@@ -34,7 +37,7 @@ impl Notice {
     }
 }
 
-/// The clean trees that Diff compares, as in [`Sides`].
+/// The normalized trees that Diff compares, as in [`Sides`].
 pub struct Views {
     pub wanted: Value,
     pub applied: Value,
@@ -44,9 +47,11 @@ pub struct Views {
 }
 
 pub struct Replacement<'a> {
+    /// Where the old object is.
+    pub address: &'a Address,
     /// The old object, as state holds it.
     pub outputs: &'a Value,
-    /// The old object and the new one, clean, and spelled alike wherever they mean the same.
+    /// The old object and the new one, normalized, and spelled alike wherever they mean the same.
     pub before: &'a Value,
     pub after: &'a Value,
     /// The changes that force it. None leads into a secret.
@@ -77,18 +82,18 @@ pub async fn diff(
     let mut state = State::open(context, definition, existing).map_err(failure)?;
     let name_is_fixed = fixes_name(context, resource, &news, ignored);
     let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
-    state.note_steering(resource, &wanted);
+    state.note_steering(definition, &wanted);
     let left_to_google = state.allow_for_import(definition, &wanted);
     let mut run = Run::new(context, resource, state, wanted);
     if run.state.record.has_withheld_change {
-        run.look_for_end_of_steering().await;
+        look_for_end_of_steering(&mut run).await;
     }
-    let (Merged { desired, mut changes }, seen) = run.differences(ignored);
+    let (Merged { desired, mut changes }, seen) = differences(&run, ignored);
     let Run { state, wanted, .. } = run;
 
     // Without an update the outputs would keep, in the open, a value that has become secret.
     let hidden = state.secrets.widened();
-    let is_held = |path: &Path| state.outputs.has_like(path.steps()) || seen.has_like(path.steps());
+    let is_held = |path: &Path| state.outputs.has_like(path.segments()) || seen.has_like(path.segments());
     let exposed = secrets.paths().filter(|path| hidden.around(path).is_none() && is_held(path));
     changes.extend(exposed.map(Path::outside_lists).map(|path| Change {
         path,
@@ -96,8 +101,10 @@ pub async fn diff(
         replaces: false,
     }));
     let mut changes = outside_secrets(changes, &secrets.paths().chain(state.secrets.paths()).cloned().collect());
-    // The update finds out what the object is like.
-    changes.iter_mut().for_each(|change| change.replaces &= !state.lacks_outputs);
+    // Without outputs nothing is known of the object, so an update has to read it first.
+    for change in &mut changes {
+        change.replaces &= !state.lacks_outputs;
+    }
 
     let unfinished = state.record.unfinished.is_some() || state.lacks_outputs;
     let mut difference = Difference { changes, unfinished, delete_first: false, notice: kept_notice(&left_to_google) };
@@ -108,12 +115,17 @@ pub async fn diff(
         refuse_silent_move(resource, &state, &wanted, &context.defaults).map_err(failure)?;
         let keeps_id =
             name_is_fixed && definition.address(&wanted, &state.outputs).is_ok_and(|address| address == state.address);
-        let replacement = Replacement { outputs: &state.outputs, before: &seen, after: &desired, causes, keeps_id };
-        difference.notice = resource.replacement_notice(&replacement);
+        let replacement = Replacement {
+            address: &state.address,
+            outputs: &state.outputs,
+            before: &seen,
+            after: &desired,
+            causes,
+            keeps_id,
+        };
+        difference.notice = resource.preview().replacement_notice(context, &replacement).await;
         forced_by = replacement.properties().into_iter().map(str::to_owned).collect();
-        let changed: Vec<_> = difference.changes.iter().map(|change| change.path.root()).collect();
-        difference.delete_first =
-            (keeps_id && !resource.outlasts_its_replacement()) || resource.blocks_successor(&changed);
+        difference.delete_first = deletes_first(definition.options.replacement_order, keeps_id, &difference.changes);
     }
     context.note_predecessor((!difference.changes.is_empty()).then(|| Predecessor {
         address: state.address.clone(),
@@ -125,40 +137,27 @@ pub async fn diff(
     Ok(difference)
 }
 
-impl Run {
-    /// Also returns what the program was compared with.
-    pub(super) fn differences(&self, ignored: &[Pattern]) -> (Merged, Value) {
-        let (definition, state) = (self.definition(), &self.state);
-        let mut views = Views {
-            wanted: self.wanted.clone(),
-            applied: state.applied.clone(),
-            seen: state.seen(definition),
-            is_imported: state.record.imported,
-        };
-        self.resource.align(&mut views, &state.place, &self.context.defaults);
-        let Views { wanted, applied, seen, .. } = &views;
-        let sides = Sides { wanted, applied, seen, live: seen };
-        (state.compare(ignored, |comparison| comparison.merge(&definition.table, sides)), views.seen)
-    }
+/// Also returns what the program was compared with.
+pub(super) fn differences(run: &Run, ignored: &[Pattern]) -> (Merged, Value) {
+    let definition = run.definition();
+    let state = &run.state;
+    let mut views = Views {
+        wanted: run.wanted.clone(),
+        applied: state.applied.clone(),
+        seen: state.seen(definition),
+        is_imported: state.record.imported,
+    };
+    run.resource.mapping().align(&mut views, &state.place, &run.context.defaults);
+    let Views { wanted, applied, seen, .. } = &views;
+    let merged = state.comparison(ignored).merge(&definition.table, Sides { wanted, applied, seen, live: seen });
+    (merged, views.seen)
+}
 
-    /// What steered a property may have been removed later in the run that withheld a change to it, and state cannot
-    /// know that. If Google does not answer, the change stays withheld.
-    async fn look_for_end_of_steering(&mut self) {
-        self.limit_to(PREVIEW_PATIENCE);
-        let steered = async {
-            self.observe().await?;
-            self.steered().await
-        };
-        match steered.await {
-            Ok(steered) => {
-                let live = self.outputs();
-                for property in self.state.record.steered.keys().filter(|key| !steered.contains_key(*key)) {
-                    self.state.outputs.set(property, live.get(property).clone());
-                }
-                self.state.record.steered = steered;
-            }
-            Err(error) => tracing::debug!(cause = explain(&error), "no look at what steers the object"),
-        }
+fn deletes_first(order: ReplacementOrder, keeps_id: bool, changes: &[Change]) -> bool {
+    match order {
+        ReplacementOrder::Usual => keeps_id,
+        ReplacementOrder::CreateFirst => false,
+        ReplacementOrder::OnePer(keys) => keeps_id || !changes.iter().any(|change| keys.contains(&change.path.root())),
     }
 }
 
@@ -166,8 +165,8 @@ impl Run {
 fn fixes_name(context: &Context, resource: &dyn Resource, news: &Value, ignored: &[Pattern]) -> bool {
     let name = news.get("name");
     let is_ignored = ignored.iter().any(|pattern| pattern.covers(&"name".into()));
-    // Version 0.1.0 dropped the mark from a name that was ignored.
-    let has_the_form = |name| looks_generated(name, &context.logical_name, resource.longest_name());
+    // In older state, a generated name that was ignored has lost its mark.
+    let has_the_form = |name| looks_generated(name, &context.logical_name, resource.definition().options.longest_name);
     let was_generated = news.get(ONCE_AUTONAMED).is_true() || name.as_str().is_some_and(has_the_form);
     !name.is_null() && news.get(AUTONAMED).is_null() && !(is_ignored && was_generated)
 }

@@ -5,26 +5,30 @@ use super::replacement::Move;
 use super::{Context, Definition, Saved};
 use crate::google::{self, Address};
 use crate::property::{ApiFormError, Finding};
-use crate::runtime::{Interrupt, Retry, Retryable, Stalled, explain};
+use crate::runtime::{Interrupt, Interrupted, Retry, Retryable, Stalled, explain};
 use crate::value::Path;
-use crate::yandex;
 
-const MAKE_ROOM: &str = "leave name out, so that both can exist for a time, or set the resource option \
+const HOW_TO_REPLACE: &str = "leave name out, so that both can exist for a time, or set the resource option \
                          deleteBeforeReplace, which deletes the old one first.";
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Google(#[from] google::Error),
-    #[error(transparent)]
-    Yandex(#[from] yandex::Error),
+    /// From the client of another cloud.
+    #[error("{cause}")]
+    OtherCloud {
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+        advice: Option<&'static str>,
+    },
     #[error(transparent)]
     Form(#[from] ApiFormError),
     #[error(transparent)]
     Stalled(#[from] Stalled),
     #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n"))]
     Invalid(Vec<Finding>),
-    /// The object is as it should be, but what it runs is not.
+    /// Google has stored the object, but its VMs do not serve.
     #[error("{0}")]
     Unready(String),
     /// The step goes no further, and running it again as it is would not help.
@@ -46,10 +50,10 @@ pub enum Error {
     #[error("the name is taken")]
     NameTaken { import: String, source: Option<google::Error> },
     #[error("the name is taken by the object that this one replaces")]
-    NameOfPredecessor(#[source] google::Error),
+    NameOfPredecessor(#[source] Option<google::Error>),
     /// Perhaps by the very object that this one is to replace, so an import would be no way out.
     #[error("the name is taken")]
-    NameInUse(#[source] google::Error),
+    NameInUse(#[source] Option<google::Error>),
     #[error("{path} names nothing that exists. These were tried: {}", .candidates.join(", "))]
     Unresolved { path: Path, candidates: Vec<String> },
     #[error("the filter matches {0} objects. Narrow it, or set mostRecent")]
@@ -62,7 +66,7 @@ pub enum Error {
         "the name now belongs to another object than the one in state, and that one was left alone. Run `pulumi refresh` \
          to take it over, or `pulumi state delete` to forget it"
     )]
-    Supplanted,
+    OtherObject,
     #[error(
         "an object has that name, but Google has no record that this stack's interrupted request made it, so it was \
          left alone. Run `pulumi state delete` on this resource and then, if the object is yours: {import}"
@@ -112,16 +116,16 @@ impl Error {
             Self::NameTaken { import, .. } => {
                 return Some(format!(
                     "If this run replaces the object that has the name, as under --replace or after a taint: \
-                     {MAKE_ROOM}\nIf the stack does not have that object, choose another name, or take it in: {import}"
+                     {HOW_TO_REPLACE}\nIf the stack does not have that object, choose another name, or take it in: {import}"
                 ));
             }
-            Self::NameOfPredecessor(_) => return Some(format!("To replace it: {MAKE_ROOM}")),
+            Self::NameOfPredecessor(_) => return Some(format!("To replace it: {HOW_TO_REPLACE}")),
             Self::NameInUse(_) => Some("Choose a new name, or set namePrefix in place of name."),
             Self::Stalled(stalled) | Self::Google(google::Error::Stalled(stalled)) => {
                 (stalled.interrupt != Interrupt::Cancelled).then_some(timed_out)
             }
             Self::Google(error) => error.advice(),
-            Self::Yandex(error) => error.advice(),
+            Self::OtherCloud { advice, .. } => *advice,
             _ => None,
         };
         advice.map(str::to_owned)
@@ -143,11 +147,14 @@ impl Retryable for Error {
             _ => None,
         }
     }
+}
 
-    fn cut_short(self, interrupt: Interrupt) -> Self {
-        match self {
-            Self::Google(error) => error.cut_short(interrupt).into(),
-            other => other,
+impl From<Interrupted<Self>> for Error {
+    fn from(Interrupted { interrupt, cause }: Interrupted<Self>) -> Self {
+        match cause.map(|cause| *cause) {
+            None => Self::Google(interrupt.into()),
+            Some(Self::Google(error)) => error.cut_short(interrupt).into(),
+            Some(other) => other,
         }
     }
 }
@@ -159,15 +166,13 @@ pub struct Failure {
     cause: Box<Error>,
     /// Present once the object may exist.
     pub saved: Option<Box<Saved>>,
+    /// State has nothing older of the object than `saved`.
+    pub is_of_create: bool,
 }
 
 impl Failure {
     pub fn new(action: String, cause: impl Into<Error>) -> Self {
-        Self { action, cause: Box::new(cause.into()), saved: None }
-    }
-
-    pub fn is_of_create(&self) -> bool {
-        self.action.starts_with("create ")
+        Self { action, cause: Box::new(cause.into()), saved: None, is_of_create: false }
     }
 
     /// Whether running the step again as it is would not help.

@@ -17,18 +17,6 @@ pub static LOCATION: Shaped = Shaped::new(
     "a zone or a region, such as us-central1-a or us-central1",
 );
 
-pub(super) const IDENTITY: [&str; 9] = [
-    "name",
-    "namePrefix",
-    "project",
-    "region",
-    "zone",
-    "location",
-    "instanceGroupManager",
-    "regionInstanceGroupManager",
-    "cluster",
-];
-
 /// The key of the provider's configuration that stands in for a placing input.
 pub(super) fn setting_for(input: &str) -> &str {
     if input == "location" { "zone" } else { input }
@@ -46,21 +34,18 @@ pub fn identity_rows(reach: Reach) -> Table {
     rows = rows.into_iter().map(|row| row.replaces().keeps_live().always()).collect();
 
     let unique_id = "The number by which Google tells it from earlier objects of the same name, as exact text.";
-    let unique_id = Property::new("uniqueId", Type::Text, unique_id).at("id").output().always();
-    // GKE gives a node pool no number.
-    rows.extend((reach != Reach::Located).then_some(unique_id));
+    rows.push(Property::new("uniqueId", Type::Text, unique_id).at("id").output().always());
     rows
 }
 
 /// The row that a definition's `collection` refers to.
-pub fn group_row(name: &'static str) -> Property {
-    let description = "The name of the group that it belongs to, which is in the same project and location.";
+pub fn parent_row(name: &'static str, description: &'static str) -> Property {
     Property::new(name, Type::Formatted(&NAME), description).required().replaces().not_in_body()
 }
 
 pub(super) fn location_row(reach: Reach) -> Option<Property> {
     let (format, description): (&dyn Format, _) = match reach {
-        Reach::Located => (&LOCATION, "The zone or region of the cluster. Without one, the provider's zone is taken."),
+        Reach::Located => (&LOCATION, "The zone or region that it is in. Without one, the provider's zone is taken."),
         Reach::Zonal => (&ZONE, "The zone that it is in. Without one, the provider's is taken."),
         _ => (&REGION, "The region that it is in. Without one, the provider's is taken."),
     };
@@ -70,7 +55,7 @@ pub(super) fn location_row(reach: Reach) -> Option<Property> {
 /// The inputs, of those that the provider's configuration can stand in for, that a new object needs.
 pub(super) fn placing(resource: &dyn Resource, inputs: &Value) -> impl Iterator<Item = &'static str> + use<> {
     let own: Vec<_> = resource.definition().placing().collect();
-    own.into_iter().chain(resource.also_placed_by(inputs))
+    own.into_iter().chain(resource.mapping().also_placed_by(inputs))
 }
 
 impl Definition {
@@ -79,13 +64,19 @@ impl Definition {
         ["project"].into_iter().chain(self.reach.property())
     }
 
-    /// The input that names the group to which the object belongs.
-    pub fn group_property(&self) -> Option<&'static str> {
+    /// Whether the id shows this top-level input.
+    pub(super) fn is_identity(&self, property: &str) -> bool {
+        ["name", "namePrefix", "project", "region", "zone", "location"].contains(&property)
+            || self.parent_property() == Some(property)
+    }
+
+    /// The input that names the object to which this one belongs.
+    pub fn parent_property(&self) -> Option<&'static str> {
         self.collection.split(['{', '}']).nth(1)
     }
 
-    fn collection_in(&self, group: &str) -> String {
-        self.collection.replace(&format!("{{{}}}", self.group_property().unwrap_or_default()), group)
+    fn collection_in(&self, parent: &str) -> String {
+        self.collection.replace(&format!("{{{}}}", self.parent_property().unwrap_or_default()), parent)
     }
 
     /// The address that the identity properties of `given` spell out, completed from `defaults`.
@@ -98,16 +89,19 @@ impl Definition {
     pub fn collection_at(&self, given: &Value, defaults: &Value) -> Result<Address, Error> {
         let part = |key| given.get(key).or(defaults.get(key)).as_str().map(last_segment).ok_or(Error::Unplaced(key));
         let scope = self.reach.at(self.reach.property().map(part).transpose()?.unwrap_or_default());
-        let collection = self.collection_in(self.group_property().map(part).transpose()?.unwrap_or_default());
-        Ok(Address { project: part("project")?.to_owned(), scope, collection, name: String::new() })
+        let collection = self.collection_in(self.parent_property().map(part).transpose()?.unwrap_or_default());
+        let project = part("project")?.to_owned();
+        Ok(Address { service: self.service, project, scope, collection, name: String::new() })
     }
 
     /// Reads an id from state, or one that a user typed to import the object.
     pub fn parse_id(&self, id: &str, defaults: &Value) -> Result<Address, Error> {
         let id = id.trim();
         if let Some(address) = Address::parse(id, defaults.get("project").as_str()) {
-            let collection = self.collection_in(address.group().unwrap_or_default());
-            let fits = address.collection == collection && address.scope.reach() == self.reach;
+            let collection = self.collection_in(address.parent_name().unwrap_or_default());
+            let fits = address.service == self.service
+                && address.collection == collection
+                && address.scope.reach() == self.reach;
             return if fits { Ok(address) } else { Err(self.bad_id()) };
         }
         let parts: Vec<_> = id.split('/').collect();
@@ -116,12 +110,12 @@ impl Definition {
         self.address(&Value::object(keys.iter().zip(parts).map(|(key, part)| (*key, part.into()))), defaults)
     }
 
-    /// pulumi-gcp's, in which two parts start with the location, except for a zonal group.
+    /// pulumi-gcp's short ids, each as the inputs that its parts stand for.
     fn short_forms(&self) -> Vec<Vec<&'static str>> {
-        let own: Vec<_> = self.group_property().into_iter().chain(["name"]).collect();
+        let own: Vec<_> = self.parent_property().into_iter().chain(["name"]).collect();
         let whole: Vec<_> = self.placing().chain(own.iter().copied()).collect();
         let mut forms: Vec<_> = (0..=whole.len() - own.len()).map(|skipped| whole[skipped..].to_vec()).collect();
-        if (self.collection, self.reach) == ("instanceGroupManagers", Reach::Zonal) {
+        if self.options.short_id_has_project {
             forms[1] = vec!["project", "name"];
         }
         forms
@@ -130,10 +124,10 @@ impl Definition {
     /// Every form of an import id but the self link.
     pub fn id_forms(&self) -> Vec<String> {
         let scope = self.reach.at(&self.reach.property().unwrap_or_default().to_uppercase());
-        let owner = if self.group_property() == Some("cluster") { "CLUSTER" } else { "GROUP" };
-        let full =
-            Address { project: "PROJECT".into(), scope, collection: self.collection_in(owner), name: "NAME".into() };
-        let shown = |key| if Some(key) == self.group_property() { owner.into() } else { key.to_uppercase() };
+        let parent = self.options.parent_placeholder;
+        let collection = self.collection_in(parent);
+        let full = Address { service: self.service, project: "PROJECT".into(), scope, collection, name: "NAME".into() };
+        let shown = |key| if Some(key) == self.parent_property() { parent.into() } else { key.to_uppercase() };
         let short = self.short_forms().into_iter().map(|keys| Vec::from_iter(keys.into_iter().map(shown)).join("/"));
         [full.to_string()].into_iter().chain(short).collect()
     }
@@ -143,10 +137,14 @@ impl Definition {
     }
 
     /// Makes the identity properties of `outputs` say what the id says.
-    pub(super) fn stamp(&self, outputs: &mut Value, address: &Address) {
+    pub(super) fn set_identity(&self, outputs: &mut Value, address: &Address) {
         outputs.set("name", address.name.as_str());
         outputs.set("project", address.project.as_str());
-        let places = [self.reach.property().zip(address.scope.location()), self.group_property().zip(address.group())];
-        places.into_iter().flatten().for_each(|(key, name)| outputs.set(key, name));
+        if let Some((key, location)) = self.reach.property().zip(address.scope.location()) {
+            outputs.set(key, location);
+        }
+        if let Some((key, parent)) = self.parent_property().zip(address.parent_name()) {
+            outputs.set(key, parent);
+        }
     }
 }

@@ -1,7 +1,6 @@
 //! A function that reads one object of a resource's kind: by name, by link or by a filter.
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use super::identity::location_row;
@@ -35,26 +34,10 @@ impl Lookup {
         Self { resource, signature: Signature { token, description, arguments, result } }
     }
 
-    async fn find(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
-        let definition = self.resource.definition();
-        let located = self.locate(context, arguments).await;
-        let (address, unique_id) =
-            located.map_err(|cause| Failure::new(format!("look up the {}", definition.noun), cause))?;
-        let mut run = Run::new(context, self.resource, State::new(address.clone()), Value::Null);
-        let is_meant = |object: &Json| unique_id.is_none_or(|id| object["id"] == id);
-        let object = context.api.get(&address).await.map_err(Error::from);
-        let object = object.and_then(|found| found.filter(is_meant).ok_or(Error::NotFound));
-        object.and_then(|object| run.accept(object)).map_err(|cause| definition.failure("look up", &address, cause))?;
-
-        let mut result = lookup_result(&definition.table, &run.outputs());
-        result.set("id", address.to_string());
-        search_rows().iter().for_each(|row| result.set(&row.name, arguments.get(&row.name).clone()));
-        Ok(result)
-    }
-
     /// The object's address, and its numeric id if the arguments insist on one.
     async fn locate<'a>(&self, context: &Context, arguments: &'a Value) -> Result<(Address, Option<&'a str>), Error> {
-        let (definition, defaults) = (self.resource.definition(), &context.defaults);
+        let definition = self.resource.definition();
+        let defaults = &context.defaults;
         if let Some(link) = arguments.get("selfLinkUnique").as_str() {
             let (link, id) = link.split_once("?uniqueId=").map_or((link, None), |(link, id)| (link, Some(id)));
             return Ok((definition.parse_id(link, defaults)?, id));
@@ -94,13 +77,29 @@ pub async fn search(api: &Api, collection: &Address, arguments: &Value) -> Resul
     matches.into_iter().max_by_key(created).ok_or(Error::NoMatch)
 }
 
+#[async_trait]
 impl Function for Lookup {
     fn signature(&self) -> &Signature {
         &self.signature
     }
 
-    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>> {
-        self.find(context, arguments).boxed()
+    async fn call(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
+        let definition = self.resource.definition();
+        let located = self.locate(context, arguments).await;
+        let (address, unique_id) =
+            located.map_err(|cause| Failure::new(format!("look up the {}", definition.noun), cause))?;
+        let mut run = Run::new(context, self.resource, State::new(address.clone()), Value::Null);
+        let is_meant = |object: &Json| unique_id.is_none_or(|id| object["id"] == id);
+        let object = context.api.get(&address).await.map_err(Error::from);
+        let object = object.and_then(|found| found.filter(is_meant).ok_or(Error::NotFound));
+        object.and_then(|object| run.accept(object)).map_err(|cause| definition.failure("look up", &address, cause))?;
+
+        let mut result = lookup_result(&definition.table, &run.outputs());
+        result.set("id", address.to_string());
+        for row in &search_rows() {
+            result.set(&row.name, arguments.get(&row.name).clone());
+        }
+        Ok(result)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the calls of one run tell each other, where the engine tells them nothing.
+//! State that the calls of one `pulumi` run share, because the engine passes nothing from one call to the next.
 
 use std::any::{Any, TypeId};
 use std::collections::{HashMap, HashSet};
@@ -11,9 +11,19 @@ use crate::runtime::lock;
 pub struct Memory(Arc<Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>>);
 
 impl Memory {
+    /// The first call for a type makes its default.
     pub fn of<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         let stored = lock(&self.0).entry(TypeId::of::<T>()).or_insert_with(|| Arc::new(T::default())).clone();
         stored.downcast().unwrap_or_default()
+    }
+
+    /// For a value that has no default, such as the client of another cloud.
+    pub fn insert<T: Send + Sync + 'static>(&self, value: T) {
+        lock(&self.0).insert(TypeId::of::<T>(), Arc::new(value));
+    }
+
+    pub fn get<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        lock(&self.0).get(&TypeId::of::<T>())?.clone().downcast().ok()
     }
 }
 

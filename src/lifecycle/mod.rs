@@ -4,53 +4,56 @@ mod check;
 mod checkpoint;
 mod converge;
 mod create;
+mod definition;
 mod delete;
 mod diff;
 mod error;
+mod function;
 mod identity;
-mod inherited;
 mod lookup;
 mod memory;
 mod naming;
+mod ownership;
 mod read;
 mod replacement;
 mod resolve;
 mod resource;
 mod run;
 mod state;
+mod steering;
 mod steps;
-mod unnumbered;
 mod update;
 
 use std::sync::Arc;
 
 pub use check::{Checked, check};
-pub use create::{create, preview_create};
-pub use delete::{DELETION_POLICIES, delete, deletion_policy_row};
+pub use checkpoint::patch_between;
+pub use converge::Call;
+pub use create::{create, create_object, create_object_with, discard_object, preview_create};
+pub use definition::{Definition, Options, ReplacementOrder, Steered, Steering};
+pub use delete::{DELETION_POLICIES, delete, delete_object, deletion_policy_row};
 pub use diff::{Difference, Notice, Replacement, Views, diff};
 pub use error::{Error, Failure};
-pub use identity::{LOCATION, NAME, PROJECT, REGION, ZONE, group_row, identity_rows};
+pub use function::{Function, Signature};
+pub use identity::{LOCATION, NAME, PROJECT, REGION, ZONE, identity_rows, parent_row};
 pub use lookup::{Lookup, search, search_rows};
 pub use memory::{Memory, PlannedChanges};
 pub use naming::{Naming, NamingMode, name_prefix_row};
+pub use ownership::name_taken;
 pub use read::{Found, read};
 pub use replacement::Predecessor;
-pub use resource::{Call, Definition, Function, Resource, Signature, Steered};
+pub use resource::{Mapping, Preview, Requests, Resource, TimeLimits, Workflow, time_limits};
 pub use run::Run;
 pub use state::{Existing, Saved};
-pub use steps::Step;
+pub use steps::NextStep;
 pub use update::{Projection, Update, preview_update, update};
 
 use crate::google::Api;
 use crate::runtime::Reporter;
 use crate::value::Value;
-use crate::yandex;
 
-/// How long a preview waits for Google. It is worth more promptly than exactly.
-pub const PREVIEW_PATIENCE: std::time::Duration = std::time::Duration::from_secs(4);
-
-/// Tells the time of day.
-pub type Clock = fn() -> jiff::Timestamp;
+/// How long a preview waits for Google. A quick preview from state is better than a slow exact one.
+pub const PREVIEW_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(4);
 
 /// Looks up an environment variable.
 pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -59,7 +62,6 @@ pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 #[derive(Clone)]
 pub struct Context {
     pub api: Api,
-    pub yandex: Arc<yandex::Client>,
     /// The provider's `project`, `region`, `zone` (also as `location`), `deletionPolicy` and `defaultLabels`.
     pub defaults: Arc<Value>,
     /// Empty for a function.
@@ -67,7 +69,6 @@ pub struct Context {
     /// The resource's name in the program.
     pub logical_name: String,
     pub environment: Environment,
-    pub clock: Clock,
     pub memory: Memory,
 }
 

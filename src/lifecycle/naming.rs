@@ -35,22 +35,22 @@ pub enum NamingMode {
 
 impl Naming {
     /// A valid name, or what to tell the user.
-    pub(super) fn name(&self, logical_name: &str, longest: usize) -> Result<String, &'static str> {
+    pub(super) fn name(&self, logical_name: &str, longest: usize) -> Result<String, String> {
         match &self.mode {
             NamingMode::Random => Ok(made_valid(&format!("{logical_name}-{}", self.digits(SUFFIX_DIGITS)), longest)),
             NamingMode::Proposed(name) | NamingMode::Enforced(name) if NAME.matches(name) && name.len() <= longest => {
                 Ok(name.clone())
             }
             NamingMode::Proposed(name) => Ok(made_valid(name, longest)),
-            NamingMode::Enforced(_) => {
-                Err("is not set, and the name that pulumi:autonaming enforces is not one that Google \
-                 takes: 1 to 63 (for a node pool, 40) lower-case letters, digits and hyphens. Set name, or change the pattern")
-            }
-            NamingMode::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource"),
+            NamingMode::Enforced(_) => Err(format!(
+                "is not set, and the name that pulumi:autonaming enforces is not one that Google takes: 1 to \
+                 {longest} lower-case letters, digits and hyphens. Set name, or change the pattern"
+            )),
+            NamingMode::Disabled => Err("is required, since pulumi:autonaming is disabled for this resource".into()),
         }
     }
 
-    /// Whether it gives this very name again, as a pattern without chance in it does.
+    /// Whether it gives this very name again, as a pattern without a random part does.
     pub(super) fn repeats(&self, name: &Value) -> bool {
         matches!(&self.mode, NamingMode::Proposed(own) | NamingMode::Enforced(own) if name.is(own))
     }

@@ -64,18 +64,17 @@ impl Context {
         self.with_notes(|notes| (notes.predecessor, notes.successor) = (None, Some(address.clone())));
     }
 
-    pub(super) fn note_deleted(&self) {
-        self.with_notes(|notes| notes.predecessor.take_if(|old| old.causes.is_empty()));
-    }
-
-    /// Keeps the object with these `outputs` if this run has made its successor elsewhere without being told to.
+    /// Keeps the object with these `outputs` if its successor goes elsewhere, and the program did not ask for that.
     pub(super) fn refuse_to_finish_move(&self, address: &Address, outputs: &Value) -> Result<(), Error> {
         self.with_notes(|notes| {
-            let Some(successor) = notes.successor.as_ref().filter(|successor| *successor != address) else {
-                return Ok(());
-            };
             let moved = notes.defaulted.iter().find_map(|(key, configured)| Move::between(key, outputs, configured));
-            moved.map_or(Ok(()), |moved| Err(Error::HasMoved { moved, successor: successor.to_string() }))
+            match (moved, &notes.successor) {
+                (None, _) => Ok(()),
+                // Under `deleteBeforeReplace` the successor has been checked, and is yet to be made.
+                (Some(moved), None) => Err(Error::WouldMove(moved)),
+                (Some(_), Some(successor)) if successor == address => Ok(()),
+                (Some(moved), Some(successor)) => Err(Error::HasMoved { moved, successor: successor.to_string() }),
+            }
         })
     }
 }

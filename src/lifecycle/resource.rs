@@ -1,84 +1,47 @@
-//! What a resource or a function declares, and where it may add to the common lifecycle.
+//! Where a resource may add to the common lifecycle. Every tree here is normalized, and has no secret wrappers.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, ready};
+use async_trait::async_trait;
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::naming::LONGEST_NAME;
-use super::{Context, Error, Failure, Notice, Projection, Replacement, Run, Step, Update, Views};
-use crate::google::{self, Address, Api, Reach, Request};
-use crate::property::{Findings, Place, Property, Sides, Table};
+use super::{Call, Context, Definition, Error, NextStep, Notice, Projection, Replacement, Run, Update, Views};
+use super::{create_object, delete_object};
+use crate::google::{self, Address, Api, Request};
+use crate::property::{Findings, Place, Sides};
 use crate::value::{Path, Value};
 
-pub struct Definition {
-    pub token: &'static str,
-    /// What messages call it.
-    pub noun: &'static str,
-    pub description: &'static str,
-    /// The path to its objects within a location. `{property}` stands for the input that names their group.
-    pub collection: &'static str,
-    pub reach: Reach,
-    /// For each of create, update and delete, unless the program sets `customTimeouts`.
-    pub timeout: Duration,
-    pub table: Table,
-}
-
-/// Top-level properties whose live value something else controls, each with what that is.
-pub type Steered = BTreeMap<String, String>;
-
-/// One mutation of an update.
-#[derive(Debug)]
-pub struct Call {
-    pub request: Request,
-    /// The top-level fields of the API's object that it changes.
-    pub fields: Vec<String>,
-}
-
-impl Call {
-    pub(super) fn changes(&self, property: &Property) -> bool {
-        property.is_input() && self.fields.iter().any(|field| property.root_field() == Some(field))
-    }
-
-    pub fn new(field: &str, request: Request) -> Self {
-        Self { request, fields: vec![field.to_owned()] }
-    }
-
-    /// `None` if there is nothing in the patch.
-    pub fn patch(address: &Address, patch: JsonMap<String, Json>) -> Option<Self> {
-        Self::covering(patch, |body| Request::patch(address, body))
-    }
-
-    /// One request for all of a patch, made from it. `None` if there is nothing in the patch.
-    pub fn covering(patch: JsonMap<String, Json>, request: impl FnOnce(Json) -> Request) -> Option<Self> {
-        let fields: Vec<_> = patch.keys().cloned().collect();
-        (!fields.is_empty()).then(|| Self { request: request(patch.into()), fields })
-    }
-}
-
-/// A plain resource needs only `definition`. Every tree here is clean and has no secret wrappers.
+/// A plain resource needs only `definition`. To go beyond that, implement one of the four traits below, and return
+/// `self` from the method of its name.
 pub trait Resource: Send + Sync {
     fn definition(&self) -> &Definition;
-
-    /// Whether pulumi-gcp has an input at this path that the table lacks.
-    fn leaves_out(&self, _path: &Path) -> bool {
-        false
-    }
-
-    /// The limit for a generated name.
-    fn longest_name(&self) -> usize {
-        LONGEST_NAME
-    }
 
     /// Adds to checked inputs what others among them imply.
     fn complete(&self, _inputs: &mut Value) {}
 
     /// Rules across properties. `settings` have their defaults filled in; a rule that meets an unknown stays silent.
     /// `before` is null for a new object, and unknown where the caller cannot tell.
-    fn judge(&self, _settings: &Value, _before: &Value, _findings: &mut Findings) {}
+    fn validate(&self, _settings: &Value, _before: &Value, _findings: &mut Findings) {}
 
+    fn mapping(&self) -> &dyn Mapping {
+        &Plain
+    }
+
+    fn requests(&self) -> &dyn Requests {
+        &Plain
+    }
+
+    fn preview(&self) -> &dyn Preview {
+        &Plain
+    }
+
+    fn workflow(&self) -> &dyn Workflow {
+        &Plain
+    }
+}
+
+/// For values that the table cannot map between the program and the API by itself. No I/O.
+pub trait Mapping: Sync {
     /// A key of the provider's configuration that these inputs depend on, beyond those of the resource's own address.
     fn also_placed_by(&self, _inputs: &Value) -> Option<&'static str> {
         None
@@ -93,65 +56,39 @@ pub trait Resource: Send + Sync {
     /// Before Diff compares them, brings to one spelling what can be said through more than one row.
     fn align(&self, _views: &mut Views, _place: &Place, _defaults: &Value) {}
 
-    /// Whether other objects hold on to it until they have its replacement, so that it cannot be deleted first.
-    fn outlasts_its_replacement(&self) -> bool {
-        false
-    }
+    /// Corrects the result of an update's merge.
+    fn refine(&self, _desired: &mut Value, _sides: Sides, _place: &Place) {}
 
     /// Removes from an import's inputs the defaults that a table cannot state.
     fn trim_import(&self, _inputs: &mut Value) {}
 
-    /// Judged by how the run last saw the object.
-    fn steered<'a>(&'a self, _run: &'a Run) -> BoxFuture<'a, Result<Steered, Error>> {
-        ready(Ok(Steered::new())).boxed()
+    /// The places in `outputs` that may hold a secret which a killed run sent, and of which state knows nothing.
+    fn possible_secrets(&self, _run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
+        Vec::new()
+    }
+}
+
+/// For an object that is not simply read, inserted, patched and deleted at its own URL.
+#[async_trait]
+pub trait Requests: Sync {
+    /// The object in the form that the table describes, or `None` if it is gone.
+    async fn fetch(&self, api: &Api, address: &Address) -> Result<Option<Json>, google::Error> {
+        api.get(address).await
     }
 
-    /// In place of `steered`, for a resource whose own settings tell, so that Diff can know it offline.
-    fn steered_by_settings(&self, _wanted: &Value, _applied: &Value, _seen: &Value) -> Option<Steered> {
-        None
+    /// Every object in the collection of `address`.
+    async fn fetch_all(&self, api: &Api, address: &Address) -> Result<Vec<Json>, google::Error> {
+        api.list(&Request::list(address)).await
     }
 
     /// For an object without an id or a time of creation: whether it is the one of which the outputs are `known`.
-    fn recognises(&self, _known: &Value, _object: &Json) -> Option<bool> {
+    fn recognizes(&self, _known: &Value, _object: &Json) -> Option<bool> {
         None
     }
 
-    /// A line on how its VMs stand, while an operation without a long poll runs.
-    fn progress<'a>(&'a self, _api: &'a Api, _at: &'a Address) -> BoxFuture<'a, Option<String>> {
-        ready(None).boxed()
-    }
-
-    /// Corrects what the merge of an update arrived at.
-    fn refine(&self, _desired: &mut Value, _sides: Sides, _place: &Place) {}
-
-    /// The object in the form that the table describes, or `None` if it is gone.
-    fn fetch<'a>(&'a self, api: &'a Api, at: &'a Address) -> BoxFuture<'a, Result<Option<Json>, google::Error>> {
-        api.get(at).boxed()
-    }
-
-    /// Every object in the collection of `at`.
-    fn fetch_all<'a>(&'a self, api: &'a Api, at: &'a Address) -> BoxFuture<'a, Result<Vec<Json>, google::Error>> {
-        async { api.list(&Request::list(at)).await }.boxed()
-    }
-
-    /// Tells a preview what a create will do. It may put in `wanted` the values that the object will get instead.
-    fn forecast_create<'a>(&'a self, _context: &'a Context, _wanted: &'a mut Value) -> BoxFuture<'a, ()> {
-        ready(()).boxed()
-    }
-
-    /// For what has to surround a create.
-    fn create<'a>(&'a self, run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
-        run.make().boxed()
-    }
-
-    /// For what has to surround a delete. `settings` are those last applied.
-    fn delete<'a>(&'a self, run: &'a mut Run, settings: Value) -> BoxFuture<'a, Result<(), Error>> {
-        run.remove(settings).boxed()
-    }
-
     /// The request that makes the object from the table's `body`.
-    fn insertion<'a>(&'a self, run: &'a Run, body: Json) -> BoxFuture<'a, Result<Request, Error>> {
-        ready(Ok(Request::insert(run.address(), body))).boxed()
+    async fn insertion(&self, run: &Run, body: Json) -> Result<Request, Error> {
+        Ok(Request::insert(run.address(), body))
     }
 
     /// The calls that carry out a merge patch, in order.
@@ -159,29 +96,29 @@ pub trait Resource: Send + Sync {
         Ok(Call::patch(run.address(), patch).into_iter().collect())
     }
 
-    /// What the object still needs after an insert or an update, judged by how the run last saw it.
-    fn follow_up<'a>(&'a self, _run: &'a Run) -> BoxFuture<'a, Result<Step, Error>> {
-        ready(Ok(Step::Done)).boxed()
+    /// What the object, as the run last read it, still needs after an insert or an update.
+    async fn follow_up(&self, _run: &Run) -> Result<NextStep, Error> {
+        Ok(NextStep::Done)
     }
 
     /// The next step in deleting it. `object` is as just fetched, and `settings` are those last applied.
-    fn removal<'a>(
-        &'a self,
-        run: &'a Run,
-        object: Option<&'a Json>,
-        _settings: &'a Value,
-    ) -> BoxFuture<'a, Result<Step, Error>> {
-        ready(Ok(object.map_or(Step::Done, |_| Step::Last(Request::delete(run.address()))))).boxed()
+    async fn removal(&self, run: &Run, object: Option<&Json>, _settings: &Value) -> Result<NextStep, Error> {
+        Ok(match object {
+            Some(_) => NextStep::Last(Request::delete(run.address())),
+            None => NextStep::Done,
+        })
     }
+}
 
-    /// Whether Google would refuse a replacement under another name while the old object exists.
-    fn blocks_successor(&self, _changed: &[&str]) -> bool {
-        false
-    }
+/// For a resource whose changes affect VMs. Nothing here changes anything at Google.
+#[async_trait]
+pub trait Preview: Sync {
+    /// Says what a create will do. It may put in `wanted` the values that the object will get instead.
+    async fn announce_create(&self, _context: &Context, _wanted: &mut Value) {}
 
-    /// What the user should know of a replacement. It must work offline.
-    fn replacement_notice(&self, _replacement: &Replacement) -> Option<Notice> {
-        None
+    /// Says what an update will do.
+    async fn announce_update(&self, _update: &mut Update) -> Result<(), Error> {
+        Ok(())
     }
 
     /// The outputs that a preview shows for an update.
@@ -189,52 +126,58 @@ pub trait Resource: Send + Sync {
         projection.after
     }
 
-    /// Tells a preview what an update will do. It changes nothing.
-    fn forecast<'a>(&'a self, _update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
-        ready(Ok(())).boxed()
+    /// What the user should know of a replacement that Diff has found. It must do without Google if need be.
+    async fn replacement_notice(&self, _context: &Context, _replacement: &Replacement<'_>) -> Option<Notice> {
+        None
+    }
+}
+
+/// For work around the usual steps, such as waiting for VMs or releasing in stages.
+#[async_trait]
+pub trait Workflow: Sync {
+    async fn create(&self, run: &mut Run) -> Result<(), Error> {
+        create_object(run).await
     }
 
-    /// Makes an update's changes.
-    fn apply<'a>(&'a self, update: &'a mut Update) -> BoxFuture<'a, Result<(), Error>> {
-        update.converge().boxed()
+    async fn update(&self, update: &mut Update) -> Result<(), Error> {
+        update.converge().await
     }
 
-    /// The places in `outputs` that may hold a secret which a killed run sent, and of which state knows nothing.
-    fn possible_secrets(&self, _run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
-        Vec::new()
+    /// `settings` are those last applied.
+    async fn delete(&self, run: &mut Run, settings: Value) -> Result<(), Error> {
+        delete_object(run, settings).await
+    }
+
+    /// Runs last in `create_object` and in an update, when Google has stored the object.
+    async fn after_change(&self, _run: &mut Run) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Runs when a refresh has read the object.
-    fn after_read<'a>(&'a self, _run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
-        ready(Ok(())).boxed()
+    async fn after_read(&self, _run: &mut Run) -> Result<(), Error> {
+        Ok(())
     }
 
-    /// The time for a create or an update with these unchecked inputs, unless the program sets `customTimeouts`.
-    fn timeout(&self, _inputs: &Value) -> Duration {
-        self.definition().timeout
-    }
-
-    /// In a step that has no timeout, for how long one request is retried.
-    fn retry_limit(&self, _inputs: &Value) -> Duration {
-        self.definition().timeout
-    }
-
-    /// Runs last in a create or an update, when Google has stored the object.
-    fn settle<'a>(&'a self, _run: &'a mut Run) -> BoxFuture<'a, Result<(), Error>> {
-        ready(Ok(())).boxed()
+    /// `inputs` may be unchecked, and are null for a delete. `usual` is the definition's timeout.
+    fn time_limits(&self, _inputs: &Value, usual: Duration) -> TimeLimits {
+        TimeLimits { step: usual, retries: usual }
     }
 }
 
-pub struct Signature {
-    pub token: &'static str,
-    pub description: &'static str,
-    pub arguments: Table,
-    pub result: Table,
+pub struct TimeLimits {
+    /// For the whole step, unless the program sets `customTimeouts`. `Duration::MAX` is no limit.
+    pub step: Duration,
+    /// In a step without a limit, for how long one request is retried.
+    pub retries: Duration,
 }
 
-pub trait Function: Send + Sync {
-    fn signature(&self) -> &Signature;
-
-    /// `arguments` have passed the signature's table.
-    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>>;
+pub fn time_limits(resource: &dyn Resource, inputs: &Value) -> TimeLimits {
+    resource.workflow().time_limits(inputs, resource.definition().timeout)
 }
+
+struct Plain;
+
+impl Mapping for Plain {}
+impl Requests for Plain {}
+impl Preview for Plain {}
+impl Workflow for Plain {}

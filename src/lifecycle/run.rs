@@ -3,8 +3,9 @@
 use serde_json::Value as Json;
 
 use super::delete::deletion_policy;
-use super::state::{State, Unfinished};
-use super::{Context, Definition, Error, Failure, Resource, Saved};
+use super::ownership::{inherited_create_lost_its_name, is_ours};
+use super::state::State;
+use super::{Context, Definition, Error, Failure, Resource, Saved, time_limits};
 use crate::google::{Address, Api};
 use crate::property::{decode, normalize, secret_paths, with_known};
 use crate::value::{Secrets, Value};
@@ -12,8 +13,8 @@ use crate::value::{Secrets, Value};
 pub struct Run {
     pub(super) context: Context,
     pub(super) resource: &'static dyn Resource,
-    pub(super) state: State,
-    /// The program's clean inputs. Null for a read or a delete.
+    pub state: State,
+    /// The program's normalized inputs. Null for a read or a delete.
     pub wanted: Value,
     /// When, by its own clock, Google took the first change of this run.
     pub first_change: Option<jiff::Timestamp>,
@@ -22,15 +23,16 @@ pub struct Run {
     /// The program does not choose the name of the new object.
     pub has_generated_name: bool,
     /// The latest reply about the object, and its decoded form.
-    sighting: Option<(Json, Value)>,
+    latest: Option<(Json, Value)>,
 }
 
 impl Run {
     pub(super) fn new(context: &Context, resource: &'static dyn Resource, state: State, wanted: Value) -> Self {
         let mut context = context.clone();
         if context.api.task.is_unlimited() {
-            context.api = context.api.within(context.api.task.retrying_for(resource.retry_limit(&wanted)));
+            context.api.task = context.api.task.retrying_for(time_limits(resource, &wanted).retries);
         }
+        context.api.progress = resource.definition().options.progress;
         Self {
             context,
             resource,
@@ -39,7 +41,7 @@ impl Run {
             first_change: None,
             is_new: false,
             has_generated_name: false,
-            sighting: None,
+            latest: None,
         }
     }
 
@@ -66,21 +68,21 @@ impl Run {
 
     /// The object as Google last returned it.
     pub fn object(&self) -> &Json {
-        self.sighting.as_ref().map_or(&Json::Null, |(object, _)| object)
+        self.latest.as_ref().map_or(&Json::Null, |(object, _)| object)
     }
 
     pub(super) async fn fetch(&self) -> Result<Option<Json>, Error> {
-        if self.inherited_create_lost_its_name().await? {
+        if inherited_create_lost_its_name(self).await? {
             return Ok(None);
         }
-        Ok(self.resource.fetch(self.api(), self.address()).await?)
+        Ok(self.resource.requests().fetch(self.api(), self.address()).await?)
     }
 
     /// Reads the object again. It must still be there, and still be the one that state knows.
     pub async fn observe(&mut self) -> Result<(), Error> {
         let object = self.fetch().await?.ok_or(Error::Vanished)?;
-        if self.is_ours(&object) == Some(false) {
-            return Err(Error::Supplanted);
+        if is_ours(self, &object) == Some(false) {
+            return Err(Error::OtherObject);
         }
         self.accept(object)
     }
@@ -89,68 +91,66 @@ impl Run {
     pub fn accept(&mut self, object: Json) -> Result<(), Error> {
         let decoded = decode(&self.definition().table, &object, &self.state.place)?;
         self.state.secrets.extend(secret_paths(&self.definition().table, &decoded));
-        self.sighting = Some((object, decoded));
+        self.latest = Some((object, decoded));
         if std::mem::take(&mut self.state.lacks_outputs) {
-            self.state.outputs = self.outputs();
+            let outputs = self.outputs();
+            // The step that lost the outputs may have sent secrets, which the old inputs do not mark.
+            let unmarked = self.resource.mapping().possible_secrets(self, &self.state.applied, &outputs);
+            self.state.secrets.extend(unmarked);
+            self.state.outputs = outputs;
         }
         Ok(())
     }
 
-    /// `None` if state holds nothing by which to tell.
-    pub(super) fn is_ours(&self, object: &Json) -> Option<bool> {
-        let known = self.sighting.as_ref().map_or(&self.state.outputs, |(_, decoded)| decoded);
-        let recorded = |key: &str| known.get(key).as_str().filter(|text| !text.is_empty());
-        let instant = |text: &str| text.parse::<jiff::Timestamp>().ok();
-        match (recorded("uniqueId"), recorded("creationTimestamp").and_then(instant)) {
-            (Some(id), _) => Some(object["id"] == id),
-            (None, Some(created)) => Some(object["creationTimestamp"].as_str().and_then(instant) == Some(created)),
-            (None, None) => self.resource.recognises(known, object),
-        }
+    /// What is known of the object's identity: from the latest reply, or else from state.
+    pub(super) fn known(&self) -> &Value {
+        self.latest.as_ref().map_or(&self.state.outputs, |(_, decoded)| decoded)
     }
 
-    /// The outputs as of the latest sighting, or as state had them if there was none.
+    /// The outputs that state held when this step began, normalized.
+    pub fn saved_outputs(&self) -> Value {
+        self.state.seen(self.definition())
+    }
+
+    /// The outputs as of the latest reply, or as state had them if there was none.
     pub fn outputs(&self) -> Value {
         let State { outputs: previous, applied, place, address, .. } = &self.state;
-        let Some((_, decoded)) = &self.sighting else { return previous.clone() };
+        let Some((_, decoded)) = &self.latest else { return previous.clone() };
         let mut decoded = decoded.clone();
-        self.resource.unfold(&mut decoded, applied, previous);
+        self.resource.mapping().unfold(&mut decoded, applied, previous);
         let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
         for row in self.definition().table.iter().filter(|row| row.is_own_output()) {
             outputs.set(&row.name, previous.get(&row.name).clone());
         }
-        self.definition().stamp(&mut outputs, address);
+        self.definition().set_identity(&mut outputs, address);
         outputs.set("deletionPolicy", deletion_policy(applied, &self.context.defaults));
         outputs
     }
 
-    /// The outputs in their clean form.
+    /// The outputs, normalized.
     pub fn live(&self) -> Value {
         normalize(&self.definition().table, &self.outputs(), &self.state.place)
     }
 
     pub fn limit_to(&mut self, limit: std::time::Duration) {
-        self.context.api = self.api().within(self.api().task.at_most(limit));
+        self.context.api.task = self.api().task.at_most(limit);
     }
 
     /// Takes the object to be gone, so that a failure leaves nothing in state.
     pub(super) fn forget_object(&mut self) {
-        self.sighting = None;
-        self.unfinished().insert = None;
-    }
-
-    pub(super) fn unfinished(&mut self) -> &mut Unfinished {
-        self.state.record.unfinished.get_or_insert_default()
+        self.latest = None;
+        self.state.unfinished().insert = None;
     }
 
     /// Gives the step a little time of its own after the deadline or Ctrl-C.
-    pub fn enter_overtime(&mut self) {
-        self.context.api = self.api().within(self.api().task.overtime());
+    pub fn enter_grace_period(&mut self) {
+        self.context.api.task = self.api().task.grace_period();
     }
 
     /// The outputs, once state knows which of them may be secrets that no input marks.
     pub(super) fn outputs_to_save(&mut self) -> Value {
         let outputs = self.outputs();
-        let unmarked = self.resource.possible_secrets(self, &self.state.outputs, &outputs);
+        let unmarked = self.resource.mapping().possible_secrets(self, &self.state.outputs, &outputs);
         self.state.secrets.extend(unmarked);
         outputs
     }
@@ -166,9 +166,10 @@ impl Run {
 
     /// A failure that keeps the resource in state.
     pub(super) fn fail(mut self, verb: &str, cause: Error, secrets: &Secrets) -> Failure {
-        self.unfinished().remember_secrets(secrets);
+        self.state.unfinished().remember_secrets(secrets);
         self.state.secrets.extend(secrets.paths().cloned());
         let mut failure = self.definition().failure(verb, self.address(), cause);
+        failure.is_of_create = self.is_new;
         let outputs = self.outputs_to_save();
         failure.saved = Some(Box::new(self.state.save(outputs)));
         failure

@@ -5,10 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::create::PendingInsert;
-use super::identity::IDENTITY;
-use super::{Context, Definition, Error, Resource, Steered};
-use crate::google::Address;
+use super::{Context, Definition, Error, Steered};
+use crate::google::{Address, Receipt};
 use crate::property::{Comparison, Place, forget_googles_choices, normalize, secret_keys, secret_paths};
 use crate::value::{Path, Pattern, Secrets, Value};
 
@@ -58,14 +56,14 @@ pub(super) struct Record {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Unfinished {
-    /// Otherwise the inputs in state say what was applied, but after a failed update the engine keeps the old ones.
+    /// What was applied. The inputs in state usually say so, but after a failed update the engine keeps the old ones.
     applied: Json,
     /// Top-level properties whose outputs may be out of date, because a call may have changed them since.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub in_doubt: Vec<String>,
     /// An insert that is not known to have made the object.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub insert: Option<PendingInsert>,
+    pub insert: Option<Receipt>,
     /// Where the step's inputs held secrets, each as the keys that lead there. Google may have them although
     /// nothing in state does.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -85,7 +83,7 @@ impl Unfinished {
     }
 }
 
-/// Inputs made clean, with their secrets noted aside and hidden from messages.
+/// Inputs normalized, with their secrets noted aside and hidden from messages.
 pub(super) fn open_inputs(
     context: &Context,
     definition: &Definition,
@@ -96,35 +94,39 @@ pub(super) fn open_inputs(
     (normalize(&definition.table, &plain, place), secrets)
 }
 
+/// Takes the secret wrappers off a tree, and keeps what they held out of all messages.
 pub(super) fn reveal(context: &Context, definition: &Definition, tree: Value) -> (Value, Secrets) {
     let (plain, mut secrets) = Secrets::split(tree);
     secrets.extend(secret_paths(&definition.table, &plain));
     // The id shows these anyway, and advice without them would be of no use.
-    let is_identity = |path: &Path| IDENTITY.contains(&path.root());
-    // An output is secret for the sake of the inputs that it may repeat, and those are hidden in their own right.
+    let is_identity = |path: &Path| definition.is_identity(path.root());
+    // An output is secret only because it may repeat secret inputs, and those are hidden anyway.
     let is_output = |path: &Path| definition.table.iter().any(|row| row.name == path.root() && !row.is_input());
     let hidden: Secrets = secrets.paths().filter(|path| !is_identity(path) && !is_output(path)).cloned().collect();
     let keys = secret_keys(&definition.table, &plain, &hidden);
-    hidden.texts(&plain).into_iter().chain(keys).for_each(|text| context.reporter().conceal(text));
+    for text in hidden.texts(&plain).into_iter().chain(keys) {
+        context.reporter().conceal(text);
+    }
     (plain, secrets)
 }
 
-pub(super) struct State {
-    pub address: Address,
-    pub place: Place,
+/// A resource's state, opened.
+pub struct State {
+    pub(super) address: Address,
+    pub(super) place: Place,
     /// As last saved, in whatever spelling.
-    pub outputs: Value,
+    pub(super) outputs: Value,
     /// The engine has lost them, or a failure had no room for them. Nothing is known until the object is read.
-    pub lacks_outputs: bool,
-    pub applied: Value,
+    pub(super) lacks_outputs: bool,
+    pub(super) applied: Value,
     /// Earlier outputs that the resource has asked to keep until an update succeeds.
-    pub checkpoint: Value,
-    pub record: Record,
-    pub secrets: Secrets,
+    pub(super) checkpoint: Value,
+    pub(super) record: Record,
+    pub(super) secrets: Secrets,
 }
 
 impl State {
-    pub fn new(address: Address) -> Self {
+    pub(super) fn new(address: Address) -> Self {
         let place = address.place();
         Self {
             address,
@@ -138,7 +140,7 @@ impl State {
         }
     }
 
-    pub fn open(context: &Context, definition: &Definition, existing: Existing) -> Result<Self, Error> {
+    pub(super) fn open(context: &Context, definition: &Definition, existing: Existing) -> Result<Self, Error> {
         let (mut outputs, output_secrets) = reveal(context, definition, existing.outputs);
         let (inputs, input_secrets) = reveal(context, definition, existing.inputs);
 
@@ -155,50 +157,64 @@ impl State {
         state.checkpoint = outputs.at(IN_RECORD[1]).clone();
 
         let own_place = |path: &Path| match IN_RECORD.map(Path::from).into_iter().find(|tree| path.starts_with(tree)) {
-            Some(tree) => path.steps()[tree.steps().len()..].iter().cloned().collect(),
+            Some(tree) => path.segments()[tree.segments().len()..].iter().cloned().collect(),
             None => path.clone(),
         };
         state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
         state.secrets.extend(state.record.unfinished.iter().flat_map(Unfinished::secret_paths));
         outputs.set(RECORD, Value::Null);
-        definition.stamp(&mut outputs, &state.address);
+        definition.set_identity(&mut outputs, &state.address);
         state.outputs = outputs;
         Ok(state)
     }
 
-    pub fn seen(&self, definition: &Definition) -> Value {
+    pub(super) fn seen(&self, definition: &Definition) -> Value {
         normalize(&definition.table, if self.lacks_outputs { &self.applied } else { &self.outputs }, &self.place)
     }
 
-    /// An import takes all that it finds for applied. Returns the places where `wanted` suggests that Google chose.
-    pub fn allow_for_import(&mut self, definition: &Definition, wanted: &Value) -> Vec<Path> {
-        match self.record.imported {
-            true => forget_googles_choices(&definition.table, &mut self.applied, wanted, &self.place),
-            false => Vec::new(),
+    /// After an import, all that was found counts as applied. This takes out what Google may have chosen and `wanted`
+    /// leaves out, and returns those places.
+    pub(super) fn allow_for_import(&mut self, definition: &Definition, wanted: &Value) -> Vec<Path> {
+        if self.record.imported {
+            forget_googles_choices(&definition.table, &mut self.applied, wanted, &self.place)
+        } else {
+            Vec::new()
         }
     }
 
-    /// Where the resource's own settings say what is steered, they know better than the record.
-    pub fn note_steering(&mut self, resource: &dyn Resource, wanted: &Value) {
-        if let Some(steered) = resource.steered_by_settings(wanted, &self.applied, &self.outputs) {
-            self.record.steered = steered;
-        }
+    pub(super) fn comparison<'a>(&'a self, ignored: &'a [Pattern]) -> Comparison<'a> {
+        let steered = self.record.steered.keys().map(String::as_str).collect();
+        Comparison { place: &self.place, ignored, imported: self.record.imported, steered }
     }
 
-    pub fn compare<T>(&self, ignored: &[Pattern], with: impl FnOnce(&Comparison) -> T) -> T {
-        let steered: Vec<_> = self.record.steered.keys().map(String::as_str).collect();
-        with(&Comparison { place: &self.place, ignored, imported: self.record.imported, steered: &steered })
+    /// If the step now fails, Diff reports a change until an update succeeds.
+    pub(super) fn mark_unfinished(&mut self) {
+        self.unfinished();
+    }
+
+    /// Calling it marks the step as unfinished.
+    pub(super) fn unfinished(&mut self) -> &mut Unfinished {
+        self.record.unfinished.get_or_insert_default()
+    }
+
+    /// The receipt of an insert that is not known to have made the object.
+    pub(super) fn pending_insert(&self) -> Option<Receipt> {
+        self.record.unfinished.as_ref()?.insert.clone()
+    }
+
+    pub(super) fn set_unique_id(&mut self, id: Option<&str>) {
+        self.outputs.set("uniqueId", id.map_or(Value::Null, Value::from));
     }
 
     /// Forgets the secrets that `wanted` now gives in the open, and learns its own.
-    pub fn adopt_secrets(&mut self, wanted: &Value, secrets: &Secrets) {
+    pub(super) fn adopt_secrets(&mut self, wanted: &Value, secrets: &Secrets) {
         let lingering =
             self.secrets.widened().paths().filter(|path| wanted.find(path).is_null()).cloned().collect::<Vec<_>>();
         self.secrets = lingering.into_iter().chain(secrets.paths().cloned()).collect();
     }
 
     /// `outputs` as the engine should keep them: with the record, and with their secrets wrapped.
-    pub fn save(&self, mut outputs: Value) -> Saved {
+    pub(super) fn save(&self, mut outputs: Value) -> Saved {
         let marks = self.secrets.widened();
         let mut record = Value::from(serde_json::to_value(&self.record).unwrap_or_default());
         record.set("version", RECORD_VERSION);
@@ -206,7 +222,7 @@ impl State {
             unfinished.set("applied", marks.mark(self.applied.clone()));
             unfinished.set("lastGood", marks.mark(self.checkpoint.clone()));
         }
-        // What is no more than a guess must not pass for knowledge.
+        // Until the object has been read, its outputs are only a guess, which is not saved.
         if self.lacks_outputs {
             outputs = Value::object([("uniqueId", outputs.get("uniqueId").clone())]);
         }
@@ -221,7 +237,9 @@ impl Saved {
     pub fn abridged(&self) -> Value {
         let mut record = self.outputs.get(RECORD).clone();
         if let Some(unfinished) = record.get_mut("unfinished") {
-            ["applied", "lastGood", "inDoubt"].iter().for_each(|member| unfinished.set(member, Value::Null));
+            for member in ["applied", "lastGood", "inDoubt"] {
+                unfinished.set(member, Value::Null);
+            }
         }
         Value::object([("uniqueId", self.outputs.get("uniqueId").clone()), (RECORD, record)])
     }

@@ -1,11 +1,11 @@
-//! Work that is decided one request at a time, each from a fresh look, so that it can be taken up at any point.
+//! Work that is decided one request at a time, each from a fresh read, so that it can be resumed at any point.
 
 use super::{Error, Run};
-use crate::google::{self, Request, Service};
+use crate::google::{self, Request};
 use crate::runtime::{Progress, Repeat, Retry, retry, wait};
 
 /// What a resource asks for next.
-pub enum Step {
+pub enum NextStep {
     Done,
     /// With a line for the user on what is awaited.
     Wait(String),
@@ -15,8 +15,8 @@ pub enum Step {
     Last(Request),
 }
 
-pub(super) trait Goal: Send {
-    fn next(&mut self, run: &mut Run) -> impl Future<Output = Result<Step, Error>> + Send;
+pub(super) trait Procedure: Send {
+    fn next(&mut self, run: &mut Run) -> impl Future<Output = Result<NextStep, Error>> + Send;
 
     /// Says what the outcome of the last request means.
     fn conclude(
@@ -26,28 +26,20 @@ pub(super) trait Goal: Send {
     ) -> impl Future<Output = Result<(), Error>> + Send;
 }
 
-impl Run {
-    pub(super) async fn pursue(&mut self, goal: impl Goal) -> Result<(), Error> {
-        let task = self.api().task.clone();
-        retry(&task, &mut Pursuit(Steps { run: self, goal, refused: None })).await
-    }
-
-    async fn carry_out(&self, request: &Request) -> Result<bool, google::Error> {
-        match self.address().scope.service() {
-            Service::Compute => self.api().carry_out(self.address(), request).await,
-            Service::Container => self.mutate_unnumbered(request).await.map(|_| true),
-        }
-    }
-
-    pub(super) async fn follow_up(&mut self) -> Result<(), Error> {
-        self.pursue(FollowedUp { is_fresh: true }).await
-    }
+/// Takes steps until the procedure is done. After a conflict or a lost operation it starts over.
+pub(super) async fn run_steps(run: &mut Run, procedure: impl Procedure) -> Result<(), Error> {
+    let task = run.api().task.clone();
+    retry(&task, &mut AllSteps(OneStep { run, procedure, refused: None })).await
 }
 
-/// Steps until the goal is reached. A conflict or a lost operation leads to another round.
-struct Pursuit<'a, G>(Steps<'a, G>);
+/// Does what the object still needs after an insert or an update.
+pub(super) async fn follow_up(run: &mut Run) -> Result<(), Error> {
+    run_steps(run, FollowUp { is_fresh: true }).await
+}
 
-impl<G: Goal> Repeat for Pursuit<'_, G> {
+struct AllSteps<'a, P>(OneStep<'a, P>);
+
+impl<P: Procedure> Repeat for AllSteps<'_, P> {
     type Output = Result<(), Error>;
 
     async fn once(&mut self) -> Result<(), Error> {
@@ -56,49 +48,70 @@ impl<G: Goal> Repeat for Pursuit<'_, G> {
     }
 }
 
-struct Steps<'a, G> {
+struct OneStep<'a, P> {
     run: &'a mut Run,
-    goal: G,
-    /// The object may have moved on by itself, so this refusal stands only if the next look asks for the same again.
+    procedure: P,
+    /// The object may have moved on by itself, so this refusal stands only if the next step is the same request.
     refused: Option<(Request, google::Error)>,
 }
 
-impl<G: Goal> Repeat for Steps<'_, G> {
+async fn send(run: &Run, request: &Request) -> Result<(), google::Error> {
+    run.api().mutate(run.address(), request).await.map(drop)
+}
+
+impl<P: Procedure> OneStep<'_, P> {
+    async fn prepare(&mut self, request: Request) -> Result<(), Error> {
+        match send(self.run, &request).await {
+            Ok(()) => {}
+            Err(error) if needs_a_read(&request, &error) => {}
+            Err(error) if error.refusal().is_some() && error.calls_for_new_plan() == Retry::No => {
+                self.refused = Some((request, error));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+}
+
+impl<P: Procedure> Repeat for OneStep<'_, P> {
     type Output = Result<Progress<()>, Error>;
 
     async fn once(&mut self) -> Self::Output {
-        let step = self.goal.next(self.run).await?;
+        let step = self.procedure.next(self.run).await?;
         match (step, self.refused.take()) {
-            (Step::Done, _) => Ok(Progress::Done(())),
-            (Step::Wait(status), _) => Ok(Progress::Pending(status)),
-            (Step::Prepare(request, _), Some((refused, error))) if request == refused => Err(error.into()),
-            (Step::Prepare(request, purpose), _) => {
-                match self.run.carry_out(&request).await {
-                    Err(error) if error.refusal().is_some() && error.calls_for_new_plan() == Retry::No => {
-                        self.refused = Some((request, error));
-                    }
-                    outcome => _ = outcome?,
-                }
+            (NextStep::Done, _) => Ok(Progress::Done(())),
+            (NextStep::Wait(status), _) => Ok(Progress::Pending(status)),
+            (NextStep::Prepare(request, _), Some((refused, error))) if request == refused => Err(error.into()),
+            (NextStep::Prepare(request, purpose), _) => {
+                self.prepare(request).await?;
                 Ok(Progress::Pending(purpose.into()))
             }
-            (Step::Last(request), _) => match self.run.carry_out(&request).await {
-                Ok(false) => Ok(Progress::Pending("looking whether the last request took effect".into())),
-                outcome => self.goal.conclude(self.run, outcome.map(drop)).await.map(Progress::Done),
+            (NextStep::Last(request), _) => match send(self.run, &request).await {
+                Err(error) if needs_a_read(&request, &error) => {
+                    Ok(Progress::Pending("looking whether the last request took effect".into()))
+                }
+                outcome => self.procedure.conclude(self.run, outcome).await.map(Progress::Done),
             },
         }
     }
 }
 
-struct FollowedUp {
+/// Whether only the next step's read can tell what became of the request.
+fn needs_a_read(request: &Request, error: &google::Error) -> bool {
+    request.lacks_id() && error.leaves_outcome_unknown()
+}
+
+struct FollowUp {
+    /// The run has just read the object.
     is_fresh: bool,
 }
 
-impl Goal for FollowedUp {
-    async fn next(&mut self, run: &mut Run) -> Result<Step, Error> {
+impl Procedure for FollowUp {
+    async fn next(&mut self, run: &mut Run) -> Result<NextStep, Error> {
         if !std::mem::take(&mut self.is_fresh) {
             run.observe().await?;
         }
-        run.resource.follow_up(run).await
+        run.resource.requests().follow_up(run).await
     }
 
     async fn conclude(&mut self, run: &mut Run, outcome: Result<(), google::Error>) -> Result<(), Error> {

@@ -1,16 +1,19 @@
 //! Update: sends what the preview showed, laid over the live object, and can be run again from any point.
 
-use super::create::Inserted;
+use super::create::insert_again;
 use super::delete::deletion_policy;
+use super::diff::differences;
+use super::ownership::{Inserted, confirm_insert, unproven};
 use super::state::{State, open_inputs};
-use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered};
+use super::steering::steered;
+use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered, Steering};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::runtime::lock;
 use crate::value::{Pattern, Secrets, Value};
 
 pub struct Update {
     pub run: Run,
-    /// What the program is compared with: the outputs that the preview saw, but for those that were in doubt.
+    /// What the program is compared with: the outputs that the preview saw, and the live value of any that were in doubt.
     seen: Value,
     ignored: Vec<Pattern>,
     steered: Steered,
@@ -34,17 +37,18 @@ pub async fn preview_update(
 ) -> Result<Value, Failure> {
     let mut update = Update::begin(context, resource, existing, news, ignored)?;
     lock(&context.memory.of::<PlannedChanges>().0).insert(update.run.address().to_string());
-    let (table, is_unconfirmed) =
-        (&resource.definition().table, update.run.pending_insert().is_some() || update.run.state.lacks_outputs);
-    let mut outputs = match is_unconfirmed {
-        true => predicted(table, &update.merged().desired, &Value::Unknown, Some(&update.run.state.place)),
-        false => resource.predict(update.projection()),
+    let state = &update.run.state;
+    let is_unconfirmed = state.pending_insert().is_some() || state.lacks_outputs;
+    let mut outputs = if is_unconfirmed {
+        predicted(&resource.definition().table, &update.merged().desired, &Value::Unknown, Some(&state.place))
+    } else {
+        resource.preview().predict(update.projection())
     };
     outputs.set("deletionPolicy", deletion_policy(&update.run.wanted, &context.defaults));
 
     if !is_unconfirmed {
-        let forecast = resource.forecast(&mut update).await;
-        forecast.map_err(|cause| resource.definition().failure("update", update.run.address(), cause))?;
+        let announced = resource.preview().announce_update(&mut update).await;
+        announced.map_err(|cause| resource.definition().failure("update", update.run.address(), cause))?;
     }
     update.warn_of_steered();
     let Update { mut run, secrets, .. } = update;
@@ -70,8 +74,8 @@ pub async fn update(
             Err(run.definition().failure("update", run.address(), cause))
         }
         Err(cause) => {
-            if !run.unfinished().in_doubt.is_empty() && run.pending_insert().is_none() {
-                run.enter_overtime();
+            if !run.state.unfinished().in_doubt.is_empty() && run.state.pending_insert().is_none() {
+                run.enter_grace_period();
                 if let Err(error) = run.observe().await {
                     tracing::debug!(%error, "no last look at the object");
                 }
@@ -94,32 +98,36 @@ impl Update {
         let failure = |cause| definition.failure("update", &id, cause);
         let mut state = State::open(context, definition, existing).map_err(failure)?;
         let (wanted, secrets) = open_inputs(context, definition, news, &state.place);
-        state.note_steering(resource, &wanted);
+        state.note_steering(definition, &wanted);
         state.allow_for_import(definition, &wanted);
-        let (seen, steered) = (state.seen(definition), state.record.steered.clone());
+        let seen = state.seen(definition);
+        let steered = state.record.steered.clone();
         let run = Run::new(context, resource, state, wanted);
         let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
-        let findings = judge_with_kept_values(resource, &update.seen, &update.merged().desired);
+        let findings = validate_with_kept_values(resource, &update.seen, &update.merged().desired);
         if !findings.errors.is_empty() {
             return Err(failure(Error::Invalid(findings.errors)));
         }
-        findings.warnings.iter().for_each(|warning| context.reporter().warn(&warning.to_string()));
+        for warning in &findings.warnings {
+            context.reporter().warn(&warning.to_string());
+        }
         Ok(update)
     }
 
     async fn carry_out(&mut self) -> Result<(), Error> {
-        let (resource, run) = (self.run.resource, &mut self.run);
+        let resource = self.run.resource;
+        let run = &mut self.run;
         let lacked_outputs = run.state.lacks_outputs;
-        match run.pending_insert() {
+        match run.state.pending_insert() {
             None => self.look().await?,
-            Some(request) => {
-                match run.confirm_insert(&request).await? {
+            Some(receipt) => {
+                match confirm_insert(run, &receipt).await? {
                     Inserted::Ours => {}
-                    Inserted::Unproven => return Err(run.unproven()),
-                    Inserted::Absent => run.insert_again(request).await?,
+                    Inserted::Unproven => return Err(unproven(run)),
+                    Inserted::Absent => insert_again(run, receipt).await?,
                 }
                 self.seen = run.live();
-                self.take_stock().await?;
+                self.learn_from_live_object().await?;
             }
         }
         if lacked_outputs {
@@ -127,15 +135,15 @@ impl Update {
         }
         self.warn_of_steered();
         self.record_steering();
-        resource.apply(self).await?;
-        resource.settle(&mut self.run).await
+        resource.workflow().update(self).await?;
+        resource.workflow().after_change(&mut self.run).await
     }
 
     /// Diff knew nothing of the object, and so could not ask for a replacement.
     fn go_on_from_live_object(&mut self) -> Result<(), Error> {
         self.seen = self.run.live();
-        self.run.unfinished();
-        let (Merged { changes, .. }, _) = self.run.differences(&self.ignored);
+        self.run.state.mark_unfinished();
+        let (Merged { changes, .. }, _) = differences(&self.run, &self.ignored);
         if changes.iter().any(|change| change.replaces) {
             let problem =
                 "state had lost its outputs, and has them again. The program replaces it: run `pulumi up` again";
@@ -148,9 +156,9 @@ impl Update {
         let is_changed = |property: &String| self.merge(&self.seen, &self.run.live()).changes(property);
         let is_asked = |property: &String| self.run.wanted.get(property).is_set();
         let was_withheld = self.run.state.record.has_withheld_change && self.steered.keys().any(is_asked);
-        // Diff knows offline when the resource's own settings have stopped the steering.
-        let is_withheld =
-            (was_withheld || self.steered.keys().any(is_changed)) && self.run.steered_by_settings().is_none();
+        // Otherwise Diff knows offline when the steering has ended.
+        let needs_look_up = matches!(self.run.definition().options.steering, Steering::ByLookUp(_));
+        let is_withheld = needs_look_up && (was_withheld || self.steered.keys().any(is_changed));
         let record = &mut self.run.state.record;
         record.has_withheld_change = is_withheld;
         record.steered = self.steered.clone();
@@ -159,12 +167,12 @@ impl Update {
     /// Reads the live object. Until then, state stands in for it.
     pub async fn look(&mut self) -> Result<(), Error> {
         self.run.observe().await?;
-        self.take_stock().await
+        self.learn_from_live_object().await
     }
 
-    async fn take_stock(&mut self) -> Result<(), Error> {
+    async fn learn_from_live_object(&mut self) -> Result<(), Error> {
         let run = &self.run;
-        self.steered = run.steered().await?;
+        self.steered = steered(run).await?;
         let live = run.live();
         // So that a preview counts what is due now that the steering has ended.
         for property in run.state.record.steered.keys().filter(|key| !self.steered.contains_key(*key)) {
@@ -194,13 +202,16 @@ impl Update {
     /// As if `properties` were still as `earlier` outputs have them.
     pub fn projection_from(&self, earlier: &Value, properties: &[&str]) -> Projection {
         let rewound = |mut tree: Value, earlier: &Value| {
-            properties.iter().for_each(|name| tree.set(name, earlier.get(name).clone()));
+            for name in properties {
+                tree.set(name, earlier.get(name).clone());
+            }
             tree
         };
         let clean = normalize(&self.run.definition().table, earlier, &self.run.state.place);
         let merged = self.unsteered(&rewound(self.seen.clone(), &clean), &rewound(self.run.live(), &clean));
         let before = rewound(self.run.outputs(), earlier);
-        let (table, place) = (&self.run.definition().table, &self.run.state.place);
+        let table = &self.run.definition().table;
+        let place = &self.run.state.place;
         let after = Value::object(table.iter().map(|row| {
             let desired = merged.changes(&row.name).then(|| merged.desired.get(&row.name));
             (&row.name, row.after_update(before.get(&row.name), desired, place))
@@ -218,16 +229,17 @@ impl Update {
     fn unsteered(&self, seen: &Value, live: &Value) -> Merged {
         let mut merged = self.merge(seen, live);
         merged.changes.retain(|change| !self.steered.contains_key(change.path.root()));
-        self.steered.keys().for_each(|property| merged.desired.set(property, live.get(property).clone()));
+        for property in self.steered.keys() {
+            merged.desired.set(property, live.get(property).clone());
+        }
         merged
     }
 
     fn merge(&self, seen: &Value, live: &Value) -> Merged {
         let Run { resource, state, wanted, .. } = &self.run;
         let sides = Sides { wanted, applied: &state.applied, seen, live };
-        let mut merged =
-            state.compare(&self.ignored, |comparison| comparison.merge(&resource.definition().table, sides));
-        resource.refine(&mut merged.desired, sides, &state.place);
+        let mut merged = state.comparison(&self.ignored).merge(&resource.definition().table, sides);
+        resource.mapping().refine(&mut merged.desired, sides, &state.place);
         merged
     }
 
@@ -244,27 +256,12 @@ impl Update {
     }
 }
 
-impl Run {
-    /// Judged by how the run last saw the object.
-    pub(super) async fn steered(&self) -> Result<Steered, Error> {
-        match self.steered_by_settings() {
-            Some(steered) => Ok(steered),
-            None => self.resource.steered(self).await,
-        }
-    }
-
-    fn steered_by_settings(&self) -> Option<Steered> {
-        let applied = &self.state.applied;
-        self.resource.steered_by_settings(self.wanted.or(applied), applied, &self.outputs())
-    }
-}
-
-/// Check cannot see the live values that a program leaves alone. Here the rules can, and a fault that Google has
-/// already let pass is not held against the change.
-fn judge_with_kept_values(resource: &dyn Resource, before: &Value, after: &Value) -> Findings {
+/// Runs the rules again with the live values that the program leaves alone, which Check cannot see. A finding that
+/// the object already had before the change is dropped, since Google has accepted it.
+fn validate_with_kept_values(resource: &dyn Resource, before: &Value, after: &Value) -> Findings {
     let [old, mut new] = [before, after].map(|settings| {
         let mut findings = Findings::default();
-        resource.judge(&with_defaults(&resource.definition().table, settings, true), before, &mut findings);
+        resource.validate(&with_defaults(&resource.definition().table, settings, true), before, &mut findings);
         findings
     });
     new.errors.retain(|error| !old.errors.contains(error));

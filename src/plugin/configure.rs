@@ -8,17 +8,17 @@ use tonic::Status;
 use super::replies;
 use crate::google::Client;
 use crate::http::Transport;
-use crate::lifecycle::{Checked, Difference, Environment};
+use crate::lifecycle::{Checked, Difference, Environment, Memory};
 use crate::property::{Change, ChangeKind, Finding};
 use crate::resources::configuration::{Configuration, decoded, secret_keys, table};
-use crate::runtime::explain;
+use crate::runtime::{Clock, explain};
 use crate::value::{Path, Secrets, Value};
 use crate::yandex;
 
 #[derive(Clone)]
 pub struct Configured {
     pub client: Arc<Client>,
-    pub yandex: Arc<yandex::Client>,
+    pub memory: Memory,
     pub defaults: Arc<Value>,
     /// The texts of secret settings, which a request may carry and a reply echo. Each client masks its credentials.
     pub secrets: Arc<[String]>,
@@ -63,16 +63,29 @@ pub fn diff_config(olds: Value, news: Value) -> Difference {
     }
 }
 
-pub fn configure(given: Value, environment: &Environment, transport: Transport) -> Result<Configured, Status> {
+pub fn configure(
+    given: Value,
+    environment: &Environment,
+    transport: Transport,
+    clock: Clock,
+) -> Result<Configured, Status> {
     let invalid = |problem: String| replies::invalid(&format!("the provider's configuration is not valid: {problem}"));
     let (plain, marks) = Secrets::split(given);
     let configuration = Configuration::read(&plain, &**environment)
         .map_err(|errors| invalid(errors.iter().map(Finding::to_string).collect::<Vec<_>>().join("; ")))?;
-    let settings = configuration.settings().map_err(|error| invalid(explain(&error)))?;
-    let yandex = configuration.yandex_settings().map_err(|error| invalid(explain(&error)))?;
+    let google = configuration.google().map_err(|error| invalid(explain(&error)))?;
+    let yandex = configuration.yandex().map_err(|error| invalid(explain(&error)))?;
     let mut others = decoded(&table(), &plain);
-    secret_keys().for_each(|key| others.set(key, Value::Null));
+    for key in secret_keys() {
+        others.set(key, Value::Null);
+    }
     let secrets = marks.texts(&others).into_iter().map(str::to_owned).collect();
-    let (client, yandex) = (Arc::new(Client::new(settings, transport)), Arc::new(yandex::Client::new(yandex)));
-    Ok(Configured { client, yandex, defaults: Arc::new(configuration.defaults()), secrets })
+    let memory = Memory::default();
+    memory.insert(yandex::Client::new(yandex));
+    Ok(Configured {
+        client: Arc::new(Client::new(google, transport, clock)),
+        memory,
+        defaults: Arc::new(configuration.defaults()),
+        secrets,
+    })
 }

@@ -1,4 +1,4 @@
-//! Our way back to the engine: messages for the user, and traces for `--debug`.
+//! Sends the engine messages for the user, and traces for `--debug`.
 
 use std::fmt::{self, Write};
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use super::proto::{LogRequest, LogSeverity};
 use crate::runtime::{Level, Reporter};
 
 /// An engine that has stopped listening must not hold up a reply.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 tokio::task_local! {
     /// That of the call being served, so that a trace gets its resource and loses its secrets.
@@ -29,7 +29,7 @@ pub enum Engine {
     #[default]
     Absent,
     Remote(EngineClient<Channel>),
-    Embedded(Arc<dyn Fn(Level, String) + Send + Sync>),
+    Embedded(Arc<dyn Fn(LogRequest) + Send + Sync>),
 }
 
 impl Engine {
@@ -55,20 +55,12 @@ impl Engine {
         });
         let outcome = REPORTER.scope(reporter.clone(), work(reporter)).await;
         drop(sender);
-        tokio::time::timeout(FLUSH_PATIENCE, forwarder).await.ok();
+        tokio::time::timeout(FLUSH_TIMEOUT, forwarder).await.ok();
         outcome
     }
 
     async fn forward(mut self, urn: String, mut messages: mpsc::UnboundedReceiver<(Level, String)>) {
         while let Some((level, message)) = messages.recv().await {
-            let client = match &mut self {
-                Self::Absent => return,
-                Self::Remote(client) => client,
-                Self::Embedded(log) => {
-                    log(level, message);
-                    continue;
-                }
-            };
             let severity = match level {
                 Level::Debug => LogSeverity::Debug,
                 Level::Status | Level::Info => LogSeverity::Info,
@@ -76,8 +68,12 @@ impl Engine {
             };
             let request =
                 LogRequest { severity: severity.into(), message, urn: urn.clone(), ephemeral: level == Level::Status };
-            // A message that cannot be shown is no reason to fail the step.
-            client.log(request).await.ok();
+            match &mut self {
+                Self::Absent => return,
+                // A message that cannot be shown is no reason to fail the step.
+                Self::Remote(client) => drop(client.log(request).await),
+                Self::Embedded(log) => log(request),
+            }
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::engine::Engine;
+use super::proto::LogRequest;
 use crate::http::Transport;
-use crate::lifecycle::{Clock, Environment};
-use crate::runtime::Level;
+use crate::lifecycle::Environment;
+use crate::runtime::Clock;
 
 pub struct Host {
     pub(super) engine: Engine,
@@ -30,7 +31,7 @@ impl Host {
         transport: Transport,
         environment: Environment,
         clock: Clock,
-        log: impl Fn(Level, String) + Send + Sync + 'static,
+        log: impl Fn(LogRequest) + Send + Sync + 'static,
     ) -> Self {
         Self { engine: Engine::Embedded(Arc::new(log)), transport, environment, clock }
     }

@@ -17,7 +17,8 @@ pub async fn list(
 ) -> Result<Vec<ListResponse>, Failure> {
     let definition = resource.definition();
     let failure = |cause| Failure::new(format!("list {}", definition.token), cause);
-    let (rows, mut findings) = (query_rows(definition), Findings::default());
+    let rows = query_rows(definition);
+    let mut findings = Findings::default();
     let query = property::check(&rows, &Secrets::split(from_struct(request.query)).0, &mut findings);
     let cursor = Cursor::read(&request.continuation_token, request.limit);
     if cursor.is_none() {
@@ -26,12 +27,11 @@ pub async fn list(
     let Some(cursor) = cursor.filter(|_| findings.errors.is_empty()) else {
         return Err(failure(Error::Invalid(findings.errors)));
     };
-    let replies = match query.has_unknown() {
-        true => vec![Response::Computed(Computed {})],
-        false => {
-            let found = inventory::list(&context.api, resource, &query, &context.defaults).await.map_err(failure)?;
-            cursor.page(found, bound(request.page_size))
-        }
+    let replies = if query.has_unknown() {
+        vec![Response::Computed(Computed {})]
+    } else {
+        let found = inventory::list(&context.api, resource, &query, &context.defaults).await.map_err(failure)?;
+        cursor.page(found, bound(request.page_size))
     };
     Ok(replies.into_iter().map(|reply| ListResponse { response: Some(reply) }).collect())
 }
@@ -57,7 +57,8 @@ impl Cursor {
         let results = found.into_iter().map(|one| list_response::Result { id: one.id(), name: one.name });
         let mut due = results.filter(|result| result.id > self.after).take(self.allowance);
         let page: Vec<_> = due.by_ref().take(size).collect();
-        let token = due.next().and(page.last()).map(|last| format!("{} {}", self.allowance - page.len(), last.id));
+        let has_more = due.next().is_some();
+        let token = page.last().filter(|_| has_more).map(|last| format!("{} {}", self.allowance - page.len(), last.id));
         let continuation = token.map(|continuation_token| Response::Continuation(Continuation { continuation_token }));
         page.into_iter().map(Response::Result).chain(continuation).collect()
     }

@@ -1,4 +1,4 @@
-//! Listening, and knowing when to stop.
+//! Starts the gRPC server, and stops it on a signal or when the engine is gone.
 
 use std::io::{self, Write};
 use std::net::Ipv4Addr;
@@ -62,7 +62,8 @@ fn input_is_pipe() -> bool {
 #[cfg(unix)]
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}

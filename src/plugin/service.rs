@@ -20,9 +20,9 @@ use super::{Host, Package};
 use super::{list, replies, takeover};
 use crate::google::Api;
 use crate::http::Transport;
-use crate::lifecycle::{self, Context, Environment, Existing, Failure, Memory, Naming, NamingMode, Resource};
+use crate::lifecycle::{self, Context, Environment, Existing, Failure, Naming, NamingMode, Resource};
 use crate::property::{self, Findings};
-use crate::runtime::{Reporter, Task, lock};
+use crate::runtime::{Clock, Reporter, Task, lock};
 use crate::value::{Pattern, Secrets, Value};
 
 const READ_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -33,7 +33,7 @@ pub struct Provider {
     package: Package,
     transport: Transport,
     environment: Environment,
-    clock: crate::lifecycle::Clock,
+    clock: Clock,
     session: Mutex<Session>,
     /// The URNs whose next Diff should give no notice: it is a repeat, or a refresh's. Each plan begins with a Check.
     quiet: Mutex<HashSet<String>>,
@@ -47,7 +47,6 @@ struct Session {
     engine: Engine,
     configured: Option<Configured>,
     cancellation: CancellationToken,
-    memory: Memory,
     failed_updates: Arc<Mutex<FailedUpdates>>,
 }
 
@@ -80,20 +79,20 @@ impl Provider {
     where
         Work: Future<Output = Result<T, Failure>>,
     {
-        let Session { engine, configured, cancellation, memory, .. } = lock(&self.session).clone();
-        let Configured { client, yandex, defaults, secrets } =
+        let Session { engine, configured, cancellation, .. } = lock(&self.session).clone();
+        let Configured { client, memory, defaults, secrets } =
             configured.ok_or_else(|| Status::failed_precondition("the provider has not been configured"))?;
         let logical_name = urn.splitn(4, "::").last().unwrap_or_default().to_owned();
         let served = engine.reporting(self.package, urn, async move |reporter: Reporter| {
-            secrets.iter().for_each(|text| reporter.conceal(text));
+            for text in secrets.iter() {
+                reporter.conceal(text);
+            }
             let api = Api::new(client, Task::new(reporter.clone(), cancellation, limit));
             work(Context {
                 api,
-                yandex,
                 defaults,
                 logical_name,
                 environment: self.environment.clone(),
-                clock: self.clock,
                 memory,
                 urn: urn.to_owned(),
             })
@@ -155,17 +154,17 @@ impl ResourceProvider for Provider {
 
     async fn diff_config(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
         let DiffRequest { olds, old_inputs, news, .. } = request.into_inner();
-        let (olds, news) = (from_struct(old_inputs.or(olds)), from_struct(news));
+        let olds = from_struct(old_inputs.or(olds));
+        let news = from_struct(news);
         self.warn_of_takeover(&olds, &news).await;
         Ok(Response::new(replies::difference(&configure::diff_config(olds, news))))
     }
 
     async fn configure(&self, request: Request<ConfigureRequest>) -> Reply<ConfigureResponse> {
         let given = from_struct(request.into_inner().args);
-        let configured = configure::configure(given, &self.environment, self.transport.clone())?;
+        let configured = configure::configure(given, &self.environment, self.transport.clone(), self.clock)?;
         let mut session = lock(&self.session);
         session.configured = Some(configured);
-        session.memory = Memory::default();
         session.failed_updates = Arc::default();
         if session.cancellation.is_cancelled() {
             session.cancellation = CancellationToken::new();
@@ -200,12 +199,15 @@ impl ResourceProvider for Provider {
 
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<DiffResponse> {
         let DiffRequest { id, urn, olds, news, ignore_changes, old_inputs } = request.into_inner();
-        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes));
+        let resource = self.resource_of(&urn)?;
+        let ignored = patterns(&ignore_changes);
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let difference =
                 lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)
                     .await?;
-            if let Some(notice) = difference.notice.as_ref().filter(|_| lock(&self.quiet).insert(urn.clone())) {
+            if let Some(notice) = &difference.notice
+                && lock(&self.quiet).insert(urn.clone())
+            {
                 context.reporter().say_once(notice.level, &notice.text);
             }
             Ok(replies::difference(&difference))
@@ -215,8 +217,9 @@ impl ResourceProvider for Provider {
 
     async fn create(&self, request: Request<CreateRequest>) -> Reply<CreateResponse> {
         let CreateRequest { urn, properties, timeout, preview } = request.into_inner();
-        let (resource, inputs) = (self.resource_of(&urn)?, from_struct(properties));
-        self.serve(&urn, limit(timeout, resource.timeout(&inputs)), async |context| {
+        let resource = self.resource_of(&urn)?;
+        let inputs = from_struct(properties);
+        self.serve(&urn, limit(timeout, lifecycle::time_limits(resource, &inputs).step), async |context| {
             if preview {
                 let outputs = lifecycle::preview_create(&context, resource, inputs).await;
                 return Ok(CreateResponse { id: String::new(), properties: Some(to_struct(&outputs)) });
@@ -244,9 +247,11 @@ impl ResourceProvider for Provider {
 
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<UpdateResponse> {
         let UpdateRequest { id, urn, olds, news, timeout, ignore_changes, preview, old_inputs } = request.into_inner();
-        let (resource, ignored) = (self.resource_of(&urn)?, patterns(&ignore_changes));
-        let (mut existing, news) = (existing(id, olds, old_inputs), from_struct(news));
-        let limit = limit(timeout, resource.timeout(&news));
+        let resource = self.resource_of(&urn)?;
+        let ignored = patterns(&ignore_changes);
+        let mut existing = existing(id, olds, old_inputs);
+        let news = from_struct(news);
+        let limit = limit(timeout, lifecycle::time_limits(resource, &news).step);
         let reply = |outputs: &Value| UpdateResponse { properties: Some(to_struct(outputs)) };
         if preview {
             let predict = async |context: Context| {
@@ -275,7 +280,7 @@ impl ResourceProvider for Provider {
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<()> {
         let DeleteRequest { id, urn, properties, timeout, old_inputs } = request.into_inner();
         let resource = self.resource_of(&urn)?;
-        self.serve(&urn, limit(timeout, resource.definition().timeout), async |context| {
+        self.serve(&urn, limit(timeout, lifecycle::time_limits(resource, &Value::Null).step), async |context| {
             lifecycle::delete(&context, resource, existing(id, properties, old_inputs)).await
         })
         .await
@@ -298,7 +303,9 @@ impl ResourceProvider for Provider {
         self.serve("", READ_TIMEOUT, async |context| {
             let given = from_struct(args);
             let (plain, secrets) = Secrets::split(given.clone());
-            secrets.texts(&plain).into_iter().for_each(|text| context.reporter().conceal(text));
+            for text in secrets.texts(&plain) {
+                context.reporter().conceal(text);
+            }
             let mut findings = Findings::default();
             let arguments = property::check(&function.signature().arguments, &plain, &mut findings);
             if !findings.errors.is_empty() || arguments.has_unknown() {

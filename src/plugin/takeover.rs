@@ -31,7 +31,8 @@ pub fn warnings(old: Value, ours: Value, environment: &dyn Fn(&str) -> Option<St
         // One kind of credential stands in for another.
         let is_replaced =
             is_given(key) || (GOOGLE_CREDENTIALS.contains(&key) && GOOGLE_CREDENTIALS.into_iter().any(is_given));
-        let (before, now) = (old.get(key), in_effect.get(key));
+        let before = old.get(key);
+        let now = in_effect.get(key);
         has_effect(before) && !is_replaced && before != now && !(before.is("true") && now.is_true())
     };
     let warning = |(keys, consequence): (&[&str], &str)| {

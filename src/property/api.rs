@@ -61,7 +61,7 @@ fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -
         if !value.is_null() {
             let json = property.form.to_api(encode_value(&property.kind, value, place, &path.key(&property.name))?);
             for field in &property.fields {
-                match (steps(field).fold(&mut body, |object, key| &mut object[key]), json.clone()) {
+                match (keys_of(field).fold(&mut body, |object, key| &mut object[key]), json.clone()) {
                     (Json::Object(siblings), Json::Object(members)) => siblings.extend(members),
                     (place, json) => *place = json,
                 }
@@ -71,7 +71,7 @@ fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -
     Ok(body)
 }
 
-fn steps(field: &str) -> impl Iterator<Item = &str> {
+fn keys_of(field: &str) -> impl Iterator<Item = &str> {
     field.split('.').filter(|key| !key.is_empty())
 }
 
@@ -101,7 +101,7 @@ fn decode_object(table: &[Property], reply: &Json, place: &Place, path: &Path) -
     let mut outputs = Value::Object(Default::default());
     for property in table.iter().filter(|row| row.is_readable()) {
         let path = path.key(&property.name);
-        let mut found = property.fields.iter().map(|field| steps(field).fold(reply, |object, key| &object[key]));
+        let mut found = property.fields.iter().map(|field| keys_of(field).fold(reply, |object, key| &object[key]));
         let json = match found.find(|json| !json.is_null()) {
             Some(json) => {
                 let read = property.reader.map_or_else(|| property.form.to_program(json), |reader| reader(json));

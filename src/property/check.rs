@@ -164,7 +164,8 @@ impl Cleaner<'_> {
     fn settle_alternatives(&mut self, table: &[Property], object: &mut Value, path: &Path) {
         for property in table {
             for other in &property.excludes {
-                let (own_value, other_value) = (object.get(&property.name), object.get(other));
+                let own_value = object.get(&property.name);
+                let other_value = object.get(other);
                 if !own_value.is_set() || !other_value.is_set() {
                     continue;
                 }

@@ -4,7 +4,7 @@ use super::table::{Order, row};
 use super::{Place, Type};
 use crate::value::Value;
 
-/// Whether two clean values are the same but for spelling, set order and defaults. An unknown is like nothing.
+/// Whether two clean values are the same but for spelling, set order and defaults. An unknown equals no value.
 pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> bool {
     match (kind, one, other) {
         (_, Value::Unknown, _) | (_, _, Value::Unknown) => false,

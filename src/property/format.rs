@@ -15,7 +15,7 @@ pub struct Place {
 }
 
 impl Place {
-    /// For judging a spelling where the real place is unknown or does not matter.
+    /// For validating a spelling where the real place is unknown or does not matter.
     pub fn anywhere() -> Self {
         Self { project: "project".into(), region: Some("region".into()), zone: Some("zone".into()) }
     }

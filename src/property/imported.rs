@@ -1,4 +1,4 @@
-//! An import cannot tell what a program once asked for from what Google chose. In doubt, it was Google.
+//! After an import it is unknown whether a program or Google chose a value. Where Google may have, we assume so.
 
 use super::compare::counterparts;
 use super::table::Replacement;
@@ -22,7 +22,8 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn members(&mut self, table: &[Property], applied: &mut Value, wanted: &Value, path: &Path, replaces: bool) {
         for row in table {
-            let (asked, path) = (wanted.get(&row.name), path.key(&row.name));
+            let asked = wanted.get(&row.name);
+            let path = path.key(&row.name);
             let replaces = replaces || row.replacement == Replacement::OnChange;
             let Some(value) = applied.get_mut(&row.name).filter(|_| !row.remembered) else { continue };
             let is_forgotten = match &row.kind {

@@ -29,7 +29,9 @@ pub fn refreshed(table: &[Property], inputs: &Value, live: &Value, comparison: &
 
 fn refreshed_object(table: &[Property], inputs: &Value, live: &Value, comparison: &Comparison, path: &Path) -> Value {
     Value::object(table.iter().map(|row| {
-        let (given, live, path) = (inputs.get(&row.name), live.get(&row.name), path.key(&row.name));
+        let given = inputs.get(&row.name);
+        let live = live.get(&row.name);
+        let path = path.key(&row.name);
         let value = match (&row.kind, given, live) {
             _ if !comparison.drifted(row, given, live, &path) => given.clone(),
             (Type::Object(table), Value::Object(_), Value::Object(_)) => {
@@ -80,7 +82,7 @@ fn claimed_value(kind: &Type, applied: &Value, attempted: &Value, place: &Place)
     }
 }
 
-/// The inputs as they will take effect, for rules to judge. Of an object that `exists`, an omitted property that keeps
+/// The inputs as they will take effect, for rules to validate. Of an object that `exists`, an omitted property that keeps
 /// its live value is unknown; any other has its default.
 pub fn with_defaults(table: &[Property], inputs: &Value, exists: bool) -> Value {
     Value::object(table.iter().map(|row| {

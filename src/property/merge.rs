@@ -61,7 +61,7 @@ pub struct Comparison<'a> {
     /// The object was imported, so nobody knows what was applied to it that Google does not return.
     pub imported: bool,
     /// Top-level properties that something else steers for now, and that therefore compare with `applied`.
-    pub steered: &'a [&'a str],
+    pub steered: Vec<&'a str>,
 }
 
 impl Comparison<'_> {
@@ -97,20 +97,22 @@ impl Walk<'_> {
         for chosen in table.iter().filter(|row| sides.wanted.get(&row.name).is_set()) {
             if !desired.get(&chosen.name).is_null() {
                 let displaced = |row: &&Property| row.conflicts_with(chosen) && sides.wanted.get(&row.name).is_null();
-                table.iter().filter(displaced).for_each(|row| desired.set(&row.name, Value::Null));
+                for row in table.iter().filter(displaced) {
+                    desired.set(&row.name, Value::Null);
+                }
             }
         }
         desired
     }
 
     fn property(&mut self, property: &Property, sides: Sides, path: &Path) -> Value {
-        let Comparison { place, imported, steered, .. } = *self.comparison;
+        let Comparison { place, imported, ref steered, .. } = *self.comparison;
         if !property.is_input() || self.comparison.ignores(path) {
             return sides.live.clone();
         }
         let completed = with_googles_entries(property, sides, place);
         let sides = Sides { wanted: completed.as_ref().unwrap_or(sides.wanted), ..sides };
-        let remembered = property.remembered || (path.steps().len() == 1 && steered.contains(&path.root()));
+        let remembered = property.remembered || (path.segments().len() == 1 && steered.contains(&path.root()));
         if sides.wanted.is_null() {
             return self.absent(property, sides, path, remembered && imported);
         }
@@ -124,7 +126,9 @@ impl Walk<'_> {
         let first = self.changes.len();
         let desired = self.value(&property.kind, Sides { seen: sides.seen.or(&property.default), ..sides }, path);
         if property.replacement == Replacement::OnChange {
-            self.changes[first..].iter_mut().for_each(|change| change.replaces = true);
+            for change in &mut self.changes[first..] {
+                change.replaces = true;
+            }
         }
         match (&property.form, &property.kind) {
             (Form::Keyed(key), Type::List(element, _)) => with_entries_from_elsewhere(element, key, desired, sides),
@@ -207,8 +211,10 @@ impl Walk<'_> {
     }
 
     fn list(&mut self, element: &Type, order: Order, sides: Sides, path: &Path) -> Value {
-        let (first, place) = (self.changes.len(), self.comparison.place);
-        let (wanted, seen) = (sides.wanted.items(), sides.seen.items());
+        let first = self.changes.len();
+        let place = self.comparison.place;
+        let wanted = sides.wanted.items();
+        let seen = sides.seen.items();
         let mut in_seen = partners(element, order, wanted, seen, place);
         let applied = counterparts(element, order, wanted, sides.applied, place);
         let live = counterparts(element, order, wanted, sides.live, place);
@@ -269,7 +275,8 @@ impl Walk<'_> {
 
 /// What the program asks for together with what Google has added to it, if Google has.
 fn with_googles_entries(property: &Property, sides: Sides, place: &Place) -> Option<Value> {
-    let (is_added, wanted) = (property.added_by_google?, sides.wanted);
+    let is_added = property.added_by_google?;
+    let wanted = sides.wanted;
     let is_cleared = wanted.is_null() && !sides.applied.is_null() && property.absence != Absence::KeepsLive;
     let completed = match (&property.kind, sides.seen) {
         _ if !wanted.is_set() && !is_cleared => return None,

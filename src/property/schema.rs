@@ -68,7 +68,9 @@ impl SchemaTypes {
 fn nested_token(owner: &str, part: &str) -> String {
     let module = owner.split('/').next().unwrap_or_default();
     let mut name = owner.rsplit(':').next().unwrap_or_default().to_owned();
-    name.extend(part.chars().take(1).map(|initial| initial.to_ascii_uppercase()).chain(part.chars().skip(1)));
+    let mut letters = part.chars();
+    name.extend(letters.next().map(|initial| initial.to_ascii_uppercase()));
+    name.extend(letters);
     format!("{module}/{name}:{name}")
 }
 

@@ -19,7 +19,10 @@ pub fn short_references(table: &[Property], tree: &Value, place: &Place) -> Vec<
                 pending.extend(items.iter().enumerate().map(|(index, item)| (&**element, item, path.index(index))));
             }
             (Type::Formatted(format), Value::String(text)) if format.is_short(text) => {
-                found.extend(Some((path, format.candidates(text, place))).filter(|(_, paths)| !paths.is_empty()));
+                let candidates = format.candidates(text, place);
+                if !candidates.is_empty() {
+                    found.push((path, candidates));
+                }
             }
             _ => {}
         }

@@ -18,7 +18,7 @@ pub enum Type {
     Text,
     Choice(&'static [&'static str]),
     Formatted(&'static dyn Format),
-    /// Text by text.
+    /// A map from text to text.
     Map,
     List(Box<Type>, Order),
     Object(Table),
@@ -126,15 +126,15 @@ pub struct Property {
     pub(super) unreported: Value,
     pub(super) computed: bool,
     pub(super) chosen_by_google: bool,
-    /// Tells the values that stand for "not set".
+    /// True for the values that stand for "not set".
     pub(super) means_none: Option<fn(&Value) -> bool>,
-    /// Tells, from its block, that a required property may be left out.
+    /// True for a block in which this required property may be left out.
     pub(super) excused: Option<fn(&Value) -> bool>,
     pub(super) rewrite: Option<fn(Value) -> Value>,
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
     pub(super) remembered: bool,
-    /// Tells the keys of a map, or the elements of a set, that Google adds by itself.
+    /// True for the keys of a map, or the elements of a set, that Google adds by itself.
     pub(super) added_by_google: Option<fn(&Value) -> bool>,
     pub(super) excludes: Vec<&'static str>,
     pub(super) secret: bool,

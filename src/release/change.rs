@@ -49,7 +49,7 @@ pub struct Change {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Course {
+pub enum UpdateKind {
     /// An ordinary update.
     Plain,
     Release(Release),
@@ -69,23 +69,23 @@ pub struct Release {
 }
 
 impl Change {
-    pub fn course(&self) -> Course {
+    pub fn update_kind(&self) -> UpdateKind {
         let mut causes = self.causes();
         let changes_vms = !causes.is_empty();
         let triggers = self.fired_triggers();
         let Some(trigger) = triggers.iter().map(|(_, action)| *action).max() else {
             return match (changes_vms, self.open.is_some()) {
-                (true, _) if self.is_staged => Course::Release(self.release(causes, Action::None)),
-                (true, true) => Course::Unstage,
-                (false, true) => Course::Revert,
-                (_, false) => Course::Plain,
+                (true, _) if self.is_staged => UpdateKind::Release(self.release(causes, Action::None)),
+                (true, true) => UpdateKind::Unstage,
+                (false, true) => UpdateKind::Revert,
+                (_, false) => UpdateKind::Plain,
             };
         };
         causes.extend(triggers.iter().map(|(name, _)| format!("{name} changed")));
         if changes_vms {
-            return Course::Release(self.release(causes, trigger));
+            return UpdateKind::Release(self.release(causes, trigger));
         }
-        Course::Release(Release { causes, least_action: trigger, most_action: trigger, is_only_trigger: true })
+        UpdateKind::Release(Release { causes, least_action: trigger, most_action: trigger, is_only_trigger: true })
     }
 
     fn release(&self, causes: Vec<String>, trigger: Action) -> Release {
@@ -188,7 +188,7 @@ impl Change {
         journal
     }
 
-    /// They do not once the release has been taken off the group, or the program has changed them.
+    /// Passed stages no longer count once the release has been taken off the group, or the program has changed them.
     fn stages_still_count(&self, open: &Journal, stages: &[Stage]) -> bool {
         let are_same = open.passed < stages.len() && open.passed_digest == digest_of_passed(stages, open.passed);
         self.is_live(&open.release) && are_same && open.phase != Phase::RollingBack

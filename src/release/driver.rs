@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{Command, Ending, Failure, Gate, Journal, Machine, Observation, Outcome, Port, Spec, Status, Verdict};
 use crate::fleet::{Group, Vm};
-use crate::google::{Condition, Error, Member, pages_for};
+use crate::google::{Condition, Error, Waiter, pages_for};
 use crate::runtime::{Progress, Repeat, Retry, Retryable, Task, explain, wait};
 
 /// A request to change something is decided on one look, so it is not repeated for long. The next look decides again.
@@ -19,8 +19,8 @@ const GUARDED_STOPS: usize = 2;
 const STOP_READ_LIMIT: Duration = Duration::from_secs(2);
 /// Looks that may follow each other without a pause, because the one before changed something.
 const LOOKS_IN_A_ROW: usize = 4;
-/// In a bake that is not about to end, if a beat is no longer than a second.
-const QUIET_BEATS: u32 = 3;
+/// The pause between looks during a bake that is not about to end, if a tick is no longer than a second.
+const QUIET_TICKS: u32 = 3;
 
 /// How a run ended.
 pub struct Report {
@@ -41,7 +41,7 @@ pub struct Report {
 pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn Gate>>) -> Report {
     let api = port.api().clone();
     let mut driver = Driver {
-        member: api.join_crowd(port.address()),
+        waiter: api.join_shared_poll(port.address()),
         task: api.task.clone(),
         request_limit: spec.timing.progress_deadline.max(crate::http::REQUEST_TIMEOUT),
         port,
@@ -77,11 +77,11 @@ struct Driver<'a> {
     request_limit: Duration,
     gates: Vec<Box<dyn Gate>>,
     machine: Machine,
-    member: Member,
+    waiter: Waiter,
     began: Instant,
     group: Group,
     vms: Vec<Vm>,
-    /// The beats between the previous look and this one.
+    /// The ticks between the previous look and this one.
     rest: u32,
     /// The latest that Google answered with.
     error: Option<Error>,
@@ -102,18 +102,18 @@ impl Repeat for Driver<'_> {
                 _ => break,
             }
         }
-        // A release is judged by its own VMs, which no other wait can list for it. So one of many looks less often.
-        let beat = self.port.api().pace().beat();
-        let is_quiet = beat <= Duration::from_secs(1) && self.machine.bake_left() > beat * (QUIET_BEATS + 1);
-        let cost = pages_for(self.vms.len()).saturating_mul(self.member.slowdown());
-        self.rest = cost.max(if is_quiet { QUIET_BEATS } else { 1 });
-        Ok(Progress::Resting(self.machine.status_line(), self.rest))
+        // A release needs its own list of VMs, which cannot be shared. So when many run at once, each looks less often.
+        let tick = self.port.api().pace().tick();
+        let is_quiet = tick <= Duration::from_secs(1) && self.machine.bake_left() > tick * (QUIET_TICKS + 1);
+        let cost = pages_for(self.vms.len()).saturating_mul(self.waiter.slowdown());
+        self.rest = cost.max(if is_quiet { QUIET_TICKS } else { 1 });
+        Ok(Progress::PendingFor(self.machine.status_line(), self.rest))
     }
 }
 
 impl Driver<'_> {
     async fn look(&mut self) -> Result<Command, Error> {
-        // The gates come first, so that they are heard even while Google is not.
+        // The gates come first, so that they can fail a release even while Google does not answer.
         let asking = Instant::now();
         let verdicts = self.ask_gates().await?;
         let pause = self.port.api().pace().longest_pause(self.rest);
@@ -124,7 +124,8 @@ impl Driver<'_> {
         match self.read(&task).await {
             Ok(false) => Ok(Command::End(self.machine.vanish())),
             Ok(true) => {
-                let (group, vms) = (&self.group, &self.vms);
+                let group = &self.group;
+                let vms = &self.vms;
                 Ok(self.machine.next(&Observation {
                     group,
                     vms,
@@ -187,7 +188,7 @@ impl Driver<'_> {
         if self.task.interruption().is_some() {
             // A run that ends in an outage should say so.
             return Err(match (error.bare_interrupt(), self.error.take()) {
-                (Some(interrupt), Some(cause)) if self.machine.is_hindered() => cause.cut_short(interrupt),
+                (Some(interrupt), Some(cause)) if self.machine.is_blocked_by_errors() => cause.cut_short(interrupt),
                 _ => error,
             });
         }
@@ -195,12 +196,14 @@ impl Driver<'_> {
         let may_pass = error.retry() == Retry::Yes
             || error.calls_for_new_plan() != Retry::No
             || error.is_internal()
-            || matches!(error, Error::Unanswered(_) | Error::Interrupted { .. } | Error::Following { .. })
+            || matches!(error, Error::Unanswered(_) | Error::Interrupted(_) | Error::Following { .. })
             || matches!(error, Error::Stalled(_) | Error::Http(crate::http::Error::Malformed(_)));
-        let outcome = match () {
-            () if error.is(Condition::StaleFingerprint) => Outcome::Conflict(cause),
-            () if may_pass => Outcome::Unknown(cause),
-            () => Outcome::Refused(cause),
+        let outcome = if error.is(Condition::StaleFingerprint) {
+            Outcome::Conflict(cause)
+        } else if may_pass {
+            Outcome::Unknown(cause)
+        } else {
+            Outcome::Refused(cause)
         };
         self.error = Some(error);
         Ok(outcome)

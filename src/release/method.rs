@@ -60,7 +60,7 @@ impl Change {
         // Google may have refused its second version.
         let began_so =
             self.open.as_ref().is_some_and(|open| Some(open.release.as_str()) == id && open.method == Method::ByName);
-        // Google would move those twice, and first to a template that may be what the release is to fix.
+        // Google would move older VMs twice, and first to a template that may be what the release is to fix.
         began_so || fleet.iter().any(|vm| self.is_older(vm))
     }
 
@@ -87,7 +87,7 @@ impl Change {
     }
 
     /// Whether the releases that this one supersedes are rolled back before it begins.
-    pub fn clears_the_way(&self, method: Method, circumstances: &Circumstances) -> bool {
+    pub fn rolls_back_superseded(&self, method: Method, circumstances: &Circumstances) -> bool {
         let Circumstances { id, fleet, .. } = *circumstances;
         if !self.supersedes(id) || id.is_some_and(|id| self.is_live(id)) {
             return false;
@@ -155,7 +155,7 @@ mod tests {
 
     use super::*;
     use crate::fleet::{Amount, UpdatePolicy, Version};
-    use crate::release::{Course, Journal};
+    use crate::release::{Journal, UpdateKind};
 
     const ID: &str = "0123abcd";
 
@@ -184,10 +184,10 @@ mod tests {
 
     /// The method, and whether it first rolls back.
     fn decide(change: &Change, fleet: &[Vm]) -> (Method, bool) {
-        let Course::Release(release) = change.course() else { panic!("no release") };
+        let UpdateKind::Release(release) = change.update_kind() else { panic!("no release") };
         let circumstances = Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false };
         let method = change.method(&release, &circumstances);
-        (method, change.clears_the_way(method, &circumstances))
+        (method, change.rolls_back_superseded(method, &circumstances))
     }
 
     #[test]

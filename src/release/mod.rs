@@ -15,7 +15,7 @@ mod spec;
 mod stages;
 mod status;
 
-pub use change::{Change, Configuration, Course, Release, release_of, version_name};
+pub use change::{Change, Configuration, Release, UpdateKind, release_of, version_name};
 pub use driver::{Report, drive};
 pub use gates::{CheckUrls, Failure, Gate, Verdict};
 pub use journal::{Description, Journal, LastGood, Phase, Request, Surge};

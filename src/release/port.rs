@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::fleet::{Action, Group, Vm};
-use crate::google::{Address, Api, Error, Request};
+use crate::google::{Address, Api, Error, Request, compute};
 use crate::http;
 use crate::runtime::Task;
 
@@ -41,7 +41,7 @@ impl Port {
     }
 
     pub async fn list_vms(&self, task: &Task) -> Result<Vec<Vm>, Error> {
-        self.within(task).list(&Request::post(&self.address, "listManagedInstances")).await
+        compute::list_vms(&self.within(task), &self.address).await
     }
 
     pub async fn patch(&self, task: &Task, body: &Json) -> Result<(), Error> {
@@ -51,8 +51,8 @@ impl Port {
     /// The call takes no request id, so it is never repeated once it may have arrived.
     pub async fn update_vms(&self, task: &Task, links: &[String], least: Action, most: Action) -> Result<(), Error> {
         let body = json!({ "instances": paths(links), "minimalAction": least, "mostDisruptiveAllowedAction": most });
-        let request = Request::post(&self.address, "applyUpdatesToInstances").with_body(body);
-        self.within(task).mutate_once(&self.address, &request).await
+        let request = Request::post(&self.address, "applyUpdatesToInstances").with_body(body).without_id();
+        self.within(task).mutate(&self.address, &request).await.map(drop)
     }
 
     /// Google lowers the group's size by as many.

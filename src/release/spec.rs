@@ -69,7 +69,7 @@ pub struct Spec {
     /// An earlier run may have moved VMs that no list shows yet.
     pub follows_a_run: bool,
     /// The superseded releases are rolled back first.
-    pub clears_the_way: bool,
+    pub rolls_back_superseded: bool,
     /// What the program asks for. Its policy applies in both directions.
     pub target: Setup,
     pub last_good: Setup,
@@ -100,17 +100,17 @@ pub struct Spec {
 }
 
 impl Timing {
-    pub fn list_lag(beat: Duration) -> Duration {
-        (beat * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30))
+    pub fn list_lag(tick: Duration) -> Duration {
+        (tick * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30))
     }
 
-    /// `beat` is the pause between two looks at the group.
-    pub fn new(began: Timestamp, beat: Duration, progress_deadline: Duration) -> Self {
+    /// `tick` is the pause between two looks at the group.
+    pub fn new(began: Timestamp, tick: Duration, progress_deadline: Duration) -> Self {
         Self {
             began,
             progress_deadline,
-            list_lag: Self::list_lag(beat),
-            version_lead: (beat * 5).min(Duration::from_secs(5)),
+            list_lag: Self::list_lag(tick),
+            version_lead: (tick * 5).min(Duration::from_secs(5)),
         }
     }
 }

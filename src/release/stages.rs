@@ -122,7 +122,9 @@ pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> St
             Extent::Zones(zones) => format!("{count} in {}", zones.iter().cloned().collect::<Vec<_>>().join(" and ")),
             _ => count,
         }];
-        words.extend((!stage.bake.is_zero()).then(|| format!("bake {}", span(stage.bake))));
+        if !stage.bake.is_zero() {
+            words.push(format!("bake {}", span(stage.bake)));
+        }
         words.extend(stage.manual_wave.map(|_| "await approval".into()));
         words.join(", ")
     };

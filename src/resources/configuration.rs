@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
-use crate::google::{CredentialSource, ExternalIdentity, Impersonation, Quota, Settings, last_segment, region_of};
+use crate::google::{
+    CredentialSource, ExternalIdentity, GoogleConfig, Impersonation, Quota, SERVICES, Service, last_segment, region_of,
+};
 use crate::http::{Endpoint, EndpointError};
 use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
 use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
@@ -181,7 +183,7 @@ impl<'a> Configuration<'a> {
         ])
     }
 
-    pub fn settings(&self) -> Result<Settings, EndpointError> {
+    pub fn google(&self) -> Result<GoogleConfig, EndpointError> {
         let texts =
             |key| self.values.get(key).items().iter().filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>();
         // A federated identity always acts through its service account, and may go on from there to another.
@@ -191,9 +193,8 @@ impl<'a> Configuration<'a> {
             accounts.extend(texts("impersonateServiceAccountDelegates").into_iter().chain([account.to_owned()]));
         }
         let endpoint = self.endpoint("iamCredentialsCustomEndpoint", "iamcredentials", "v1")?;
-        Ok(Settings {
-            endpoint: self.endpoint("computeCustomEndpoint", "compute", "compute/beta")?,
-            container_endpoint: self.endpoint("containerCustomEndpoint", "container", "v1").ok(),
+        Ok(GoogleConfig {
+            endpoints: SERVICES.into_iter().filter_map(|service| self.service_endpoint(service)).collect(),
             universe_domain: self.universe_domain().to_owned(),
             credentials: self.credentials(self.endpoint("stsCustomEndpoint", "sts", "v1")?),
             scopes: Some(texts("scopes")).filter(|scopes| !scopes.is_empty()),
@@ -222,7 +223,7 @@ impl<'a> Configuration<'a> {
         }
     }
 
-    pub fn yandex_settings(&self) -> Result<yandex::Settings, EndpointError> {
+    pub fn yandex(&self) -> Result<yandex::YandexConfig, EndpointError> {
         let endpoint = |key, service| {
             self.text(key).unwrap_or(&format!("https://{service}.api.cloud.yandex.net/{service}/v1/")).parse()
         };
@@ -230,7 +231,7 @@ impl<'a> Configuration<'a> {
             YANDEX_KEY => yandex::CredentialSource::Key { origin, value },
             _ => yandex::CredentialSource::Token { origin, value },
         });
-        Ok(yandex::Settings {
+        Ok(yandex::YandexConfig {
             compute: endpoint("yandexComputeEndpoint", "compute")?,
             iam: endpoint("yandexIamEndpoint", "iam")?,
             credentials,
@@ -238,7 +239,7 @@ impl<'a> Configuration<'a> {
         })
     }
 
-    /// The first of `keys` that is set, where it was set, and its value. Any in the configuration beats any variable.
+    /// The first of `keys` that is set, where it was set, and its value. Any in the configuration wins over any variable.
     fn first_credential(&self, keys: [&'static str; 2]) -> Option<(&'static str, String, String)> {
         let configured = |key| Some((key, format!("mig:{key}"), self.given.get(key).as_str()?.to_owned()));
         let ambient = |key| self.variable(key).map(|(variable, value)| (key, variable.to_owned(), value));
@@ -253,12 +254,17 @@ impl<'a> Configuration<'a> {
             .map_or(Quota::OfCredentials, |project| Quota::Project(project.trim().into()))
     }
 
+    fn service_endpoint(&self, service: &Service) -> Option<(&'static str, Endpoint)> {
+        let endpoint = self.endpoint(service.endpoint_key, service.name, service.base_path).ok()?;
+        Some((service.name, endpoint))
+    }
+
     fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, EndpointError> {
         self.text(key).unwrap_or(&format!("https://{service}.{}/{path}/", self.universe_domain())).parse()
     }
 
     fn universe_domain(&self) -> &str {
-        self.text("universeDomain").unwrap_or(Settings::DEFAULT_UNIVERSE)
+        self.text("universeDomain").unwrap_or(GoogleConfig::DEFAULT_UNIVERSE)
     }
 
     fn text(&self, key: &str) -> Option<&str> {

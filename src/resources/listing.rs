@@ -27,8 +27,10 @@ pub fn query_rows(definition: &Definition) -> Table {
         };
         Property::new(key, Type::Formatted(format), fallback)
     }));
-    rows.extend(is_group.then(|| Property::new(INCLUDE_GKE, Type::Bool, "Also lists the groups that GKE owns.")));
+    if is_group {
+        rows.push(Property::new(INCLUDE_GKE, Type::Bool, "Also lists the groups that GKE owns."));
+    }
     let parent = |key| Property::new(key, Type::Formatted(&NAME), "The name of what they belong to.").required();
-    rows.extend(definition.group_property().map(parent));
+    rows.extend(definition.parent_property().map(parent));
     rows
 }

@@ -60,6 +60,7 @@ fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, 
 
 fn function(types: &mut SchemaTypes, signature: &Signature) -> (&'static str, Json) {
     let Signature { token, description, arguments, result } = signature;
-    let (inputs, outputs) = (types.object(token, arguments), types.object(token, result));
+    let inputs = types.object(token, arguments);
+    let outputs = types.object(token, result);
     (token, json!({ "description": description, "inputs": inputs, "outputs": outputs }))
 }

@@ -1,4 +1,4 @@
-//! Time and attention: the deadline, cancellation, the one retry loop, the one wait loop, and what the user is told.
+//! Deadlines, cancellation, the one retry loop, the one wait loop, and messages for the user.
 
 mod reporter;
 mod retry;
@@ -7,10 +7,13 @@ mod throttle;
 mod wait;
 
 pub use reporter::{Level, Reporter, explain};
-pub use retry::{Retry, Retryable, retry};
+pub use retry::{Interrupted, Retry, Retryable, retry};
 pub use task::{Interrupt, Task, span};
 pub use throttle::Throttle;
 pub use wait::{Pace, Progress, Stalled, wait};
+
+/// Gives the time of day. A test on a virtual clock has its own.
+pub type Clock = fn() -> jiff::Timestamp;
 
 /// Work that a loop runs again and again. A closure will do, unless the work has state to keep between runs.
 pub trait Repeat: Send {

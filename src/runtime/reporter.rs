@@ -94,11 +94,11 @@ impl Reporter {
     }
 }
 
-/// A long status has a cause, and after a semicolon how things stand. The cause loses its end.
+/// A long status has the form `cause; counts`. This cuts the end off the cause, so that the counts stay visible.
 fn shortened(status: &str) -> String {
     let Some((cause, rest)) = status.rsplit_once("; ") else { return status.to_owned() };
-    let room = LONGEST_STATUS.saturating_sub(rest.chars().count() + "…; ".len()).max(SHORTEST_CAUSE);
-    match cause.char_indices().nth(room) {
+    let width = LONGEST_STATUS.saturating_sub(rest.chars().count() + "…; ".len()).max(SHORTEST_CAUSE);
+    match cause.char_indices().nth(width) {
         Some((end, _)) => format!("{}…; {rest}", cause[..end].trim_end()),
         None => status.to_owned(),
     }

@@ -14,18 +14,39 @@ pub enum Retry {
     No,
     /// For as long as the task allows.
     Yes,
-    /// For so long after the first failure: time may cure this, but if so then soon.
+    /// For this long after the first failure, which either passes soon or not at all.
     Within(Duration),
 }
 
-pub trait Retryable: Error + Send + Sized + 'static {
+/// A task has ended, perhaps while it was retrying a failure.
+#[derive(Debug, thiserror::Error)]
+#[error("{interrupt}")]
+pub struct Interrupted<E> {
+    pub interrupt: Interrupt,
+    #[source]
+    pub cause: Option<Box<E>>,
+}
+
+impl<E> Interrupted<E> {
+    pub fn bare(interrupt: Interrupt) -> Self {
+        Self { interrupt, cause: None }
+    }
+
+    pub fn if_bare(&self) -> Option<Interrupt> {
+        self.cause.is_none().then_some(self.interrupt)
+    }
+}
+
+pub trait Retryable: Error + From<Interrupted<Self>> + Send + Sized + 'static {
     fn retry(&self) -> Retry;
 
-    /// The interruption that this error merely reports, if that is all it has to say.
+    /// The interruption that this error reports, if that is all it has to say.
     fn bare_interrupt(&self) -> Option<Interrupt>;
 
     /// The task ended while this failure was being retried.
-    fn cut_short(self, interrupt: Interrupt) -> Self;
+    fn cut_short(self, interrupt: Interrupt) -> Self {
+        Interrupted { interrupt, cause: Some(Box::new(self)) }.into()
+    }
 }
 
 /// Jitter adds up to as much again, so the longest pause is 30 s.
@@ -42,7 +63,7 @@ pub async fn retry<T: Send, E: Retryable>(
         .without_max_times()
         .with_jitter()
         .build();
-    // Each kind of failure has its own patience: a token may expire late in a long outage.
+    // Each kind of failure has its own limit: a token may expire late in a long outage.
     let mut failing_since = BTreeMap::new();
     let mut previous: Option<E> = None;
     let began = Instant::now();
@@ -57,7 +78,7 @@ pub async fn retry<T: Send, E: Retryable>(
         let worthwhile = match error.retry() {
             Retry::No => false,
             Retry::Yes => true,
-            Retry::Within(patience) => failing_since.entry(patience).or_insert_with(Instant::now).elapsed() < patience,
+            Retry::Within(limit) => failing_since.entry(limit).or_insert_with(Instant::now).elapsed() < limit,
         };
         if !worthwhile {
             return Err(error);
@@ -100,9 +121,11 @@ mod tests {
         fn bare_interrupt(&self) -> Option<Interrupt> {
             None
         }
+    }
 
-        fn cut_short(self, interrupt: Interrupt) -> Self {
-            Self(self.0, Some(interrupt))
+    impl From<Interrupted<Self>> for Busy {
+        fn from(interrupted: Interrupted<Self>) -> Self {
+            Self(Retry::No, Some(interrupted.interrupt))
         }
     }
 

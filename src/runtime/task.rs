@@ -77,8 +77,8 @@ impl Task {
         if part.deadline < self.deadline { part } else { self.clone() }
     }
 
-    /// Time for a last look after a failure, so that state can say what is there. It is brief after Ctrl-C.
-    pub fn overtime(&self) -> Self {
+    /// Extra time after a failure to read the object once more, so that state is accurate. It is brief after Ctrl-C.
+    pub fn grace_period(&self) -> Self {
         if self.cancellation.is_cancelled() {
             self.uncancellable(Duration::from_millis(800))
         } else {

@@ -8,10 +8,12 @@ use super::{Interrupt, Repeat, Retryable, Task};
 
 pub enum Progress<T> {
     Done(T),
+    /// With a line that takes the place of the last `Pending` one, which the resource's row would otherwise keep.
+    DoneWithStatus(T, String),
     /// With a line for the user on how things stand.
     Pending(String),
-    /// As `Pending`, after a look that cost so many requests that the next is not due for this many beats.
-    Resting(String, u32),
+    /// As `Pending`, but the next look is due only after this many ticks, one for each request that this one cost.
+    PendingFor(String, u32),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -28,17 +30,17 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// The unit for work that need not happen at every look.
-    pub fn beat(self) -> Duration {
+    /// The shortest pause between two looks. Slower work is timed in multiples of it.
+    pub fn tick(self) -> Duration {
         self.interval(Duration::ZERO).min(Duration::from_secs(3600))
     }
 
-    /// The longest pause after a look that rests for `beats`.
-    pub fn longest_pause(self, beats: u32) -> Duration {
-        self.interval(Duration::MAX).min(Duration::from_secs(3600)).max(self.beat() * beats)
+    /// The longest pause that can follow `Progress::PendingFor` with these `ticks`.
+    pub fn longest_pause(self, ticks: u32) -> Duration {
+        self.interval(Duration::MAX).min(Duration::from_secs(3600)).max(self.tick() * ticks)
     }
 
-    /// Once a second at first. The longer a wait has lasted, the less a second matters.
+    /// One second at first, and up to four as the wait goes on.
     fn interval(self, waited: Duration) -> Duration {
         self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(4)))
     }
@@ -54,17 +56,23 @@ pub async fn wait<T: Send, E: Retryable + From<Stalled>>(
     let mut last_status = None;
     loop {
         let looked = Instant::now();
-        let (status, beats) = match look.once().await {
+        let (status, ticks) = match look.once().await {
             Ok(Progress::Done(done)) => return Ok(done),
+            Ok(Progress::DoneWithStatus(done, status)) => {
+                if last_status.is_some() {
+                    task.reporter.status(&status);
+                }
+                return Ok(done);
+            }
             Ok(Progress::Pending(status)) => (status, 1),
-            Ok(Progress::Resting(status, beats)) => (status, beats),
+            Ok(Progress::PendingFor(status, ticks)) => (status, ticks),
             Err(error) => {
                 let stalled = error.bare_interrupt().zip(last_status);
                 return Err(stalled.map_or(error, |(interrupt, status)| Stalled { interrupt, status }.into()));
             }
         };
         task.reporter.status(&status);
-        let pause = pace.interval(started.elapsed()).max(pace.beat() * beats);
+        let pause = pace.interval(started.elapsed()).max(pace.tick() * ticks);
         if let Err(interrupt) = task.sleep(pause.saturating_sub(looked.elapsed())).await {
             return Err(Stalled { interrupt, status }.into());
         }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Json;
 
-pub use path::{Path, Pattern, Step};
+pub use path::{Path, Pattern, Segment};
 pub use secrets::Secrets;
 
 pub type Map = BTreeMap<String, Value>;
@@ -60,18 +60,18 @@ impl Value {
     }
 
     pub fn find(&self, path: &Path) -> &Value {
-        path.steps().iter().fold(self, |value, step| match step {
-            Step::Key(key) => value.get(key),
-            Step::Index(index) => value.item(*index),
+        path.segments().iter().fold(self, |value, segment| match segment {
+            Segment::Key(key) => value.get(key),
+            Segment::Index(index) => value.item(*index),
         })
     }
 
-    /// Whether there is a value at `steps`, in whichever element of each list on the way.
-    pub fn has_like(&self, steps: &[Step]) -> bool {
-        match steps.split_first() {
+    /// Whether there is a value at `segments`, in whichever element of each list on the way.
+    pub fn has_like(&self, segments: &[Segment]) -> bool {
+        match segments.split_first() {
             None => !self.is_null(),
-            Some((Step::Key(key), rest)) => self.get(key).has_like(rest),
-            Some((Step::Index(_), rest)) => self.items().iter().any(|item| item.has_like(rest)),
+            Some((Segment::Key(key), rest)) => self.get(key).has_like(rest),
+            Some((Segment::Index(_), rest)) => self.items().iter().any(|item| item.has_like(rest)),
         }
     }
 
@@ -83,9 +83,9 @@ impl Value {
     }
 
     pub fn find_mut(&mut self, path: &Path) -> Option<&mut Value> {
-        path.steps().iter().try_fold(self, |value, step| match step {
-            Step::Key(key) => value.get_mut(key),
-            Step::Index(index) => value.items_mut().get_mut(*index),
+        path.segments().iter().try_fold(self, |value, segment| match segment {
+            Segment::Key(key) => value.get_mut(key),
+            Segment::Index(index) => value.items_mut().get_mut(*index),
         })
     }
 

@@ -3,49 +3,49 @@
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
+pub enum Segment {
     Key(String),
     Index(usize),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Path(Vec<Step>);
+pub struct Path(Vec<Segment>);
 
 impl Path {
     pub fn key(&self, key: &str) -> Self {
-        self.then(Step::Key(key.to_owned()))
+        self.then(Segment::Key(key.to_owned()))
     }
 
     pub fn index(&self, index: usize) -> Self {
-        self.then(Step::Index(index))
+        self.then(Segment::Index(index))
     }
 
-    fn then(&self, step: Step) -> Self {
-        self.0.iter().cloned().chain([step]).collect()
+    fn then(&self, segment: Segment) -> Self {
+        self.0.iter().cloned().chain([segment]).collect()
     }
 
     /// The same place as seen from one level up. A search that builds its paths so pays only for what it finds.
-    pub fn under(mut self, step: Step) -> Self {
-        self.0.insert(0, step);
+    pub fn under(mut self, segment: Segment) -> Self {
+        self.0.insert(0, segment);
         self
     }
 
-    /// The steps that are keys.
+    /// The segments that are keys.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.steps().iter().filter_map(|step| match step {
-            Step::Key(key) => Some(key.as_str()),
-            Step::Index(_) => None,
+        self.segments().iter().filter_map(|segment| match segment {
+            Segment::Key(key) => Some(key.as_str()),
+            Segment::Index(_) => None,
         })
     }
 
-    pub fn steps(&self) -> &[Step] {
+    pub fn segments(&self) -> &[Segment] {
         &self.0
     }
 
     /// The top-level property, or "" for the empty path.
     pub fn root(&self) -> &str {
         match self.0.first() {
-            Some(Step::Key(key)) => key,
+            Some(Segment::Key(key)) => key,
             _ => "",
         }
     }
@@ -56,31 +56,31 @@ impl Path {
 
     /// The path as far as the first list that it enters.
     pub fn outside_lists(&self) -> Self {
-        self.0.iter().take_while(|step| matches!(step, Step::Key(_))).cloned().collect()
+        self.0.iter().take_while(|segment| matches!(segment, Segment::Key(_))).cloned().collect()
     }
 }
 
-impl FromIterator<Step> for Path {
-    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
-        Self(steps.into_iter().collect())
+impl FromIterator<Segment> for Path {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Self {
+        Self(segments.into_iter().collect())
     }
 }
 
 /// From plain keys joined by dots.
 impl From<&str> for Path {
     fn from(dotted: &str) -> Self {
-        dotted.split('.').map(|key| Step::Key(key.to_owned())).collect()
+        dotted.split('.').map(|key| Segment::Key(key.to_owned())).collect()
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_plain = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Index(index) => write!(f, "[{index}]"),
-            Step::Key(key) if !is_plain(key) => write!(f, "[\"{}\"]", key.replace('"', "\\\"")),
-            Step::Key(key) if position == 0 => f.write_str(key),
-            Step::Key(key) => write!(f, ".{key}"),
+        self.0.iter().enumerate().try_for_each(|(position, segment)| match segment {
+            Segment::Index(index) => write!(f, "[{index}]"),
+            Segment::Key(key) if !is_plain(key) => write!(f, "[\"{}\"]", key.replace('"', "\\\"")),
+            Segment::Key(key) if position == 0 => f.write_str(key),
+            Segment::Key(key) => write!(f, ".{key}"),
         })
     }
 }
@@ -92,36 +92,40 @@ pub struct Pattern(Path);
 impl Pattern {
     /// Whether `path` is what the pattern names, or lies inside it.
     pub fn covers(&self, path: &Path) -> bool {
-        let matches = |(own, other): (&Step, &Step)| own == other || matches!(own, Step::Key(key) if key == "*");
+        let matches =
+            |(own, other): (&Segment, &Segment)| own == other || matches!(own, Segment::Key(key) if key == "*");
         self.0.0.len() <= path.0.len() && self.0.0.iter().zip(&path.0).all(matches)
     }
 
     /// `None` if it is malformed.
     pub fn parse(text: &str) -> Option<Self> {
-        let mut steps = Vec::new();
+        let mut segments = Vec::new();
         let mut rest = text.trim();
         loop {
-            let (step, after) = first_step(rest)?;
-            steps.push(step);
+            let (segment, after) = first_segment(rest)?;
+            segments.push(segment);
             if after.is_empty() {
-                return Some(Self(Path(steps)));
+                return Some(Self(Path(segments)));
             }
             rest = after.trim_start_matches('.');
         }
     }
 }
 
-fn first_step(text: &str) -> Option<(Step, &str)> {
+fn first_segment(text: &str) -> Option<(Segment, &str)> {
     if let Some(quoted) = text.strip_prefix("[\"") {
         let (end, _) = quoted.match_indices('"').find(|(at, _)| !quoted[..*at].ends_with('\\'))?;
-        return Some((Step::Key(quoted[..end].replace("\\\"", "\"")), quoted[end..].strip_prefix("\"]")?));
+        return Some((Segment::Key(quoted[..end].replace("\\\"", "\"")), quoted[end..].strip_prefix("\"]")?));
     }
     if let Some(bracketed) = text.strip_prefix('[') {
         let (inside, rest) = bracketed.split_once(']')?;
-        return Some((if inside == "*" { Step::Key("*".into()) } else { Step::Index(inside.parse().ok()?) }, rest));
+        return Some((
+            if inside == "*" { Segment::Key("*".into()) } else { Segment::Index(inside.parse().ok()?) },
+            rest,
+        ));
     }
     let (key, rest) = text.split_at(text.find(['.', '[']).unwrap_or(text.len()));
-    (!key.is_empty()).then(|| (Step::Key(key.to_owned()), rest))
+    (!key.is_empty()).then(|| (Segment::Key(key.to_owned()), rest))
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
-use super::{Path, Step, Value};
+use super::{Path, Segment, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Secrets(BTreeSet<Path>);
@@ -61,12 +61,12 @@ fn unwrap_all(value: &mut Value) -> Vec<Path> {
         }
         Value::List(items) => {
             for (index, item) in items.iter_mut().enumerate() {
-                found.extend(unwrap_all(item).into_iter().map(|path| path.under(Step::Index(index))));
+                found.extend(unwrap_all(item).into_iter().map(|path| path.under(Segment::Index(index))));
             }
         }
         Value::Object(members) => {
             for (key, member) in members {
-                found.extend(unwrap_all(member).into_iter().map(|path| path.under(Step::Key(key.clone()))));
+                found.extend(unwrap_all(member).into_iter().map(|path| path.under(Segment::Key(key.clone()))));
             }
         }
         _ => {}

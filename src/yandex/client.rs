@@ -18,7 +18,7 @@ use crate::runtime::{Reporter, Task, retry};
 const PAGE_SIZE: &str = "1000";
 const RENEW_EARLY: SignedDuration = SignedDuration::from_mins(4);
 
-pub struct Settings {
+pub struct YandexConfig {
     pub compute: Endpoint,
     pub iam: Endpoint,
     pub credentials: Option<CredentialSource>,
@@ -48,8 +48,8 @@ struct Grant {
 }
 
 impl Client {
-    pub fn new(settings: Settings) -> Self {
-        let Settings { compute, iam, credentials, request_timeout } = settings;
+    pub fn new(config: YandexConfig) -> Self {
+        let YandexConfig { compute, iam, credentials, request_timeout } = config;
         let timeout = request_timeout.unwrap_or(http::REQUEST_TIMEOUT);
         let service = |endpoint| Service { endpoint, timeout, http: OnceLock::new() };
         Self { compute: service(compute), iam: service(iam), credentials, grant: Default::default() }
@@ -69,10 +69,17 @@ impl Client {
     }
 
     pub async fn instances(&self, task: &Task, group: &str) -> Result<Vec<Json>, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Listed {
+            instances: Vec<Json>,
+            next_page_token: String,
+        }
         let page = |token: Option<String>| async move {
             let mut query = vec![("pageSize", PAGE_SIZE)];
             query.extend(token.as_deref().map(|token| ("pageToken", token)));
-            self.read::<Page<Vec<Json>>>(task, &["instanceGroups", group, "instances"], &query).await
+            let listed: Listed = self.read(task, &["instanceGroups", group, "instances"], &query).await?;
+            Ok::<_, Error>(Page { items: listed.instances, next_page_token: listed.next_page_token })
         };
         Ok(all_pages(page).await?.into_iter().flatten().collect())
     }

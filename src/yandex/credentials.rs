@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{Value as Json, json};
 use url::Url;
 
-use crate::http::pasted::{self, TokenKind};
+use crate::http::credential_setting::{self, TokenKind};
 use crate::runtime::Reporter;
 
 /// The longest that the IAM service accepts.
@@ -43,11 +43,11 @@ pub enum CredentialsError {
     #[error("found no Yandex Cloud credentials")]
     NoneFound,
     #[error("{origin} cannot be used")]
-    Unusable { origin: String, source: Flaw },
+    Unusable { origin: String, source: CredentialProblem },
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Flaw {
+pub enum CredentialProblem {
     #[error("it is neither a token nor the path of a UTF-8 file that holds one")]
     NotAToken(#[source] Option<std::io::Error>),
     #[error("it is neither JSON nor the path of a readable UTF-8 file")]
@@ -85,28 +85,31 @@ impl CredentialSource {
     }
 }
 
-fn from_token(setting: &str) -> Result<Credential, Flaw> {
-    let token = pasted::token(setting).map_err(|cause| Flaw::NotAToken(Some(cause)))?.ok_or(Flaw::NotAToken(None))?;
+fn from_token(setting: &str) -> Result<Credential, CredentialProblem> {
+    let token = credential_setting::token(setting)
+        .map_err(|cause| CredentialProblem::NotAToken(Some(cause)))?
+        .ok_or(CredentialProblem::NotAToken(None))?;
     match TokenKind::of(&token) {
         // A key on one line has no spaces either.
-        _ if token.starts_with('{') => Err(Flaw::NotAToken(None)),
-        TokenKind::Google => Err(Flaw::OfGoogle),
+        _ if token.starts_with('{') => Err(CredentialProblem::NotAToken(None)),
+        TokenKind::Google => Err(CredentialProblem::OfGoogle),
         TokenKind::YandexIam => Ok(Credential::IamToken(token)),
         // Older OAuth tokens have no prefix.
         TokenKind::YandexOauth | TokenKind::Unmarked => Ok(Credential::Proof(Proof::YandexPassportOauthToken(token))),
     }
 }
 
-fn from_key(setting: &str, audience: &Url) -> Result<Credential, Flaw> {
+fn from_key(setting: &str, audience: &Url) -> Result<Credential, CredentialProblem> {
     // Read as plain JSON, because an error about a field's type would quote its value.
-    let key: Json = serde_json::from_str(&pasted::json(setting).map_err(Flaw::Unreadable)?).map_err(Flaw::NotJson)?;
+    let key: Json = serde_json::from_str(&credential_setting::json(setting).map_err(CredentialProblem::Unreadable)?)
+        .map_err(CredentialProblem::NotJson)?;
     if key["type"].is_string() && key["id"].is_null() {
-        return Err(Flaw::OfGoogle);
+        return Err(CredentialProblem::OfGoogle);
     }
     // `yc` and the console write the first spelling, and the REST API the second.
     let field = |name, other_name| {
         let mut texts = [name, other_name].into_iter().filter_map(|name| key[name].as_str()).map(str::trim);
-        texts.find(|text| !text.is_empty()).ok_or(Flaw::Lacks(name))
+        texts.find(|text| !text.is_empty()).ok_or(CredentialProblem::Lacks(name))
     };
     let now = Timestamp::now().as_second();
     let header = json!({ "typ": "JWT", "alg": "PS256", "kid": field("id", "id")? });
@@ -116,13 +119,14 @@ fn from_key(setting: &str, audience: &Url) -> Result<Credential, Flaw> {
 }
 
 /// The line of text that Yandex Cloud puts before the PEM block is passed over.
-fn signed(header: &Json, claims: &Json, pem: &str) -> Result<String, Flaw> {
+fn signed(header: &Json, claims: &Json, pem: &str) -> Result<String, CredentialProblem> {
     // The parser's error is dropped, since it may quote a line of the key.
-    let der = PrivatePkcs8KeyDer::from_pem_slice(pem.as_bytes()).map_err(|_| Flaw::NotPem)?;
-    let key = RsaKeyPair::from_pkcs8(der.secret_pkcs8_der()).map_err(|cause| Flaw::NotRsa(cause.into()))?;
+    let der = PrivatePkcs8KeyDer::from_pem_slice(pem.as_bytes()).map_err(|_| CredentialProblem::NotPem)?;
+    let key =
+        RsaKeyPair::from_pkcs8(der.secret_pkcs8_der()).map_err(|cause| CredentialProblem::NotRsa(cause.into()))?;
     let message = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
     let mut signature = vec![0; key.public_modulus_len()];
     key.sign(&RSA_PSS_SHA256, &SystemRandom::new(), message.as_bytes(), &mut signature)
-        .map_err(|cause| Flaw::NotRsa(cause.into()))?;
+        .map_err(|cause| CredentialProblem::NotRsa(cause.into()))?;
     Ok(format!("{message}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)))
 }

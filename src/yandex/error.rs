@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::credentials::CredentialsError;
 use crate::http::{self, Rejection};
-use crate::runtime::{Interrupt, Retry, Retryable};
+use crate::runtime::{Interrupt, Interrupted, Retry, Retryable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -19,8 +19,8 @@ pub enum Error {
     Credentials(#[from] CredentialsError),
     #[error("could not exchange {origin} for an IAM token")]
     Exchange { origin: String, source: Box<Error> },
-    #[error("{interrupt}")]
-    Interrupted { interrupt: Interrupt, source: Option<Box<Error>> },
+    #[error(transparent)]
+    Interrupted(#[from] Interrupted<Error>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -30,6 +30,12 @@ pub struct Refusal {
     /// The reply was not in the API's shape, as a proxy's would not be.
     is_foreign: bool,
     retry_after: Option<Duration>,
+}
+
+impl From<Interrupt> for Error {
+    fn from(interrupt: Interrupt) -> Self {
+        Interrupted::bare(interrupt).into()
+    }
 }
 
 impl From<Rejection> for Error {
@@ -45,12 +51,6 @@ impl From<Rejection> for Error {
         let is_foreign = own.is_none();
         let message = own.map_or_else(|| rejection.foreign_text(), |own| own.message);
         Self::Refused(Refusal { status: rejection.status, message, is_foreign, retry_after: rejection.retry_after })
-    }
-}
-
-impl From<Interrupt> for Error {
-    fn from(interrupt: Interrupt) -> Self {
-        Self::Interrupted { interrupt, source: None }
     }
 }
 
@@ -85,7 +85,7 @@ impl Error {
                 }
                 _ => source.advice(),
             },
-            Self::Interrupted { source, .. } => source.as_ref()?.advice(),
+            Self::Interrupted(interrupted) => interrupted.cause.as_ref()?.advice(),
         }
     }
 }
@@ -94,9 +94,8 @@ impl Error {
 impl Retryable for Error {
     fn retry(&self) -> Retry {
         match self {
-            Self::Refused(Refusal { status: 408 | 429 | 500 | 502..=504, .. }) => Retry::Yes,
-            // The credentials are loaded afresh for the next attempt.
-            _ if self.is_unauthenticated() => Retry::Within(Duration::from_millis(500)),
+            Self::Refused(refusal) if http::is_transient(refusal.status) => Retry::Yes,
+            _ if self.is_unauthenticated() => http::RETRY_WITH_FRESH_CREDENTIALS,
             Self::Http(error) => error.retry(),
             Self::Exchange { source, .. } if !source.is_unauthenticated() => source.retry(),
             _ => Retry::No,
@@ -104,11 +103,7 @@ impl Retryable for Error {
     }
 
     fn bare_interrupt(&self) -> Option<Interrupt> {
-        if let Self::Interrupted { interrupt, source: None } = self { Some(*interrupt) } else { None }
-    }
-
-    fn cut_short(self, interrupt: Interrupt) -> Self {
-        Self::Interrupted { interrupt, source: Some(Box::new(self)) }
+        if let Self::Interrupted(interrupted) = self { interrupted.if_bare() } else { None }
     }
 }
 

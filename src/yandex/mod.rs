@@ -4,6 +4,6 @@ mod client;
 mod credentials;
 mod error;
 
-pub use client::{Client, Settings};
+pub use client::{Client, YandexConfig};
 pub use credentials::CredentialSource;
 pub use error::Error;

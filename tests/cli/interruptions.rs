@@ -1,7 +1,6 @@
 //! Ctrl-C and `kill -9` under the real engine. Each recovery here is one that docs/guarantees.md gives.
 
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use reqwest::Method;
 
@@ -94,14 +93,11 @@ async fn assert_applied(cloud: &Cloud, id: &str, program: &Json) {
     }
 }
 
+/// The request hangs for two minutes, so the engine exits only if the provider gives it up. How soon it does so is tested
+/// on the virtual clock, in `tests/grpc/faults`.
 async fn press_ctrl_c(request: usize, cloud: &Cloud, stack: &Stack, arguments: &[&str]) -> String {
     let mut stuck = Stuck::at(request, cloud, stack, arguments).await;
     signal("INT", stuck.engine.id());
-    let pressed = Instant::now();
-    eventually("the engine has exited", async || stuck.engine.try_wait().unwrap().is_some()).await;
-    let taken = pressed.elapsed();
-    println!("{arguments:?} at request {request} ended after {taken:?}");
-    assert!(taken < Duration::from_secs(2));
     stuck.end().await;
     assert_in_state(cloud, stack).await
 }

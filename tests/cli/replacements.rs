@@ -104,3 +104,22 @@ async fn a_group_is_not_lost_when_its_partial_state_exceeds_the_engines_limit_on
     stack.assert_no_changes();
     assert_eq!(cloud.groups().await, [stack.resources()[0]["id"].as_str().unwrap()]);
 }
+
+#[tokio::test]
+async fn a_forced_replacement_that_deletes_first_keeps_the_zone_and_the_live_size() {
+    let program = group(json!({ "name": "web", "targetSize": 2 }));
+    let options = json!({ "deleteBeforeReplace": true, "replaceOnChanges": ["description"] });
+    let (cloud, mut stack) = deployed(ZONAL, &program, options.clone()).await;
+    let id = cloud.groups().await.remove(0);
+    cloud.add_autoscaler(&id, json!({ "minNumReplicas": 8, "maxNumReplicas": 8 })).await;
+    cloud.take_requests().await;
+    stack.declare(ZONAL, &with(&program, json!({ "description": "new" })), options);
+    stack.up();
+    let mutations = cloud.take_mutations().await;
+    assert_eq!((&mutations[0]["method"], &mutations[1]["body"]["targetSize"]), (&json!("DELETE"), &json!(8)));
+
+    stack.set_variable("GOOGLE_ZONE", "us-central1-b");
+    let printed = stack.fail(&["up", "--skip-preview", "--replace", URN]);
+    assert_mentions(&printed, &["zone us-central1-b in place of us-central1-a"]);
+    assert_eq!(cloud.groups().await, [id]);
+}

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_template_by_name_by_unique_link_and_by_filter() {
     let (cloud, plugin) = start().await;
     let program = |name| machine(json!({ "name": name, "labels": { "app": "till" }, "metadataStartupScript": "echo" }));
@@ -37,7 +37,7 @@ async fn a_template_by_name_by_unique_link_and_by_filter() {
     assert_mentions(&plugin.invoke("getInstanceTemplate", unique).await.unwrap_err(), &["does not exist"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_image_by_name_by_family_and_by_filter() {
     let (cloud, plugin) = start().await;
     let public = plugin.invoke("getImage", json!({ "family": "debian-11", "project": "debian-cloud" })).await.unwrap();
@@ -64,7 +64,7 @@ async fn an_image_by_name_by_family_and_by_filter() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_zones_of_a_region_through_all_pages() {
     let (cloud, plugin) = start().await;
     cloud.set(json!({ "pageSize": 50 })).await;

@@ -58,7 +58,7 @@ impl Database {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn restarts_keep_to_the_groups_budget_which_is_one_by_default() {
     let restart = json!({ "minimalAction": "RESTART" });
     for (size, limit, budget) in [(3, Json::Null, 1), (6, json!(4), 4)] {
@@ -71,7 +71,7 @@ async fn restarts_keep_to_the_groups_budget_which_is_one_by_default() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_vm_that_does_not_come_back_keeps_the_others_as_they_are() {
     let restart = json!({ "minimalAction": "RESTART" });
     let mut db = Database::of(3, policy(json!({})), &restart).await;
@@ -86,9 +86,13 @@ async fn a_vm_that_does_not_come_back_keeps_the_others_as_they_are() {
     );
     assert_eq!(errors.iter().filter(|error| error.contains("is left as it is")).count(), 2);
     assert_eq!(db.downtime().await, (1, 1));
+
+    let index = errors.iter().position(|error| error.contains("does not serve after the change")).unwrap();
+    let again = db.configs[index].up(&config(index, "new", &restart)).await;
+    assert_mentions(&again.unwrap_err(), &["does not serve after the change"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_proactive_group_applies_them_itself_one_at_a_time_and_the_preview_warns_of_its_action() {
     let capped = json!({ "mostDisruptiveAllowedAction": "REFRESH" });
     let mut db = Database::of(3, policy(json!({ "type": "PROACTIVE" })), &capped).await;
@@ -102,15 +106,51 @@ async fn a_proactive_group_applies_them_itself_one_at_a_time_and_the_preview_war
     );
 }
 
-#[tokio::test]
-async fn a_restart_that_a_proactive_group_leaves_out_is_added() {
+#[tokio::test(start_paused = true)]
+async fn a_restart_that_a_proactive_group_leaves_out_is_added_once() {
     let restart = json!({ "minimalAction": "RESTART" });
-    let mut db = Database::of(2, policy(json!({ "type": "PROACTIVE", "minimalAction": "REFRESH" })), &restart).await;
-    assert!(db.change(&restart).await.iter().all(Result::is_ok));
-    assert_eq!((db.downtime().await, db.count("restart").await), ((2, 1), 2));
+    for cap in [Json::Null, json!("RESTART")] {
+        let own = json!({ "type": "PROACTIVE", "minimalAction": "REFRESH", "mostDisruptiveAllowedAction": cap });
+        let mut db = Database::of(2, policy(own), &restart).await;
+        assert!(db.change(&restart).await.iter().all(Result::is_ok));
+        assert_eq!((db.downtime().await, db.count("restart").await), ((2, 1), 2));
+    }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn a_preview_counts_the_vm_of_a_config_that_is_stored_but_not_applied() {
+    let db = Database::of(1, policy(json!({})), &json!({})).await;
+    let configs = json!([{ "name": "db-0", "preservedState": { "metadata": { "role": "other" } } }]);
+    let path = format!("{}/updatePerInstanceConfigs", db.group.id());
+    db.cloud.mutate(reqwest::Method::POST, &path, json!({ "perInstanceConfigs": configs })).await;
+    db.configs[0].preview(&config(0, "old", &json!({ "minimalAction": "RESTART" }))).await.unwrap();
+    assert_mentions(&db.plugin.take_diagnostics(), &["restarts 1 VM, db-0"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_wait_for_a_turn_does_not_count_against_the_timeout_of_a_removal() {
+    let mut db = Database::of(6, policy(json!({ "type": "PROACTIVE" })), &json!({})).await;
+    // Each VM now takes five minutes to come back.
+    db.cloud.add_faulty_template("slow", "slow:15000").await;
+    let change = json!({
+        "versions": [{ "instanceTemplate": template("slow") }], "autoHealingPolicies": [],
+        "updatePolicy": { "maxUnavailable": { "fixed": 6 } },
+    });
+    db.cloud.patch(db.group.id(), change).await;
+    tokio::time::sleep(std::time::Duration::from_mins(10)).await;
+    db.cloud.patch(db.group.id(), json!({ "updatePolicy": { "maxUnavailable": { "fixed": 3 } } })).await;
+    db.plugin.configure(&db.cloud, json!({ "pollInterval": "10s" })).await.unwrap();
+
+    let began = tokio::time::Instant::now();
+    let destroy = async |vm: &mut Deployment| {
+        vm.timeout = 0.0;
+        vm.destroy().await.unwrap();
+    };
+    join_all(db.configs.iter_mut().map(destroy)).await;
+    assert!(began.elapsed().as_secs() > 25 * 60, "{:?}", began.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn removals_take_turns_and_say_that_the_vm_stays() {
     let mut db = Database::of(3, policy(json!({ "type": "PROACTIVE" })), &json!({})).await;
     let renamed = with(&config(0, "old", &json!({})), json!({ "name": "db-9" }));
@@ -122,7 +162,7 @@ async fn removals_take_turns_and_say_that_the_vm_stays() {
     assert_eq!(db.downtime().await, (3, 1));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_config_brings_an_open_release_to_its_vm() {
     let mut db = Database::of(1, policy(json!({})), &json!({})).await;
     let journal = r#"[mig-release] {"format":1,"release":"0123abcd","phase":"HELD"}"#;
@@ -132,7 +172,7 @@ async fn no_config_brings_an_open_release_to_its_vm() {
     assert_eq!(db.downtime().await, (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_vm_whose_config_overrides_a_disk_of_the_policy_is_not_outdated() {
     let (cloud, plugin) = start().await;
     let policy = with(&policy(json!({ "type": "PROACTIVE" })), json!({ "instanceRedistributionType": null }));

@@ -33,7 +33,7 @@ fn every_resource_in_the_schema_is_a_subject() {
     assert_eq!(mig::resources::schema()["resources"].as_object().unwrap().keys().collect::<Vec<_>>(), tokens);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_deployed_program_shows_no_diff_nor_after_a_refresh_or_an_import() {
     for_each_subject(async |subject, _, plugin| {
         for program in subject.programs(plugin, PROGRAMS).await {
@@ -52,7 +52,7 @@ async fn a_deployed_program_shows_no_diff_nor_after_a_refresh_or_an_import() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn nothing_that_google_fills_in_reorders_or_respells_is_a_difference_even_after_an_import() {
     for_each_subject(async |subject, cloud, plugin| {
         cloud.set(json!({ "fillsIn": true })).await;
@@ -76,7 +76,7 @@ async fn nothing_that_google_fills_in_reorders_or_respells_is_a_difference_even_
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_update_leaves_what_a_create_would() {
     for_each_subject(async |subject, cloud, plugin| {
         let mut compared = 0;
@@ -107,7 +107,7 @@ async fn an_update_leaves_what_a_create_would() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_unknown_at_any_path_counts_as_a_change() {
     for_each_subject(async |subject, cloud, plugin| {
         for (program, places) in subject.every_input(plugin).await {
@@ -129,7 +129,7 @@ async fn an_unknown_at_any_path_counts_as_a_change() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_secret_at_any_path_stays_secret_and_neither_makes_nor_hides_a_change() {
     for_each_subject(async |subject, cloud, plugin| {
         let other = plugin.deploy(subject.token, &subject.before).await;
@@ -137,8 +137,12 @@ async fn a_secret_at_any_path_stays_secret_and_neither_makes_nor_hides_a_change(
             let mut open = plugin.deploy(subject.token, &program).await;
             let open_plan = other.plan(&program).await.unwrap();
             cloud.take_requests().await;
-            // An empty block is no input at all, so what Google then fills in is nobody's secret.
-            for place in places.iter().filter(|place| program.pointer(place) != Some(&json!({}))) {
+            // An empty block, or a zero that means "none", is no input at all. What stands there then is nobody's secret.
+            let is_input = |place: &&String| {
+                let given = program.pointer(place).unwrap();
+                *given != json!({}) && (*given != 0 || open.inputs().pointer(place).is_some())
+            };
+            for place in places.iter().filter(is_input) {
                 let hidden = replaced(&program, place, secret(program.pointer(place).unwrap().clone()));
                 let plan = other.plan(&hidden).await.expect(place);
                 assert_eq!(plan.replaces, open_plan.replaces, "{place}");
@@ -163,7 +167,7 @@ async fn a_secret_at_any_path_stays_secret_and_neither_makes_nor_hides_a_change(
 }
 
 /// Somebody else gives one property the value that the next program has for it.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_change_made_elsewhere_shows_on_refresh_and_the_next_up_repairs_it() {
     for_each_subject(async |subject, cloud, plugin| {
         let web = plugin.deploy(subject.token, &subject.before).await;

@@ -40,11 +40,12 @@ fn announced(preview: &str) -> usize {
     if is_open { usize::MAX } else { counted + usize::from(preview.contains("its VM is deleted")) }
 }
 
-/// `None` if VMs go for good, which keeps to no budget.
+/// How many fewer VMs may serve at once: the budget, and those that go for good. `None` if the preview names no budget.
 fn announced_budget(preview: &str) -> Option<usize> {
-    let shrinks = ["deletes", "deleted", "removes", "stops", "suspends", "may replace"];
     let budgets = numbers(preview, r"(\d+) unavailable at a time|(?:up to|go) (\d+) at a time|maxUnavailable (\d+)");
-    budgets.into_iter().max().filter(|_| !shrinks.iter().any(|word| preview.contains(word)))
+    let leaving: usize = numbers(preview, r"(?:deletes|removes|stops|suspends) (\d+)").iter().sum();
+    let is_open = ["may replace VMs", "deletes every node"].iter().any(|words| preview.contains(words));
+    budgets.into_iter().max().filter(|_| !is_open).map(|budget| budget + leaving)
 }
 
 /// Gives the resource VMs to harm, where it has none of its own.
@@ -94,7 +95,7 @@ async fn judge_change(subject: &Subject, cloud: &Cloud, plugin: &Plugin, from: &
     taken_down
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_change_of_any_input_takes_down_more_vms_than_its_preview_says() {
     let schema = mig::resources::schema();
     for_each_subject(async |subject, cloud, plugin| {
@@ -122,7 +123,7 @@ async fn no_change_of_any_input_takes_down_more_vms_than_its_preview_says() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_changed_health_check_says_which_vms_it_may_recreate() {
     let (_cloud, plugin) = start().await;
     let probe = |path: &str| json!({ "name": "up", "httpHealthCheck": { "requestPath": path } });
@@ -136,7 +137,7 @@ async fn a_changed_health_check_says_which_vms_it_may_recreate() {
     assert_mentions(&plugin.take_diagnostics(), &["recreates any of the 4 VMs of web", "outside any budget"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_autoscaler_says_how_many_vms_its_maximum_deletes() {
     let (cloud, plugin) = start().await;
     let web = plugin.deploy(ZONAL, &group(json!({ "name": "web", "targetSize": 8 }))).await;
@@ -150,7 +151,7 @@ async fn a_new_autoscaler_says_how_many_vms_its_maximum_deletes() {
     assert_eq!(Downtime::of(&cloud.history(web.id()).await, skip).taken_down.len(), 5);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_size_that_is_set_as_the_autoscaler_goes_is_previewed_and_applied_by_the_next_run() {
     for is_deleted in [true, false] {
         let (cloud, plugin) = start().await;
@@ -183,7 +184,7 @@ async fn a_size_that_is_set_as_the_autoscaler_goes_is_previewed_and_applied_by_t
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn redistribution_is_turned_off_before_the_shape_changes() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(REGIONAL, &group(json!({}))).await;

@@ -5,7 +5,7 @@ use mig::plugin::proto::check_request::AutonamingOptions;
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn lost_outputs_never_lead_to_a_replacement_and_are_read_again() {
     let (cloud, plugin) = start().await;
     let program = group(json!({ "targetSize": 2, "distributionPolicyZones": ["us-central1-a"] }));
@@ -31,7 +31,19 @@ async fn lost_outputs_never_lead_to_a_replacement_and_are_read_again() {
     assert_eq!((cloud.take_mutations().await, cloud.groups().await), (Vec::new(), vec![id]));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn a_secret_that_a_step_sent_before_it_lost_its_outputs_stays_secret() {
+    let (_cloud, plugin) = start().await;
+    let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
+    let inputs = web.inputs().clone();
+    web.up(&group(json!({ "allInstancesConfig": { "metadata": { "token": secret("hunter2") } } }))).await.unwrap();
+    web.saved = Some(Saved { inputs, outputs: json!({}), ..web.saved.take().unwrap() });
+    web.refresh().await.unwrap();
+    assert!(is_secret(&web.outputs()["allInstancesConfig"]["metadata"]["token"]), "{}", web.outputs());
+    assert!(!web.inputs().to_string().contains("hunter2") || has_secret(web.inputs()));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_generated_name_that_is_ignored_still_counts_as_generated() {
     let (_cloud, plugin) = start().await;
     for pattern in [None, Some("from-a-pattern")] {
@@ -50,7 +62,7 @@ async fn a_generated_name_that_is_ignored_still_counts_as_generated() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn one_seed_gives_one_name_after_a_prefix_in_every_autonaming_mode() {
     let (_cloud, plugin) = start().await;
     for mode in 0..3 {
@@ -68,7 +80,10 @@ async fn one_seed_gives_one_name_after_a_prefix_in_every_autonaming_mode() {
 
 #[test]
 fn a_mistyped_command_is_an_error_with_or_without_a_flag() {
-    for words in [&["discovr"][..], &["discovr", "--help"], &["discovr", "--project", "shop"], &["--project=shop"]] {
+    let scoped = ["discovr", "--project", "example.com:shop"];
+    for words in
+        [&["discovr"][..], &["discovr", "--help"], &["discovr", "--project", "shop"], &scoped, &["--project=shop"]]
+    {
         let output = std::process::Command::new("timeout").args(["5", PROVIDER]).args(words).output().unwrap();
         assert_eq!(output.status.code(), Some(1), "{words:?}");
         assert_mentions(&String::from_utf8_lossy(&output.stderr), &["neither a command nor"]);

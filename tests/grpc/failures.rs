@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_mutation_has_a_request_id_of_its_own_and_is_followed_by_a_long_poll() {
     let cloud = Cloud::at_speed(10.0).await;
     let plugin = Plugin::start(&cloud).await;
@@ -29,7 +29,7 @@ async fn every_mutation_has_a_request_id_of_its_own_and_is_followed_by_a_long_po
     assert_eq!(ids.len(), 5);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_update_sends_only_what_changed_under_the_live_fingerprint() {
     let (cloud, plugin) = start().await;
     let labels = |labels| group(json!({ "description": "same", "allInstancesConfig": { "labels": labels } }));
@@ -44,7 +44,7 @@ async fn an_update_sends_only_what_changed_under_the_live_fingerprint() {
     assert_eq!(patch["body"], json!({ "allInstancesConfig": change, "fingerprint": fingerprint }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn steps_that_google_orders_are_sent_in_that_order() {
     let (cloud, plugin) = start().await;
     let mut web =
@@ -69,7 +69,7 @@ async fn steps_that_google_orders_are_sent_in_that_order() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refused_create_names_the_object_the_action_and_googles_words_and_saves_nothing() {
     let (_cloud, plugin) = start().await;
     let mut web = plugin.resource(ZONAL, "web");
@@ -86,7 +86,7 @@ async fn a_refused_create_names_the_object_the_action_and_googles_words_and_save
     assert!(web.saved.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_operations_error_and_warning_are_passed_on() {
     let (cloud, plugin) = start().await;
     let fault = |kind, code| json!({ "fault": { "kind": kind, "code": code, "message": "Google's own words" } });
@@ -102,7 +102,7 @@ async fn an_operations_error_and_warning_are_passed_on() {
     assert_eq!(plugin.take_diagnostics(), "Google warns (DEPRECATED_RESOURCE_USED): Google's own words");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn create_never_adopts() {
     let (_cloud, plugin) = start().await;
     let first = plugin.deploy(ZONAL, &group(json!({ "name": "web" }))).await;
@@ -112,7 +112,7 @@ async fn create_never_adopts() {
     assert!(second.saved.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_custom_timeout_ends_the_wait_and_leaves_the_group_in_state() {
     let (cloud, plugin) = start().await;
     cloud.add_faulty_template("stuck", "stockout").await;
@@ -131,7 +131,7 @@ async fn a_custom_timeout_ends_the_wait_and_leaves_the_group_in_state() {
     web.assert_no_changes(&with(&waiting("web-v1"), json!({ "targetSize": 0 }))).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_group_that_was_deleted_elsewhere_is_gone_and_one_made_again_is_left_alone() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({ "name": "web" }))).await;
@@ -149,7 +149,7 @@ async fn a_group_that_was_deleted_elsewhere_is_gone_and_one_made_again_is_left_a
     assert_eq!(cloud.get(other.id()).await["id"], other.outputs()["uniqueId"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_404_that_is_not_about_the_group_does_not_drop_it() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -176,7 +176,7 @@ async fn each_request_and_retry_is_traced_without_the_token() {
     assert_eq!(traces.len(), cloud.take_requests().await.len() + 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refusal_by_an_organization_policy_is_reported_at_once() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;

@@ -1,7 +1,9 @@
 //! What a preview says will happen to the VMs, and whether that is what then happens.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use futures_util::future::join_all;
 
@@ -49,13 +51,13 @@ async fn zonal_change(policy: Json, change: Json) -> String {
     preview_of(ZONAL, &[fleet(policy.clone(), json!({}))], fleet(policy, change)).await
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_newer_image_says_how_many_vms_it_replaces() {
     let said = zonal_change(json!({}), with(&running("new-image"), json!({ "description": "unrelated" }))).await;
     assert_eq!(said, "replaces 12 of 12 VMs, up to 3 extra and 0 unavailable at a time (template changed)");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn each_kind_of_change_is_told_in_a_line_or_two() {
     let canary = json!({ "versions": [{ "instanceTemplate": "web-v1" }, { "instanceTemplate": "new-image", "targetSize": { "percent": 25 } }] });
     let labelled = json!({ "allInstancesConfig": { "labels": { "a": "b" } } });
@@ -92,7 +94,7 @@ async fn each_kind_of_change_is_told_in_a_line_or_two() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_unknown_template_gets_the_worst_case_which_is_named_only_where_it_matters() {
     let certain = "replaces 12 of 12 VMs, up to 3 extra and 0 unavailable at a time (template changed)";
     assert_eq!(zonal_change(json!({}), running(unknown())).await, certain);
@@ -100,7 +102,7 @@ async fn an_unknown_template_gets_the_worst_case_which_is_named_only_where_it_ma
     assert_mentions(&guessed, &["at worst replaces 12 of 12 VMs", "the template's content is not known yet"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_switch_to_proactive_counts_the_vms_that_are_behind() {
     let opportunistic = |more| fleet(json!({ "type": "OPPORTUNISTIC" }), more);
     let grown = with(&running("new-image"), json!({ "targetSize": 15 }));
@@ -109,7 +111,7 @@ async fn a_switch_to_proactive_counts_the_vms_that_are_behind() {
     assert_eq!(said, "replaces 12 of 15 VMs, up to 3 extra and 0 unavailable at a time (the policy becomes PROACTIVE)");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn settings_that_defeat_a_change_are_warned_of() {
     let waiting = with(&running("web-v2"), json!({ "waitForInstances": true, "waitForInstancesStatus": "UPDATED" }));
     let capped = || gentle(json!({ "mostDisruptiveAllowedAction": "RESTART" }));
@@ -136,14 +138,14 @@ async fn settings_that_defeat_a_change_are_warned_of() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn removing_the_last_stateful_disk_warns_that_it_is_no_longer_preserved() {
     let stateful = group(json!({ "targetSize": 2, "statefulDisks": [{ "deviceName": "data" }] }));
     let said = preview_of(ZONAL, &[stateful], group(json!({ "targetSize": 2 }))).await;
     assert_mentions(&said, &["disk data is no longer preserved"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_replacement_warns_once_and_not_in_a_refresh() {
     let (cloud, plugin) = start().await;
     for (name, order) in [(json!("web"), "before the new group exists"), (Json::Null, "once the new group exists")] {
@@ -161,7 +163,7 @@ async fn a_replacement_warns_once_and_not_in_a_refresh() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_unchanged_group_costs_no_request_and_says_nothing() {
     let (cloud, plugin) = start().await;
     let web = plugin.deploy(ZONAL, &fleet(json!({}), json!({}))).await;
@@ -171,7 +173,7 @@ async fn an_unchanged_group_costs_no_request_and_says_nothing() {
     assert_eq!((cloud.take_requests().await.len(), plugin.take_log().len()), (0, 0));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn without_google_the_preview_is_prompt_and_from_state() {
     let (cloud, plugin) = start().await;
     let web = plugin.deploy(ZONAL, &fleet(json!({}), json!({}))).await;
@@ -253,7 +255,7 @@ fn happened(events: &[Json]) -> BTreeMap<String, usize> {
     counts
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn for_generated_changes_the_prediction_is_what_the_simulator_then_does() {
     let cloud = start_with_templates().await.0;
     let chain = async |seed: u64| {

@@ -22,7 +22,7 @@ fn assert_conforms(value: &Json, spec: &Json, schema: &Json, path: &str) {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_group_is_found_by_name_or_link_with_every_block_as_a_list() {
     let (_cloud, plugin) = start().await;
     let schema = mig::resources::schema();
@@ -54,7 +54,7 @@ async fn a_group_is_found_by_name_or_link_with_every_block_as_a_list() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_look_up_that_cannot_succeed_says_why() {
     let (_cloud, plugin) = start().await;
     for (arguments, problem) in [

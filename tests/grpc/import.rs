@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_id_form_of_pulumi_gcp_and_a_self_link_find_the_object() {
     let (_cloud, plugin) = start().await;
     let named = group(json!({ "name": "web" }));
@@ -24,7 +24,7 @@ async fn every_id_form_of_pulumi_gcp_and_a_self_link_find_the_object() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_bad_id_is_answered_with_the_good_forms() {
     let (cloud, plugin) = start().await;
     for id in ["", "a/b/c/d", "projects/shop/regions/us-central1/instanceGroupManagers/web", &template("web-v1")] {
@@ -41,7 +41,7 @@ async fn a_bad_id_is_answered_with_the_good_forms() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn generated_inputs_hold_no_default_and_no_output() {
     let (cloud, plugin) = start().await;
     let body = json!({ "name": "web", "instanceTemplate": template("web-v1"), "targetSize": 2 });
@@ -62,7 +62,7 @@ async fn generated_inputs_hold_no_default_and_no_output() {
     assert_eq!(plugin.resource(REGIONAL, "web").import("web").await.unwrap(), with(&common, own));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_google_does_not_return_is_taken_on_trust_after_an_import() {
     let (cloud, plugin) = start().await;
     let program = group(

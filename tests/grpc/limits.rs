@@ -77,7 +77,7 @@ async fn the_values_in_a_reply_and_the_items_in_a_list() {
     for (reply, limit) in [(dense, "limit of 1000000 values"), (endless, "limit of 200000 items")] {
         let (plugin, _) = served_by(&cloud, reply).await;
         let limited = std::process::Command::new("prlimit")
-            .args([format!("--pid={}", plugin.process.id().unwrap()), format!("--as={}", 1 << 30)])
+            .args([format!("--pid={}", plugin.process().child.id().unwrap()), format!("--as={}", 1 << 30)])
             .status();
         assert!(limited.unwrap().success());
         assert_mentions(&plugin.invoke("getManagedInstances", json!({ "name": "web" })).await.unwrap_err(), &[limit]);

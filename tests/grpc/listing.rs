@@ -46,7 +46,7 @@ async fn page(plugin: &Plugin, request: ListRequest) -> Result<(Vec<String>, Opt
     Ok((names, next))
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_query_selects_by_type_project_location_and_owner() {
     let (cloud, plugin) = start().await;
     add_groups(&cloud).await;
@@ -75,7 +75,7 @@ async fn a_query_selects_by_type_project_location_and_owner() {
     assert_mentions(&page(&plugin, request(ZONAL, json!({ "zon": "a" }))).await.unwrap_err(), &["zon ", "zone"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_parts_of_a_group_are_listed_under_the_ids_that_they_have_in_state() {
     let (_cloud, plugin) = start().await;
     let idle = json!({ "targetSize": 0, "instanceLifecyclePolicy": { "defaultActionOnFailure": "DO_NOTHING" } });
@@ -103,7 +103,7 @@ async fn the_parts_of_a_group_are_listed_under_the_ids_that_they_have_in_state()
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn pages_keep_to_their_size_and_the_limit_while_objects_go() {
     let (cloud, plugin) = start().await;
     add_groups(&cloud).await;
@@ -189,7 +189,7 @@ async fn discover_fails_rather_than_write_a_partial_file_or_overwrite_one() {
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "edited");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_executable_explains_itself_and_its_misuse() {
     let cloud = Cloud::empty(100.0).await;
     for (arguments, succeeds, expected) in [

@@ -1,4 +1,6 @@
-//! The built provider, driven over gRPC against the simulator. It needs nothing but Rust.
+//! The provider, driven through its gRPC service against the simulator. It needs nothing but Rust.
+//!
+//! Most tests run on a virtual clock: see `support/clock.rs`.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -6,7 +8,6 @@ mod support;
 mod catalogue;
 mod config_budget;
 mod credentials;
-mod crowds;
 mod diffs;
 mod disruptions;
 mod engine_options;
@@ -27,6 +28,7 @@ mod replacement;
 mod rollouts;
 mod schema;
 mod secrets;
+mod shared_polls;
 mod state_formats;
 mod successors;
 mod supporting;

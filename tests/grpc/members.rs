@@ -36,7 +36,7 @@ async fn configured(cloud: &Cloud, plugin: &Plugin, program: &Json) -> (Deployme
     (group, config)
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_change_that_needs_more_than_is_allowed_fails_and_names_the_action() {
     let (cloud, plugin) = start().await;
     let capped = |state| config(json!({ "mostDisruptiveAllowedAction": "REFRESH", "preservedState": state }));
@@ -59,7 +59,7 @@ async fn a_change_that_needs_more_than_is_allowed_fails_and_names_the_action() {
     assert_eq!(actions(&cloud, &group).await, ["create", "recreate"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_config_that_is_made_again_attaches_to_the_vm_that_stayed() {
     let (cloud, plugin) = start().await;
     let (group, mut vm) = configured(&cloud, &plugin, &config(json!({}))).await;
@@ -75,7 +75,7 @@ async fn a_config_that_is_made_again_attaches_to_the_vm_that_stayed() {
     assert_eq!(actions(&cloud, &group).await, ["create", "refresh"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_later_up_deletes_a_named_vm_to_settle_the_size() {
     for state in [role("primary"), Json::Null] {
         let (cloud, plugin) = start().await;
@@ -100,7 +100,7 @@ async fn no_later_up_deletes_a_named_vm_to_settle_the_size() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn many_configs_of_one_group_are_made_changed_and_deleted_at_once() {
     const COUNT: usize = 24;
     let (cloud, plugin) = start().await;
@@ -134,7 +134,7 @@ async fn many_configs_of_one_group_are_made_changed_and_deleted_at_once() {
     assert_eq!(cloud.vms(group.id()).await, [] as [Json; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_config_that_exists_is_neither_adopted_nor_overwritten() {
     let (cloud, plugin) = start().await;
     let (group, _theirs) = configured(&cloud, &plugin, &config(json!({}))).await;
@@ -146,7 +146,7 @@ async fn a_config_that_exists_is_neither_adopted_nor_overwritten() {
 }
 
 /// These two methods take no request id, so a lost reply is settled by looking.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_lost_request_or_reply_neither_skips_nor_repeats_an_action() {
     let faults =
         [json!({ "kind": "drop" }), json!({ "kind": "drop", "after": true }), json!({ "kind": "operation-lost" })];
@@ -177,7 +177,7 @@ fn two_more() -> Json {
     json!({ "instanceGroupManager": "db", "name": "more", "resizeBy": 2 })
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_vms_of_a_fulfilled_request_outlive_a_refresh_and_the_request() {
     let (cloud, plugin) = start().await;
     let mut group = plugin.deploy(ZONAL, &unrepaired("web-v1")).await;
@@ -190,7 +190,7 @@ async fn the_vms_of_a_fulfilled_request_outlive_a_refresh_and_the_request() {
     assert_eq!(cloud.vms(group.id()).await.len(), 2);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_queued_request_says_why_and_is_cancelled_before_it_is_deleted() {
     let (cloud, plugin) = start().await;
     cloud.add_faulty_template("scarce", "quota").await;
@@ -206,7 +206,7 @@ async fn a_queued_request_says_why_and_is_cancelled_before_it_is_deleted() {
     assert_eq!((cloud.get(&id).await, cloud.get(group.id()).await["targetSize"].take()), (Json::Null, json!(0)));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_belongs_to_a_group_is_gone_with_it() {
     let (cloud, plugin) = start().await;
     let group = plugin.deploy(ZONAL, &unrepaired("web-v1")).await;

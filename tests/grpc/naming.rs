@@ -12,7 +12,7 @@ async fn name_under(mode: Mode, proposed: &str, settings: Json) -> Result<Json, 
     web.check(&group(settings)).await.map(|inputs| inputs["name"].clone())
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn each_autonaming_mode_is_honoured() {
     assert_eq!(name_under(Mode::Propose, "dev-web-a1", json!({})).await.unwrap(), "dev-web-a1");
     assert_eq!(name_under(Mode::Propose, "Dev_Web-A1", json!({})).await.unwrap(), "dev-web-a1");
@@ -27,7 +27,7 @@ async fn each_autonaming_mode_is_honoured() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_generated_name_is_valid_and_stays() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.resource(ZONAL, &format!("9 Web::{}", "x".repeat(80)));
@@ -41,7 +41,7 @@ async fn a_generated_name_is_valid_and_stays() {
     assert_eq!(cloud.groups().await, [web.id()]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_resource_needs_a_project_and_a_location() {
     let cloud = Cloud::start().await;
     let plugin = Plugin::start_with(&cloud, json!({ "project": null, "region": null, "zone": null }), &[]).await;
@@ -49,7 +49,7 @@ async fn a_new_resource_needs_a_project_and_a_location() {
     assert_mentions(&failures, &["pulumi config set mig:project", "pulumi config set mig:region"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_resource_beats_the_configuration_which_beats_the_environment() {
     let cloud = Cloud::start().await;
     let environment = [("GCLOUD_PROJECT", "later"), ("GOOGLE_CLOUD_PROJECT", "earlier"), ("GOOGLE_ZONE", "us-east1-b")];
@@ -60,7 +60,7 @@ async fn the_resource_beats_the_configuration_which_beats_the_environment() {
     assert_eq!(web.check(&group(json!({ "project": "own" }))).await.unwrap()["project"], "own");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_existing_group_stays_put_when_the_provider_moves_and_its_replacement_is_refused() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -76,7 +76,7 @@ async fn an_existing_group_stays_put_when_the_provider_moves_and_its_replacement
     assert!(web.plan(&group(json!({ "baseInstanceName": "other", "zone": ZONE }))).await.unwrap().replaces);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_region_follows_from_the_providers_zone() {
     let cloud = Cloud::start().await;
     let plugin = Plugin::start_with(&cloud, json!({ "region": null, "zone": "europe-west1-b" }), &[]).await;

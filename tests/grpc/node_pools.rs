@@ -59,7 +59,7 @@ async fn forbid_everything_after(cloud: &Cloud, fault: Json) {
         .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_regional_pool_has_a_group_in_each_zone_and_leaves_none_behind() {
     let (cloud, plugin) = start().await;
     let others = cloud.groups().await;
@@ -75,7 +75,7 @@ async fn a_regional_pool_has_a_group_in_each_zone_and_leaves_none_behind() {
     assert_eq!(cloud.groups().await, others);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_change_in_place_is_one_operation_and_a_pool_grows_last_and_shrinks_first() {
     let (cloud, plugin) = start().await;
     let gpu = json!({ "type": "nvidia-l4", "count": 1 });
@@ -104,7 +104,7 @@ async fn every_change_in_place_is_one_operation_and_a_pool_grows_last_and_shrink
     assert_eq!(take_calls(&cloud).await, ["setSize", "nodeVersion"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_update_that_fails_between_two_operations_goes_on_from_there_or_is_reverted() {
     let (cloud, plugin) = start().await;
     let old = pool(json!({ "nodeConfig": { "diskSizeGb": 20 } }));
@@ -124,7 +124,7 @@ async fn an_update_that_fails_between_two_operations_goes_on_from_there_or_is_re
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_create_that_timed_out_is_taken_up_without_a_second_insert() {
     let (cloud, plugin) = start().await;
     cloud.inject(json!({ "fault": { "kind": "operation-slow", "seconds": 2.0 } })).await;
@@ -137,7 +137,7 @@ async fn a_create_that_timed_out_is_taken_up_without_a_second_insert() {
     assert_eq!(groups_of(&web).len(), 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_preview_counts_the_nodes_that_are_then_recreated() {
     let (cloud, plugin) = start().await;
     let mut program = pool(json!({ "cluster": REGIONAL_CLUSTER, "version": "1.32" }));
@@ -176,7 +176,7 @@ async fn the_preview_counts_the_nodes_that_are_then_recreated() {
     assert_mentions(&plugin.take_diagnostics(), &["nodeConfig.spot replaces the node pool", "its 1 node first"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_status_line_follows_an_upgrade_through_the_groups() {
     let (_cloud, plugin) = start_at(4.0).await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({ "version": "1.32", "nodeCount": 3 }))).await;
@@ -189,7 +189,7 @@ async fn the_status_line_follows_an_upgrade_through_the_groups() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_busy_cluster_is_waited_out_and_named_if_time_runs_out() {
     let (cloud, plugin) = start().await;
     let occupy = async |seconds| {
@@ -212,7 +212,7 @@ async fn a_busy_cluster_is_waited_out_and_named_if_time_runs_out() {
     assert!(web.saved.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn node_count_yields_to_the_autoscaler_until_the_program_turns_it_off() {
     let (cloud, plugin) = start().await;
     let scaled = pool(json!({ "autoscaling": { "maxNodeCount": 9 } }));
@@ -236,7 +236,7 @@ async fn node_count_yields_to_the_autoscaler_until_the_program_turns_it_off() {
     assert_eq!((take_calls(&cloud).await.len(), &web.outputs()["nodeCount"]), (0, &json!(3)));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_resize_elsewhere_does_not_replace_a_pool_for_its_initial_count() {
     let (cloud, plugin) = start().await;
     let program = pool(json!({ "nodeCount": null, "initialNodeCount": 1 }));
@@ -247,7 +247,7 @@ async fn a_resize_elsewhere_does_not_replace_a_pool_for_its_initial_count() {
     web.assert_no_changes(&program).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_gke_adds_is_no_diff_survives_a_removal_and_is_not_sent_back() {
     let (cloud, plugin) = start().await;
     let fixed =
@@ -270,7 +270,7 @@ async fn what_gke_adds_is_no_diff_survives_a_removal_and_is_not_sent_back() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_update_keeps_a_label_that_appeared_while_it_waited() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;
@@ -287,7 +287,7 @@ async fn an_update_keeps_a_label_that_appeared_while_it_waited() {
     assert_eq!(cloud.get(&id).await["config"]["labels"], json!({ "ours": "1", "theirs": "2" }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn create_never_adopts() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.resource(NODE_POOL, "web");
@@ -296,7 +296,7 @@ async fn create_never_adopts() {
     assert!(web.saved.is_none() && cloud.take_mutations().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_unanswered_create_owns_only_a_pool_of_its_own_time_and_settings() {
     for (their_count, is_later) in [(1, false), (2, true)] {
         let (cloud, plugin) = start().await;
@@ -306,7 +306,7 @@ async fn an_unanswered_create_owns_only_a_pool_of_its_own_time_and_settings() {
         cloud.clear_faults().await;
         if is_later {
             let attempt = &mut web.saved.as_mut().unwrap().outputs["__mig"]["unfinished"]["insert"];
-            let earlier = json!(jiff::Timestamp::now() - jiff::SignedDuration::from_mins(1));
+            let earlier = json!(clock::now() - jiff::SignedDuration::from_mins(1));
             *attempt = with(attempt, json!({ "sent": earlier, "ended": earlier }));
         }
         let theirs = plugin.deploy(NODE_POOL, &pool(json!({ "nodeCount": their_count }))).await;
@@ -317,7 +317,7 @@ async fn an_unanswered_create_owns_only_a_pool_of_its_own_time_and_settings() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_pool_that_was_made_again_is_left_alone_but_new_groups_from_an_upgrade_are_the_same_pool() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;
@@ -331,7 +331,7 @@ async fn a_pool_that_was_made_again_is_left_alone_but_new_groups_from_an_upgrade
     theirs.destroy().await.unwrap();
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_pool_whose_nodes_cannot_start_stays_in_state_with_the_reason() {
     let (cloud, plugin) = start().await;
     let program = pool(json!({ "nodeConfig": { "metadata": { "sim-behavior": "stockout" } } }));
@@ -343,7 +343,7 @@ async fn a_pool_whose_nodes_cannot_start_stays_in_state_with_the_reason() {
     assert!(cloud.get(&id).await.is_null());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_pool_is_gone_with_its_cluster_and_cannot_be_made_without_one() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;
@@ -354,7 +354,7 @@ async fn a_pool_is_gone_with_its_cluster_and_cannot_be_made_without_one() {
     assert!(web.saved.is_none());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_form_of_id_imports_and_pools_are_listed() {
     let (cloud, plugin) = start().await;
     plugin.configure(&cloud, json!({ "zone": "europe-west1-b" })).await.unwrap();
@@ -386,7 +386,7 @@ async fn every_form_of_id_imports_and_pools_are_listed() {
     assert!(matches!(&first, Some(Response::Result(one)) if one.id == id), "{first:?}");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
     let (cloud, plugin) = start().await;
     let web = plugin.resource(NODE_POOL, &"long-".repeat(20));
@@ -422,7 +422,7 @@ async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
 }
 
 /// The references hold that table to pulumi-gcp's SDK.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_input_that_the_docs_list_as_absent_is_refused_as_such() {
     let (_cloud, plugin) = start().await;
     let rows = listed_differences("Properties").into_iter().filter(|row| row[0] == "NodePool" && row[1] != "operation");
@@ -435,7 +435,7 @@ async fn every_input_that_the_docs_list_as_absent_is_refused_as_such() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_bad_container_endpoint_concerns_only_those_who_use_it() {
     let (cloud, plugin) = start().await;
     plugin.configure(&cloud, json!({ "containerCustomEndpoint": "not a URL" })).await.unwrap();
@@ -444,7 +444,7 @@ async fn a_bad_container_endpoint_concerns_only_those_who_use_it() {
     assert_mentions(&refusal, &["mig:containerCustomEndpoint must be"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_cluster_with_its_pools() {
     let (_cloud, plugin) = start().await;
     let web = plugin.deploy(NODE_POOL, &pool(json!({ "autoscaling": { "maxNodeCount": 4 } }))).await;
@@ -465,7 +465,7 @@ async fn a_cluster_with_its_pools() {
     assert_mentions(&missing, &["locations/us-central1-a/clusters/main", "does not exist"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_versions_that_match_a_prefix() {
     let (_cloud, plugin) = start().await;
     let found = plugin.invoke_token(GET_VERSIONS, json!({ "versionPrefix": "1.33." })).await.unwrap();
@@ -480,7 +480,7 @@ async fn the_versions_that_match_a_prefix() {
     assert_eq!((&none["latestNodeVersion"], &none["validMasterVersions"]), (&json!(""), &json!([])));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn another_model_count_or_partition_of_gpus_replaces_the_pool() {
     let (_cloud, plugin) = start().await;
     let with_gpus = |gpus: Json| pool(json!({ "nodeConfig": { "guestAccelerators": gpus } }));
@@ -495,7 +495,7 @@ async fn another_model_count_or_partition_of_gpus_replaces_the_pool() {
     without.assert_no_changes(&named(json!([{ "type": "", "count": 0 }]))).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn blue_green_is_for_a_new_version_and_other_changes_surge() {
     let (_cloud, plugin) = start().await;
     let first = pool(json!({ "version": "1.32", "upgradeSettings": { "strategy": "BLUE_GREEN" } }));
@@ -513,7 +513,7 @@ async fn blue_green_is_for_a_new_version_and_other_changes_surge() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn only_a_new_pool_is_sent_the_default_scopes() {
     let (cloud, plugin) = start().await;
     cloud.take_requests().await;
@@ -525,7 +525,7 @@ async fn only_a_new_pool_is_sent_the_default_scopes() {
     plugin.deploy(NODE_POOL, &narrow).await.assert_no_changes(&pool(json!({ "name": "narrow" }))).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_cluster_that_is_being_repaired_is_waited_for() {
     let (cloud, plugin) = start().await;
     let message = "Cluster is currently being created, deleted, updated or repaired and cannot be updated.";

@@ -387,37 +387,37 @@ async fn set_change_and_remove(cases: Vec<Case>, is_at_google: bool) {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn top_level_properties() {
     set_change_and_remove(top_level(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn healing_overrides_standby_and_repairs() {
     set_change_and_remove(blocks(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_update_policy() {
     set_change_and_remove(update_policy(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn versions_and_canaries() {
     set_change_and_remove(versions(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn stateful_disks_and_addresses() {
     set_change_and_remove(preserved_state(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn instance_flexibility_and_its_disks() {
     set_change_and_remove(flexibility(), true).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_providers_own_settings_cause_no_mutation() {
     set_change_and_remove(client_side(), false).await;
 }

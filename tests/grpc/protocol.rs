@@ -7,7 +7,7 @@ use mig::plugin::proto::*;
 use crate::support::*;
 
 async fn assert_exits_promptly(plugin: &mut Plugin) {
-    let exit = tokio::time::timeout(Duration::from_secs(2), plugin.process.wait()).await;
+    let exit = tokio::time::timeout(Duration::from_secs(2), plugin.child().wait()).await;
     assert!(exit.expect("the provider is still running").unwrap().success());
 }
 
@@ -16,8 +16,8 @@ async fn assert_exits_promptly(plugin: &mut Plugin) {
 async fn sigint_ends_it_promptly() {
     let (_cloud, mut plugin) = start().await;
     // Waiting for a child closes its input, which must not be what ends it here.
-    let _input = plugin.process.stdin.take();
-    let pid = plugin.process.id().unwrap().to_string();
+    let _input = plugin.child().stdin.take();
+    let pid = plugin.process().child.id().unwrap().to_string();
     assert!(std::process::Command::new("sh").args(["-c", "kill -INT $0", &pid]).status().unwrap().success());
     assert_exits_promptly(&mut plugin).await;
 }
@@ -28,7 +28,7 @@ async fn it_exits_when_its_engine_is_gone_whatever_flags_it_was_given() {
     let flags = |engine: &str| ["--logtostderr", "-v=9", "--tracing", "file:trace", engine].map(String::from).into();
     let mut plugin = Plugin::launch(&cloud, &[], flags).await;
     plugin.client().get_plugin_info(()).await.unwrap();
-    drop(plugin.process.stdin.take());
+    drop(plugin.child().stdin.take());
     assert_exits_promptly(&mut plugin).await;
 }
 
@@ -36,9 +36,9 @@ async fn it_exits_when_its_engine_is_gone_whatever_flags_it_was_given() {
 async fn an_attached_provider_serves_one_engine_after_another() {
     let cloud = Cloud::start().await;
     let mut plugin = Plugin::launch(&cloud, &[], |_| Vec::new()).await;
-    drop(plugin.process.stdin.take());
+    drop(plugin.child().stdin.take());
     for _ in 0..2 {
-        plugin.client().attach(PluginAttach { address: plugin.engine_address.clone() }).await.unwrap();
+        plugin.client().attach(PluginAttach { address: plugin.process().engine_address.clone() }).await.unwrap();
         plugin.configure(&cloud, json!({})).await.unwrap();
         plugin.deploy(ZONAL, &group(json!({}))).await;
         assert!(!plugin.take_log().is_empty());

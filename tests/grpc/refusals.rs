@@ -13,7 +13,7 @@ const OWN_RULES: &[&str] = &[
     "or maxUnavailable must be at least 1",
 ];
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn check_and_the_simulator_refuse_the_same_generated_programs() {
     for_each_subject(async |subject, _, plugin| {
         let mut disagreements = std::collections::BTreeSet::new();
@@ -48,7 +48,7 @@ fn with_disk(disk: Json, more: Json) -> Json {
     with(&machine(json!({ "disks": [machine(json!({}))["disks"][0], disk] })), more)
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_google_is_known_to_refuse_is_caught_by_check_and_by_the_simulator() {
     let (cloud, plugin) = start().await;
     cloud.add_empty_group(&format!("projects/{PROJECT}/zones/{ZONE}"), "web").await;
@@ -89,7 +89,7 @@ async fn what_google_is_known_to_refuse_is_caught_by_check_and_by_the_simulator(
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_rule_on_weak_evidence_is_a_warning() {
     let (_cloud, plugin) = start().await;
     let restarts = json!({ "type": "OPPORTUNISTIC", "minimalAction": "RESTART", "maxUnavailableFixed": 0 });
@@ -105,7 +105,7 @@ async fn a_rule_on_weak_evidence_is_a_warning() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_workload_policy_that_changes_under_vms_is_a_warning() {
     let (_cloud, plugin) = start().await;
     let placed = |policy: &str| group(json!({ "targetSize": 1, "resourcePolicies": { "workloadPolicy": policy } }));
@@ -114,7 +114,7 @@ async fn a_workload_policy_that_changes_under_vms_is_a_warning() {
     assert_mentions(&plugin.take_diagnostics(), &["should change only while the group has no VMs"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_small_regional_group_takes_a_canary_by_percent() {
     let (cloud, plugin) = start().await;
     let versions =
@@ -123,7 +123,7 @@ async fn a_small_regional_group_takes_a_canary_by_percent() {
     assert_eq!(cloud.get(web.id()).await["versions"][1]["targetSize"]["calculated"], 2);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_group_heals_by_a_legacy_check_and_releases_under_it() {
     let (cloud, plugin) = start().await;
     for kind in ["httpHealthChecks", "httpsHealthChecks"] {
@@ -137,7 +137,7 @@ async fn a_group_heals_by_a_legacy_check_and_releases_under_it() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn spelling_out_none_or_a_default_makes_the_same_object_and_no_difference() {
     let cloud = Subject::cloud().await;
     let plugin = Plugin::start(&cloud).await;
@@ -172,7 +172,7 @@ async fn spelling_out_none_or_a_default_makes_the_same_object_and_no_difference(
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_import_keeps_what_google_chose_and_still_sees_what_a_program_drops() {
     let cloud = Subject::cloud().await;
     let plugin = Plugin::start(&cloud).await;
@@ -189,4 +189,13 @@ async fn an_import_keeps_what_google_chose_and_still_sees_what_a_program_drops()
         imported.assert_no_changes(&program).await;
         assert!(imported.plan(&with(&program, dropped)).await.unwrap().replaces);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_template_that_was_made_with_a_first_disk_that_does_not_boot_is_not_replaced() {
+    let (_cloud, plugin) = start().await;
+    let program = machine(json!({ "disks": [with(&machine(json!({}))["disks"][0], json!({ "boot": false }))] }));
+    let mut web = plugin.deploy(TEMPLATE, &program).await;
+    web.saved.as_mut().unwrap().outputs["disks"][0]["boot"] = json!(false);
+    web.assert_no_changes(&program).await;
 }

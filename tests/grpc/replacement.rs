@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn immutable_properties_replace_the_group() {
     let (_cloud, plugin) = start().await;
     let program = group(json!({ "name": "web", "resourcePolicies": { "workloadPolicy": "fast" } }));
@@ -43,7 +43,7 @@ async fn immutable_properties_replace_the_group() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_generated_name_lets_the_new_group_come_first_and_a_fixed_one_does_not() {
     for (name, order) in [(Json::Null, ["POST", "DELETE"]), (json!("web"), ["DELETE", "POST"])] {
         let (cloud, plugin) = start().await;
@@ -57,7 +57,7 @@ async fn a_generated_name_lets_the_new_group_come_first_and_a_fixed_one_does_not
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn params_and_the_size_policy_are_sent_once_and_then_compare_equal() {
     let (cloud, plugin) = start().await;
     let params = json!({ "resourceManagerTags": { "tagKeys/1": "tagValues/2" } });
@@ -70,7 +70,7 @@ async fn params_and_the_size_policy_are_sent_once_and_then_compare_equal() {
     web.assert_no_changes(&program).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_rollout_plan_keeps_every_property_and_any_change_replaces_it() {
     let (cloud, plugin) = start().await;
     let hierarchy = json!({ "includedOrganizations": ["organizations/1"], "includedFolders": ["folders/2"], "includedProjects": ["projects/3"] });
@@ -102,7 +102,7 @@ async fn a_rollout_plan_keeps_every_property_and_any_change_replaces_it() {
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_deletion_policy_of_the_resource_beats_that_of_the_provider() {
     let (cloud, plugin) = start().await;
     for (of_provider, own, in_state, at_google) in [

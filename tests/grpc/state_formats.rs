@@ -31,7 +31,7 @@ async fn plans(export: &str) -> Vec<(Json, Plan)> {
     plans
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn format_1_shows_no_diff_but_for_the_release_that_was_held() {
     let plans = plans(include_str!("../fixtures/export-format-1.json")).await;
     assert!(plans.len() >= 5 && plans.iter().all(|(outputs, _)| outputs["__mig"]["version"] == 1));
@@ -40,7 +40,7 @@ async fn format_1_shows_no_diff_but_for_the_release_that_was_held() {
     assert!(outputs["rolloutStatus"]["phase"] == "HELD" && !plan.replaces);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_later_format_is_refused_and_not_misread() {
     let (_cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;

@@ -16,7 +16,7 @@ async fn size(cloud: &Cloud, web: &Deployment) -> Json {
     cloud.get(web.id()).await["targetSize"].take()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_successor_of_an_autoscaled_group_starts_at_the_live_size() {
     for more in [json!({ "targetSize": 6 }), json!({ "targetSize": null }), json!({ "name": "web" })] {
         let (cloud, plugin) = start().await;
@@ -30,11 +30,63 @@ async fn the_successor_of_an_autoscaled_group_starts_at_the_live_size() {
         assert_mentions(&plugin.take_diagnostics(), &["its 30 VMs are deleted", "starts with 30 VMs"]);
         web.up(&moved).await.unwrap();
         assert_eq!(size(&cloud, &web).await, 30);
+        cloud.delete(&format!("projects/{PROJECT}/regions/{REGION}/autoscalers/scaler")).await;
+        cloud.add_autoscaler(web.id(), json!({ "minNumReplicas": 1, "maxNumReplicas": 50 })).await;
         web.assert_no_changes(&moved).await;
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
+async fn the_successor_keeps_the_stopped_vms_unless_its_settings_rule_them_out() {
+    let unrepaired = json!({ "instanceLifecyclePolicy": { "defaultActionOnFailure": "DO_NOTHING" } });
+    for (more, stopped) in [(json!({}), 2), (unrepaired, 0)] {
+        let (cloud, plugin) = start().await;
+        let mut web = plugin.deploy(ZONAL, &group(json!({ "targetStoppedSize": 2 }))).await;
+        web.up(&renamed(&group(more), "web-v1")).await.unwrap();
+        assert_eq!(cloud.get(web.id()).await["targetStoppedSize"].as_u64().unwrap_or_default(), stopped);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_size_that_is_set_as_the_group_is_replaced_and_its_autoscaler_goes_is_applied_by_the_next_run() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(ZONAL, &fleet(json!({}))).await;
+    cloud.add_autoscaler(web.id(), json!({ "minNumReplicas": 8, "maxNumReplicas": 8 })).await;
+    let program = renamed(&fleet(json!({ "targetSize": 2 })), "web-v1");
+    web.up(&program).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["starts with 8 VMs", "the next `pulumi up` applies it"]);
+    web.up(&program).await.unwrap();
+    assert_eq!(size(&cloud, &web).await, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_goes_first_hands_on_its_size_although_its_autoscaler_went_before_it() {
+    let (cloud, plugin) = start().await;
+    let program = fleet(json!({ "name": "web" }));
+    let mut web = plugin.deploy(ZONAL, &program).await;
+    cloud.add_autoscaler(web.id(), json!({ "minNumReplicas": 8, "maxNumReplicas": 8 })).await;
+    let program = renamed(&program, "web-v1");
+    assert!(web.plan(&program).await.unwrap().deletes_first);
+    cloud.delete(&format!("projects/{PROJECT}/zones/{ZONE}/autoscalers/scaler")).await;
+    web.destroy().await.unwrap();
+    web.up(&program).await.unwrap();
+    assert_eq!(size(&cloud, &web).await, 8);
+}
+
+#[tokio::test(start_paused = true)]
+async fn configs_from_elsewhere_do_not_shrink_a_successor_below_the_programs_size() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(ZONAL, &fleet(json!({}))).await;
+    let names: Vec<_> = cloud.vms(web.id()).await.iter().map(|vm| json!({ "name": vm["name"] })).collect();
+    let path = format!("{}/updatePerInstanceConfigs", web.id());
+    cloud.mutate(reqwest::Method::POST, &path, json!({ "perInstanceConfigs": names })).await;
+    web.ignore_changes = vec!["targetSize".into()];
+    web.up(&renamed(&fleet(json!({})), "web-v1")).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["3 VMs with per-instance configs"]);
+    assert_eq!(size(&cloud, &web).await, 3);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_size_that_the_program_ignores_is_inherited_and_one_that_it_sets_is_not() {
     for (ignored, expected) in [(vec!["targetSize".to_owned()], 7), (Vec::new(), 3)] {
         let (cloud, plugin) = start().await;
@@ -50,7 +102,7 @@ fn guarded() -> [Json; 2] {
     [fleet(json!({ "rollout": { "bakeSec": 0 } })), fleet(json!({ "waitForInstances": true }))]
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_old_group_goes_only_when_the_new_one_serves() {
     for program in guarded() {
         let (cloud, plugin) = start().await;
@@ -66,7 +118,7 @@ async fn the_old_group_goes_only_when_the_new_one_serves() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_successor_that_never_serves_is_deleted_and_the_old_group_stays() {
     for (program, is_cancelled) in guarded().into_iter().zip([false, true]) {
         let (cloud, plugin) = start().await;
@@ -91,7 +143,7 @@ async fn a_successor_that_never_serves_is_deleted_and_the_old_group_stays() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_group_of_a_killed_run_is_named_and_neither_doubled_nor_adopted() {
     let (cloud, mut plugin) = start().await;
     cloud.add_faulty_template("slow", "slow:100000").await;
@@ -102,7 +154,7 @@ async fn the_group_of_a_killed_run_is_named_and_neither_doubled_nor_adopted() {
         _ = web.up(&program) => panic!("it does not end by itself"),
         () = eventually("the group exists", async || cloud.groups().await.len() == 1) => {}
     }
-    plugin.process.kill().await.unwrap();
+    plugin.kill().await;
 
     let (next, left) = (Plugin::start(&cloud).await, cloud.groups().await.remove(0));
     let mut web = next.resource(ZONAL, "web");
@@ -115,7 +167,7 @@ async fn the_group_of_a_killed_run_is_named_and_neither_doubled_nor_adopted() {
     assert_eq!(cloud.get(&left).await["description"], "web");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_group_whose_create_has_ended_is_no_obstacle_to_another_of_its_urn() {
     let (cloud, plugin) = start().await;
     let retained = plugin.deploy(ZONAL, &fleet(json!({}))).await;

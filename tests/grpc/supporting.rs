@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn each_has_pulumi_gcps_id_and_import_forms() {
     let cloud = Subject::cloud().await;
     let plugin = Plugin::start(&cloud).await;
@@ -34,7 +34,7 @@ async fn each_has_pulumi_gcps_id_and_import_forms() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_google_refuses_is_refused_by_check() {
     let (_cloud, plugin) = start().await;
     let scaling = |more| {
@@ -72,7 +72,7 @@ async fn what_google_refuses_is_refused_by_check() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_empty_block_chooses_a_protocol_with_its_usual_port() {
     let (cloud, plugin) = start().await;
     let mut check = plugin.resource(HEALTH_CHECK, "web");
@@ -84,7 +84,7 @@ async fn an_empty_block_chooses_a_protocol_with_its_usual_port() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_pool_is_emptied_by_an_empty_list_and_not_by_leaving_it_out() {
     let (cloud, plugin) = start().await;
     let mut pool = plugin.deploy(TARGET_POOL, &json!({ "instances": ["us-central1-a/web-1"] })).await;
@@ -95,7 +95,7 @@ async fn a_pool_is_emptied_by_an_empty_list_and_not_by_leaving_it_out() {
 }
 
 /// The entries are from a stack that pulumi-gcp deployed, before and after a refresh.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn state_that_pulumi_gcp_wrote_shows_no_diff() {
     let (cloud, plugin) = start().await;
     plugin.configure(&cloud, json!({ "project": "example-project" })).await.unwrap();

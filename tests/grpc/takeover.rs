@@ -24,7 +24,7 @@ fn body() -> Json {
     json!({ "name": "web", "instanceTemplate": template("web-v1"), "targetSize": 0 })
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refresh_waits_for_the_operation_and_then_forgets_it() {
     let (cloud, plugin) = start().await;
     let mut web = interrupted(&cloud, &plugin, json!({ "kind": "operation-slow", "seconds": 1 })).await;
@@ -36,7 +36,7 @@ async fn a_refresh_waits_for_the_operation_and_then_forgets_it() {
     assert_eq!(web.outputs()["uniqueId"], cloud.get(web.id()).await["id"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_operation_that_google_has_forgotten_holds_nothing_up() {
     let (cloud, plugin) = start().await;
     let mut web = interrupted(&cloud, &plugin, json!({ "kind": "operation-lost" })).await;
@@ -46,7 +46,7 @@ async fn an_operation_that_google_has_forgotten_holds_nothing_up() {
     assert_eq!(web.outputs()["operation"], "");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_create_that_found_its_name_taken_gives_no_claim_on_that_group() {
     let (cloud, plugin) = start().await;
     let fault = json!({ "kind": "operation-error", "code": "RESOURCE_ALREADY_EXISTS" });
@@ -67,7 +67,7 @@ async fn only_another_providers_identity_is_warned_of_and_only_once() {
     let plugin = Plugin::launch(&cloud, &[], |_| Vec::new()).await;
     plugin
         .client()
-        .handshake(ProviderHandshakeRequest { engine_address: plugin.engine_address.clone() })
+        .handshake(ProviderHandshakeRequest { engine_address: plugin.process().engine_address.clone() })
         .await
         .unwrap();
     let warnings = async || {

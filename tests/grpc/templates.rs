@@ -1,6 +1,8 @@
 //! Instance templates: names, short forms, labels, replacement and import.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use reqwest::Method;
 
@@ -17,7 +19,7 @@ fn booting(image: &str) -> Json {
     machine(json!({ "disks": [{ "sourceImage": image }] }))
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_prefix_gives_each_replacement_a_new_name_and_otherwise_keeps_it() {
     let (_cloud, plugin) = start().await;
     let prefix = "a".repeat(54);
@@ -36,7 +38,7 @@ async fn a_prefix_gives_each_replacement_a_new_name_and_otherwise_keeps_it() {
     assert_mentions(&plugin.resource(TEMPLATE, "web").check(&both).await.unwrap_err(), &["together with namePrefix"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_form_of_an_image_is_sent_as_a_path_and_equals_it() {
     let (cloud, plugin) = start().await;
     cloud.insert("global/images", json!({ "name": "app-1", "family": "app" })).await;
@@ -64,7 +66,7 @@ async fn every_form_of_an_image_is_sent_as_a_path_and_equals_it() {
     assert!(web.saved.is_none() && cloud.take_mutations().await.is_empty());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_selections_disk_takes_a_short_image_too() {
     let (cloud, plugin) = start().await;
     let program = |image| {
@@ -86,7 +88,7 @@ async fn a_selections_disk_takes_a_short_image_too() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn networks_subnetworks_and_scopes_by_short_name() {
     let (cloud, plugin) = start().await;
     let program = |subnetwork: Json, scope| {
@@ -120,7 +122,7 @@ async fn networks_subnetworks_and_scopes_by_short_name() {
     assert_mentions(&plugin.resource(TEMPLATE, "web").check(&short).await.unwrap_err(), &["region is required"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_startup_script_is_the_same_under_either_name() {
     let (cloud, plugin) = start().await;
     let apart = |script| machine(json!({ "metadata": { "mode": "live" }, "metadataStartupScript": script }));
@@ -140,7 +142,7 @@ async fn a_startup_script_is_the_same_under_either_name() {
     assert_mentions(&web.check(&both).await.unwrap_err(), &["metadataStartupScript cannot be set together"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_providers_labels_lie_below_the_templates_and_nothing_else_is_added() {
     let (cloud, plugin) = start().await;
     let by_default = async |labels| plugin.configure(&cloud, json!({ "defaultLabels": labels })).await.unwrap();
@@ -166,7 +168,7 @@ async fn the_providers_labels_lie_below_the_templates_and_nothing_else_is_added(
     web.assert_no_changes(&machine(json!({ "labels": all }))).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_key_is_secret_whether_or_not_the_program_says_so() {
     let (cloud, plugin) = start().await;
     let program = |key| {
@@ -181,7 +183,7 @@ async fn a_key_is_secret_whether_or_not_the_program_says_so() {
     assert!(web.plan(&program("b3RoZXI=")).await.unwrap().replaces);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_replacement_names_its_cause_and_the_least_action() {
     let (_cloud, plugin) = start().await;
     let web = plugin.deploy(TEMPLATE, &machine(json!({}))).await;
@@ -204,7 +206,7 @@ async fn a_replacement_names_its_cause_and_the_least_action() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_fixed_name_is_explained_and_never_deleted_first() {
     let (cloud, plugin) = start().await;
     let program = |size| machine(json!({ "name": "fixed", "machineType": size }));
@@ -219,7 +221,7 @@ async fn a_fixed_name_is_explained_and_never_deleted_first() {
     assert_eq!(cloud.get(&template("fixed")).await["properties"]["machineType"], "e2-small");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn deleting_a_template_that_a_group_holds_is_retried_briefly_and_names_the_group() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(TEMPLATE, &machine(json!({ "labels": { "owner": "holder" } }))).await;
@@ -240,7 +242,7 @@ async fn deleting_a_template_that_a_group_holds_is_retried_briefly_and_names_the
     assert_eq!(tokio::join!(web.destroy(), release), (Ok(()), Ok(())));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_template_made_elsewhere_imports_without_a_diff() {
     let (cloud, plugin) = start().await;
     let subnetwork = "projects/shop/regions/us-central1/subnetworks/front";
@@ -283,7 +285,7 @@ async fn a_template_made_elsewhere_imports_without_a_diff() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn spelling_out_a_default_or_dropping_it_replaces_nothing() {
     let (cloud, plugin) = start().await;
     let spelled_out = machine(json!({
@@ -303,7 +305,7 @@ async fn spelling_out_a_default_or_dropping_it_replaces_nothing() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn check_reports_what_google_would_refuse_all_at_once() {
     let (_cloud, plugin) = start().await;
     let program = machine(json!({
@@ -327,7 +329,7 @@ async fn check_reports_what_google_would_refuse_all_at_once() {
 
 /// The fixture holds two templates of a stack that pulumi-gcp 9.30 deployed against a mock, before and after a refresh,
 /// less its private notes.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn state_that_pulumi_gcp_wrote_shows_no_diff() {
     let (cloud, plugin) = start().await;
     plugin.configure(&cloud, json!({ "project": "example-project" })).await.unwrap();

@@ -6,7 +6,7 @@ use crate::support::*;
 type Respelling = fn(&Json) -> Option<Json>;
 
 /// Each respelling, wherever it applies, must leave a deployed program without a diff.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn quoted_numbers_stray_spaces_and_the_wrong_case_work_for_every_property() {
     let respellings: [Respelling; 2] = [
         |value| (value.is_number() || value.is_boolean()).then(|| format!(" {value} ").to_uppercase().into()),
@@ -34,7 +34,7 @@ async fn quoted_numbers_stray_spaces_and_the_wrong_case_work_for_every_property(
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_link_in_any_form_makes_the_same_group_and_no_diff() {
     let (cloud, plugin) = start().await;
     let forms: [fn(&str) -> String; 7] = [
@@ -72,7 +72,7 @@ async fn a_link_in_any_form_makes_the_same_group_and_no_diff() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn null_and_empty_are_like_nothing_or_are_named_as_missing() {
     let cloud = Subject::cloud().await;
     let plugin = Plugin::start(&cloud).await;
@@ -128,7 +128,7 @@ async fn a_key_file_may_have_a_byte_order_mark_and_crlf_but_must_be_utf_8() {
     assert_mentions(&import_with(json!(path)).await, &["mig:credentials", "UTF-8"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_id_name_or_link_changes_which_url_is_called() {
     let (cloud, plugin) = start().await;
     let web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -160,7 +160,7 @@ async fn no_id_name_or_link_changes_which_url_is_called() {
     assert!(cloud.take_requests().await[0]["path"].as_str().unwrap().starts_with("/compute/beta/projects/shop/"));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn no_text_from_google_or_the_user_reaches_the_terminal_as_a_command() {
     const HOSTILE: &str = "\u{1b}[2J\u{9b}\r\u{202e}<{%fg 1%}>hostile";
     let (cloud, plugin) = start().await;

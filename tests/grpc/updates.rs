@@ -27,7 +27,7 @@ async fn patch_for(cloud: &Cloud, web: &mut Deployment, program: &Json) -> Json 
     body
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn removing_the_last_stateful_disk_warns_and_makes_the_group_stateless() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({ "statefulDisks": [{ "deviceName": "data" }] }))).await;
@@ -39,7 +39,7 @@ async fn removing_the_last_stateful_disk_warns_and_makes_the_group_stateless() {
     assert_eq!(cloud.get(web.id()).await["status"]["stateful"]["hasStatefulConfig"], false);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_percentage_clears_the_fixed_number() {
     let (cloud, plugin) = start().await;
     let program = |surge| group(json!({ "targetSize": 10, "updatePolicy": policy(surge) }));
@@ -48,7 +48,7 @@ async fn a_percentage_clears_the_fixed_number() {
     assert_eq!(patch, json!({ "updatePolicy": { "maxSurge": { "fixed": null, "percent": 20 } } }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn zero_is_sent_in_a_new_block_too() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -56,7 +56,7 @@ async fn zero_is_sent_in_a_new_block_too() {
     assert_eq!(patch_for(&cloud, &mut web, &program).await["autoHealingPolicies"][0]["initialDelaySec"], 0);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn zero_is_sent_and_read_back() {
     let (cloud, plugin) = start().await;
     let program = |seconds| group(json!({ "updatePolicy": policy(json!({ "minReadySec": seconds })) }));
@@ -65,7 +65,7 @@ async fn zero_is_sent_and_read_back() {
     assert_eq!(web.outputs()["updatePolicy"]["minReadySec"], 0);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_shape_is_sent_without_the_zones() {
     let (cloud, plugin) = start().await;
     let program = |shape| {
@@ -80,7 +80,7 @@ async fn a_new_shape_is_sent_without_the_zones() {
     assert_eq!(patch, json!({ "distributionPolicy": { "targetShape": "BALANCED" } }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_change_that_no_refresh_has_seen_is_left_alone() {
     let (cloud, plugin) = start().await;
     let program = |tier| group(json!({ "description": "ours", "allInstancesConfig": { "labels": { "tier": tier } } }));
@@ -94,7 +94,7 @@ async fn a_change_that_no_refresh_has_seen_is_left_alone() {
     assert_eq!(live["allInstancesConfig"]["properties"]["labels"], json!({ "team": "red", "tier": "api" }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_restart_from_the_console_is_neither_a_diff_nor_repeated() {
     const STAMP: &str = "0/2026-01-01 10:00:00.000000+00:00";
     for (name, refreshes) in [(None, true), (None, false), (Some("main"), true), (Some("main"), false)] {
@@ -119,7 +119,7 @@ async fn a_restart_from_the_console_is_neither_a_diff_nor_repeated() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_size_that_an_autoscaler_chose_is_neither_a_diff_nor_undone() {
     for token in [ZONAL, REGIONAL] {
         let (cloud, plugin) = start().await;
@@ -136,7 +136,7 @@ async fn a_size_that_an_autoscaler_chose_is_neither_a_diff_nor_undone() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_template_change_that_fails_with_412_is_applied_by_the_rerun() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -153,7 +153,7 @@ async fn a_template_change_that_fails_with_412_is_applied_by_the_rerun() {
 }
 
 /// The state is as release 0.1.0 wrote it. Every later release has to pass with it unchanged.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_provider_version_shows_no_diff() {
     let (_cloud, plugin) = start().await;
     let state: Json = serde_json::from_str(include_str!("../fixtures/state-0.1.0.json")).unwrap();
@@ -164,7 +164,7 @@ async fn a_new_provider_version_shows_no_diff() {
     web.assert_no_changes(&state["program"]).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_ignored_release_outlasts_later_updates() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &group(json!({}))).await;
@@ -177,7 +177,7 @@ async fn an_ignored_release_outlasts_later_updates() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn reverting_the_program_removes_a_health_check_whose_wait_failed() {
     for refreshes in [false, true] {
         let (cloud, plugin) = start().await;

@@ -35,7 +35,7 @@ async fn assert_refused(token: &str, cases: Vec<(Json, &str)>) {
     assert_eq!(cloud.take_requests().await, [] as [Json; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn names_ranges_and_types() {
     let port = |name: &str, port: Json| json!({ "namedPorts": [{ "name": name, "port": port }] });
     let healing = |delay: Json| json!({ "autoHealingPolicies": { "healthCheck": "alive", "initialDelaySec": delay } });
@@ -73,7 +73,7 @@ async fn names_ranges_and_types() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn versions() {
     let version = |name: &str, size: Json| json!({ "name": name, "instanceTemplate": "web-v1", "targetSize": size });
     let (one, rest) = (json!({ "fixed": 1 }), Json::Null);
@@ -108,7 +108,7 @@ async fn versions() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn update_policies() {
     let stateful = |policy: Json| with(&policy, json!({ "statefulDisks": [{ "deviceName": "data" }] }));
     assert_refused(
@@ -157,7 +157,7 @@ async fn update_policies() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn distribution_flexibility_repairs_and_bulk() {
     let types = |name: &str, more: Json| with(&json!({ "name": name, "machineTypes": ["n2-standard-2"] }), more);
     let (simple, newer) = (json!([types("a", json!({}))]), types("a", json!({ "minCpuPlatform": "Intel Ice Lake" })));
@@ -210,7 +210,7 @@ async fn distribution_flexibility_repairs_and_bulk() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn rollout_plans() {
     let plan = |validation: Json| json!({ "waves": [{ "selectors": [{}], "validation": validation }] });
     assert_refused(
@@ -228,7 +228,7 @@ async fn rollout_plans() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn every_problem_is_reported_at_once() {
     let (_cloud, plugin) = start().await;
     let zones = ["a", "b", "c", "f"].map(|zone| format!("us-central1-{zone}"));
@@ -243,7 +243,7 @@ async fn every_problem_is_reported_at_once() {
     assert_eq!(failures.lines().count(), 5);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_unconfirmed_rule_only_warns() {
     let (_cloud, plugin) = start().await;
     let web = plugin.resource(ZONAL, "web");
@@ -258,14 +258,14 @@ async fn an_unconfirmed_rule_only_warns() {
     assert_eq!(plugin.take_diagnostics(), "");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn what_google_was_recorded_to_accept_passes() {
     let (_cloud, plugin) = start().await;
     let limits = policy(json!({ "minimalAction": "RESTART", "maxSurgeFixed": 3, "maxUnavailableFixed": 3 }));
     plugin.deploy(ZONAL, &group(with(&limits, json!({ "statefulDisks": [{ "deviceName": "data" }] })))).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_rule_that_meets_an_unknown_is_skipped() {
     let (_cloud, plugin) = start().await;
     let web = plugin.resource(REGIONAL, "web");
@@ -283,7 +283,7 @@ async fn a_rule_that_meets_an_unknown_is_skipped() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_preview_judges_a_change_together_with_the_live_values_that_stay() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(REGIONAL, &group(json!({ "targetSize": 3 }))).await;

@@ -1,6 +1,8 @@
 //! `waitForInstances`: when it returns, what it shows meanwhile, and what it says when it fails.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use tokio::time::Instant;
 
 use crate::support::*;
 
@@ -34,7 +36,7 @@ fn count(requests: &[Json], verb: &str) -> usize {
     requests.iter().filter(|request| request["path"].as_str().unwrap().ends_with(verb)).count()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_proactive_update_returns_only_when_the_vms_run_the_new_template_and_shows_each_step_once() {
     let (cloud, plugin) = start_with_faulty_templates(2.0).await;
     let mut web = plugin.deploy(ZONAL, &fleet("web-v1", json!({}))).await;
@@ -49,7 +51,7 @@ async fn a_proactive_update_returns_only_when_the_vms_run_the_new_template_and_s
     assert_eq!(statuses.last().unwrap(), "stable");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_healthy_wait_polls_the_group_and_lists_little() {
     let (cloud, plugin) = start_with_faulty_templates(1.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": null })).await.unwrap();
@@ -60,7 +62,7 @@ async fn a_healthy_wait_polls_the_group_and_lists_little() {
     assert_eq!(count(&requests, "/listErrors"), 0);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a_beat() {
     let (cloud, plugin) = start_with_faulty_templates(10.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": "100ms" })).await.unwrap();
@@ -75,7 +77,7 @@ async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a
     assert!(count(&requests, "/listErrors") > 1 && requests.len() <= beats + 6, "{} in {beats}", requests.len());
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_missing_image_is_shown_in_googles_words_and_fails_the_run_early() {
     let (cloud, plugin) = start_with_faulty_templates(1.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": null })).await.unwrap();
@@ -101,7 +103,7 @@ async fn a_missing_image_is_shown_in_googles_words_and_fails_the_run_early() {
     .unwrap();
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_quota_error_is_shown_once_and_waited_out_until_the_progress_deadline() {
     let (_cloud, plugin) = start_with_faulty_templates(100.0).await;
     let (mut web, started) = (plugin.resource(ZONAL, "web"), Instant::now());
@@ -116,7 +118,7 @@ async fn a_quota_error_is_shown_once_and_waited_out_until_the_progress_deadline(
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn errors_from_before_this_run_are_not_shown() {
     let (cloud, plugin) = start_with_faulty_templates(100.0).await;
     let mut web = plugin.deploy(ZONAL, &fleet("bad-image", json!({ "waitForInstances": false }))).await;
@@ -135,7 +137,7 @@ async fn errors_from_before_this_run_are_not_shown() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn unhealthy_vms_are_named_with_their_state_and_the_check_and_the_next_release_goes_out_at_once() {
     let (cloud, plugin) = start_with_faulty_templates(100.0).await;
     let mut web = plugin.deploy(ZONAL, &fleet("web-v1", json!({}))).await;
@@ -163,7 +165,7 @@ async fn unhealthy_vms_are_named_with_their_state_and_the_check_and_the_next_rel
     assert_eq!(web.outputs()["uniqueId"], unique_id);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn neither_refresh_nor_destroy_waits_for_health() {
     let (cloud, plugin) = start_with_faulty_templates(100.0).await;
     let mut web = plugin.resource(ZONAL, "web");
@@ -175,7 +177,7 @@ async fn neither_refresh_nor_destroy_waits_for_health() {
     assert_eq!(cloud.groups().await, [] as [&str; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_wait_for_updated_explains_why_an_opportunistic_group_stays_behind() {
     let (_cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &fleet("web-v1", json!({}))).await;
@@ -188,7 +190,7 @@ async fn a_wait_for_updated_explains_why_an_opportunistic_group_stays_behind() {
     );
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_wait_goes_on_when_its_vms_may_not_be_listed() {
     let (cloud, plugin) = start_with_faulty_templates(2.0).await;
     let denied = json!({ "kind": "status", "code": 403, "reason": "forbidden", "message": "No." });
@@ -197,7 +199,7 @@ async fn a_wait_goes_on_when_its_vms_may_not_be_listed() {
     assert!(plugin.take_statuses().iter().any(|status| ["4 creating", "4 verifying"].contains(&status.as_str())));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn get_managed_instances_returns_every_vm_through_all_pages() {
     let (cloud, plugin) = start_with_faulty_templates(100.0).await;
     let versions = json!([{ "instanceTemplate": "web-v1", "name": "stable" }, { "instanceTemplate": "quota", "targetSize": { "fixed": 1 } }]);
@@ -233,7 +235,7 @@ async fn get_managed_instances_returns_every_vm_through_all_pages() {
     assert_mentions(&missing, &["it does not exist"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_wait_for_a_bulk_group_names_why_none_of_its_vms_can_be_made() {
     let (_cloud, plugin) = start_with_faulty_templates(100.0).await;
     let bulk = json!({ "targetSizePolicies": [{ "mode": "BULK" }], "progressDeadlineSec": 1 });

@@ -6,25 +6,20 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use mig::http::Transport;
-use mig::plugin::proto::ConfigureRequest;
-use mig::plugin::proto::resource_provider_client::ResourceProviderClient;
-use mig::plugin::proto::resource_provider_server::ResourceProviderServer;
-use mig::plugin::{Host, Package, Provider};
-use mig::runtime::Level;
+use mig::plugin::Host;
+use mig::plugin::proto::{ConfigureRequest, LogSeverity};
 use serde_json::{Value as Json, json};
 use tokio::time::{sleep, timeout};
 
 use crate::planted::Planted;
 use crate::program::{Amount, Kind, Program};
 use crate::scenario::{End, Scenario, Step};
-use crate::support::{Deployment, PROJECT, REGION, Saved, TEMPLATE, ZONE, bag, template};
+use crate::support::{Connection, Deployment, PROJECT, REGION, Saved, TEMPLATE, ZONE, bag, template};
 use crate::trace::{Ended, Entry, Run, Trace};
 use crate::world::{World, journal_of};
 
 /// No run has a reason to last this long.
 const FOR_EVER: Duration = Duration::from_secs(24 * 3600);
-
-type Resource = Deployment<ResourceProviderServer<Provider>>;
 
 pub fn play(scenario: Scenario, planted: Option<Planted>) -> Trace {
     // The provider draws its jitter and its run ids from this thread's generator.
@@ -69,7 +64,7 @@ impl Stack<'_> {
         run: usize,
         switches: &'static str,
         log: impl Fn(String) + Send + Sync + 'static,
-    ) -> Resource {
+    ) -> Deployment {
         let world = self.world.clone();
         let switches = if world.planted == Some(Planted::SkipsBakes) { "skip-bake" } else { switches };
         let transport = Transport::in_process(move |request| {
@@ -81,13 +76,13 @@ impl Stack<'_> {
             transport,
             environment,
             || jiff::Timestamp::UNIX_EPOCH,
-            move |level, text| {
-                if level != Level::Debug {
-                    log(text);
+            move |entry| {
+                if entry.severity() != LogSeverity::Debug {
+                    log(entry.message);
                 }
             },
         );
-        let mut client = ResourceProviderClient::new(ResourceProviderServer::new(Provider::new(Package::Mig, host)));
+        let mut client = Connection::embedded(host).client();
         let config = json!({
             "project": PROJECT, "region": REGION, "zone": ZONE, "accessToken": "token-of-the-provider",
             "computeCustomEndpoint": "http://127.0.0.1:1/compute/beta/",
@@ -97,7 +92,7 @@ impl Stack<'_> {
         Deployment { saved: self.saved.clone(), timeout: 0.0, ..Deployment::new(client, token, "web") }
     }
 
-    async fn start_quietly(&self, token: &str) -> Resource {
+    async fn start_quietly(&self, token: &str) -> Deployment {
         self.start(token, 0, "", |_| {}).await
     }
 

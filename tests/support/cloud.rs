@@ -1,12 +1,15 @@
 //! A simulator of the test's own, and direct access to it: what another user of the project would have.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use mig_sim::{Options, Simulator};
+use mig::http::Transport;
+use mig_sim::{InProcess, Options, Simulator};
 use reqwest::Method;
 use serde_json::{Value as Json, json};
+use tonic::codegen::http;
 
-use super::{eventually, with};
+use super::{clock, eventually, with};
 
 pub const PROJECT: &str = "shop";
 pub const REGION: &str = "us-central1";
@@ -16,6 +19,9 @@ pub const CLUSTER: &str = "projects/shop/locations/europe-west1-b/clusters/main"
 
 /// Tells the test's own requests from the provider's in the log.
 const TEST_TOKEN: &str = "token-of-the-test";
+
+/// Of a request on the virtual clock.
+const LATENCY: Duration = Duration::from_millis(1);
 
 pub fn template(name: &str) -> String {
     format!("projects/{PROJECT}/global/instanceTemplates/{name}")
@@ -31,15 +37,38 @@ pub fn path_of(link: &str) -> &str {
     &link[link.find("projects/").unwrap()..]
 }
 
+/// `request` is an entry of the simulator's log.
+pub fn only_reads(request: &Json) -> bool {
+    let verb = request["path"].as_str().unwrap().rsplit('/').next().unwrap();
+    request["method"] == "GET" || verb == "wait" || verb.starts_with("list")
+}
+
 /// Where the simulator serves a path from `projects/`.
 fn route(path: &str) -> String {
     format!("{}/{path}", if path.contains("/locations/") { "container/v1" } else { "compute/beta" })
 }
 
 pub struct Cloud {
-    simulator: Simulator,
+    server: Server,
     http: reqwest::Client,
     requests_taken: AtomicUsize,
+}
+
+enum Server {
+    Listening(Simulator),
+    InProcess(InProcess),
+}
+
+async fn serve(simulator: InProcess, request: reqwest::Request) -> Option<reqwest::Response> {
+    tokio::time::sleep(LATENCY).await;
+    let request = http::Request::try_from(request).unwrap();
+    let reply =
+        simulator.serve(request.map(|body: reqwest::Body| body.as_bytes().unwrap_or_default().to_vec())).await?;
+    let mut response = http::Response::builder().status(reply.status);
+    if let Some(seconds) = reply.retry_after {
+        response = response.header("retry-after", seconds);
+    }
+    Some(response.body(reply.body).unwrap().into())
 }
 
 impl Cloud {
@@ -72,13 +101,26 @@ impl Cloud {
     }
 
     pub async fn empty(speed: f64) -> Self {
-        let simulator = Simulator::start(Options { port: 0, speed }).await.unwrap();
+        let server = if clock::is_virtual() {
+            Server::InProcess(InProcess::with_log(speed, clock::now()).unwrap())
+        } else {
+            Server::Listening(Simulator::start(Options { port: 0, speed }).await.unwrap())
+        };
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
-        Self { simulator, http, requests_taken: AtomicUsize::new(0) }
+        Self { server, http, requests_taken: AtomicUsize::new(0) }
     }
 
     pub fn url(&self) -> &str {
-        self.simulator.url()
+        match &self.server {
+            Server::Listening(simulator) => simulator.url(),
+            Server::InProcess(_) => "http://127.0.0.1:1",
+        }
+    }
+
+    pub fn transport(&self) -> Transport {
+        let Server::InProcess(simulator) = &self.server else { return Transport::default() };
+        let simulator = simulator.clone();
+        Transport::in_process(move |request| Box::pin(serve(simulator.clone(), request)))
     }
 
     pub fn endpoint(&self) -> String {
@@ -226,10 +268,6 @@ impl Cloud {
     }
 
     pub async fn take_mutations(&self) -> Vec<Json> {
-        let only_reads = |request: &Json| {
-            let verb = request["path"].as_str().unwrap().rsplit('/').next().unwrap();
-            request["method"] == "GET" || verb == "wait" || verb.starts_with("list")
-        };
         self.take_requests().await.into_iter().filter(|request| !only_reads(request)).collect()
     }
 
@@ -241,7 +279,8 @@ impl Cloud {
 
     pub async fn call(&self, method: Method, path: &str, body: Json) -> (u16, Json) {
         let request = self.http.request(method, format!("{}/{path}", self.url())).bearer_auth(TEST_TOKEN);
-        let response = if body.is_null() { request } else { request.json(&body) }.send().await.unwrap();
+        let request = if body.is_null() { request } else { request.json(&body) };
+        let response = self.transport().send(&self.http, request.build().unwrap()).await.unwrap();
         (response.status().as_u16(), response.json().await.unwrap_or_default())
     }
 }

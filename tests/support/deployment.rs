@@ -4,16 +4,12 @@ use std::collections::BTreeMap;
 
 use mig::plugin::proto::check_request::AutonamingOptions;
 use mig::plugin::proto::diff_response::DiffChanges;
-use mig::plugin::proto::resource_provider_client::ResourceProviderClient;
 use mig::plugin::proto::*;
 use prost::Message;
 use serde_json::{Value as Json, json};
 use tonic::Status;
-use tonic::client::GrpcService;
-use tonic::codegen::{Body, Bytes, StdError};
-use tonic::transport::Channel;
 
-use super::{bag, json_of};
+use super::{Client, bag, json_of};
 
 /// A resource's entry in the stack's state.
 #[derive(Clone, Debug)]
@@ -42,8 +38,8 @@ impl Plan {
 }
 
 #[derive(Clone)]
-pub struct Deployment<T = Channel> {
-    pub client: ResourceProviderClient<T>,
+pub struct Deployment {
+    pub client: Client,
     pub urn: String,
     pub saved: Option<Saved>,
     /// Replaced objects that state keeps until their deletion succeeds.
@@ -54,13 +50,8 @@ pub struct Deployment<T = Channel> {
     pub autonaming: Option<AutonamingOptions>,
 }
 
-impl<T> Deployment<T>
-where
-    T: GrpcService<tonic::body::Body> + Clone,
-    T::ResponseBody: Body<Data = Bytes> + Send + 'static,
-    <T::ResponseBody as Body>::Error: Into<StdError> + Send,
-{
-    pub fn new(client: ResourceProviderClient<T>, token: &str, name: &str) -> Self {
+impl Deployment {
+    pub fn new(client: Client, token: &str, name: &str) -> Self {
         let urn = format!("urn:pulumi:dev::tests::{token}::{name}");
         Self {
             client,

@@ -1,8 +1,10 @@
-//! What the test programs share: a simulated cloud, and two ways to drive the built provider against it.
+//! What the test programs share: a simulated cloud, and ways to drive the provider against it.
 
 #![allow(dead_code, unused_imports, reason = "each test program uses a part")]
 
+pub mod clock;
 mod cloud;
+mod connection;
 mod deployment;
 mod history;
 mod plugin;
@@ -14,7 +16,8 @@ mod tree;
 mod wire;
 pub mod yandex;
 
-pub use cloud::{CLUSTER, Cloud, PROJECT, REGION, ZONE, link, path_of, template};
+pub use cloud::{CLUSTER, Cloud, PROJECT, REGION, ZONE, link, only_reads, path_of, template};
+pub use connection::{Client, Connection};
 pub use deployment::{Deployment, Plan, Saved};
 pub use history::Downtime;
 pub use plugin::Plugin;
@@ -79,9 +82,9 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 
 /// Fails the test if `condition` does not come to hold within 20 s.
 pub async fn eventually(what: &str, mut condition: impl AsyncFnMut() -> bool) {
-    let deadline = std::time::Instant::now() + std::time::Duration::from_secs(20);
+    let deadline = tokio::time::Instant::now() + std::time::Duration::from_secs(20);
     while !condition().await {
-        assert!(std::time::Instant::now() < deadline, "gave up waiting until {what}");
+        assert!(tokio::time::Instant::now() < deadline, "gave up waiting until {what}");
         tokio::time::sleep(std::time::Duration::from_millis(10)).await;
     }
 }

@@ -1,28 +1,33 @@
-//! The built provider as a child process, with an engine that records what it is told.
+//! The provider, with an engine that records what it is told. On a real clock it is the built binary.
 
+use std::collections::HashMap;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 
+use mig::plugin::Host;
 use mig::plugin::proto::engine_server::{Engine, EngineServer};
-use mig::plugin::proto::resource_provider_client::ResourceProviderClient;
 use mig::plugin::proto::{ConfigureRequest, InvokeRequest, LogRequest, LogSeverity, ProviderHandshakeRequest};
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 use tonic::transport::server::TcpIncoming;
-use tonic::transport::{Channel, Endpoint, Server};
+use tonic::transport::{Endpoint, Server};
 use tonic::{Request, Response, Status};
 
-use super::{Cloud, Deployment, PROJECT, PROVIDER, REGION, ZONE, bag, json_of, with};
+use super::{Client, Cloud, Connection, Deployment, PROJECT, PROVIDER, REGION, ZONE, bag, clock, json_of, with};
 
 pub struct Plugin {
-    pub process: Child,
+    process: Option<Process>,
+    connection: Connection,
+    log: Log,
+}
+
+pub struct Process {
+    pub child: Child,
     pub port: u16,
     pub engine_address: String,
     pub home: TempDir,
-    client: ResourceProviderClient<Channel>,
-    log: Log,
 }
 
 #[derive(Clone, Default)]
@@ -43,15 +48,34 @@ impl Plugin {
 
     /// `config` is laid over the usual configuration.
     pub async fn start_with(cloud: &Cloud, config: Json, environment: &[(&str, &str)]) -> Self {
-        let plugin = Self::launch(cloud, environment, |engine| vec![engine.to_owned()]).await;
-        let handshake = ProviderHandshakeRequest { engine_address: plugin.engine_address.clone() };
-        plugin.client().handshake(handshake).await.unwrap();
+        let plugin = if clock::is_virtual() {
+            Self::embed(cloud, environment)
+        } else {
+            let plugin = Self::launch(cloud, environment, |engine| vec![engine.to_owned()]).await;
+            let handshake = ProviderHandshakeRequest { engine_address: plugin.process().engine_address.clone() };
+            plugin.client().handshake(handshake).await.unwrap();
+            plugin
+        };
         plugin.configure(cloud, config).await.unwrap();
         plugin
     }
 
+    fn embed(cloud: &Cloud, environment: &[(&str, &str)]) -> Self {
+        let own = environment.iter().map(|(name, value)| (*name, (*value).to_owned()));
+        let variables: HashMap<_, _> =
+            cloud.containment().into_iter().chain(own).map(|(name, value)| (name.to_owned(), value)).collect();
+        let environment = Arc::new(move |name: &str| variables.get(name).cloned());
+        let log = Log::default();
+        let entries = log.0.clone();
+        let host = Host::embedded(cloud.transport(), environment, clock::now, move |entry| {
+            entries.lock().unwrap().push(entry)
+        });
+        Self { process: None, connection: Connection::embedded(host), log }
+    }
+
     /// Only starts the process, with the arguments that are made from the engine's address.
     pub async fn launch(cloud: &Cloud, environment: &[(&str, &str)], arguments: fn(&str) -> Vec<String>) -> Self {
+        assert!(!clock::is_virtual(), "a process needs a test on the real clock");
         let log = Log::default();
         let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap().with_nodelay(Some(true));
         let engine_address = incoming.local_addr().unwrap().to_string();
@@ -61,16 +85,30 @@ impl Plugin {
         let mut command = Command::new(PROVIDER);
         command.args(arguments(&engine_address)).current_dir(home.path());
         command.env_clear().env("HOME", home.path()).envs(cloud.containment()).envs(environment.iter().copied());
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
 
-        let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+        let first_line = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
         let port = first_line.parse().unwrap();
         // As the real engine does, take the large trailers in which partial state travels.
         let endpoint =
             Endpoint::from_shared(format!("http://127.0.0.1:{port}")).unwrap().http2_max_header_list_size(16 << 20);
-        let client =
-            ResourceProviderClient::new(endpoint.connect().await.unwrap()).max_decoding_message_size(400 << 20);
-        Self { process, port, engine_address, home, client, log }
+        let connection = Connection::Socket(endpoint.connect().await.unwrap());
+        Self { process: Some(Process { child, port, engine_address, home }), connection, log }
+    }
+
+    pub fn process(&self) -> &Process {
+        self.process.as_ref().expect("the test runs on the real clock")
+    }
+
+    pub fn child(&mut self) -> &mut Child {
+        &mut self.process.as_mut().expect("the test runs on the real clock").child
+    }
+
+    pub async fn kill(&mut self) {
+        match &self.connection {
+            Connection::Socket(_) => self.child().kill().await.unwrap(),
+            Connection::Embedded(_, killed) => killed.cancel(),
+        }
     }
 
     pub async fn configure(&self, cloud: &Cloud, config: Json) -> Result<(), Status> {
@@ -81,8 +119,8 @@ impl Plugin {
         self.client().configure(ConfigureRequest { args: bag(&with(&usual, config)) }).await.map(drop)
     }
 
-    pub fn client(&self) -> ResourceProviderClient<Channel> {
-        self.client.clone()
+    pub fn client(&self) -> Client {
+        self.connection.client()
     }
 
     /// A resource that is not deployed yet.

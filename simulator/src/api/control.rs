@@ -2,12 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::Assumptions;
-use super::cloud::{Cloud, numeric_id};
+use super::assumptions::Assumptions;
 use super::error::{ApiError, Result};
-use super::groups::{Group, instance_link};
+use super::groups::instance_link;
 use super::link::{Link, last_segment};
-use super::operations::Operation;
+use super::store::{Cloud, Group, Operation, numeric_id};
 use crate::fleet::{Incident, Obstacle};
 
 impl Cloud {

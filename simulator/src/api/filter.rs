@@ -29,7 +29,8 @@ impl Filter {
     pub fn parse(text: &str) -> Result<Self> {
         static NEXT_TERM: LazyLock<Regex> = LazyLock::new(|| Regex::new(TERM).expect("the pattern is valid"));
         let invalid = || ApiError::invalid("filter", text, "Invalid list filter expression.");
-        let (mut clauses, mut rest) = (Vec::<Vec<Term>>::new(), text.trim());
+        let mut clauses = Vec::<Vec<Term>>::new();
+        let mut rest = text.trim();
         while !rest.is_empty() {
             let found = NEXT_TERM.captures(rest).ok_or_else(invalid)?;
             let part = |name| found.name(name).map(|part| part.as_str());

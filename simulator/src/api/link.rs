@@ -7,6 +7,9 @@ use regex_lite::Regex;
 
 use super::error::{Result, ensure};
 
+pub const MANAGERS: &str = "instanceGroupManagers";
+pub const INSTANCE_GROUPS: &str = "instanceGroups";
+
 const NAME_PATTERN: &str = "(?:[a-z](?:[-a-z0-9]{0,61}[a-z0-9])?)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use super::cloud::{Cloud, Identity, numeric_id};
 use super::error::{ApiError, Result, ensure};
 use super::link::Scope;
 use super::listing::{Page, requested_size};
 use super::request::Request;
+use super::store::{Cloud, Identity, numeric_id};
 use crate::clock::Time;
 
 const REGIONS: &str = "africa-south1 asia-east1 asia-east2 asia-northeast1 asia-northeast2 asia-northeast3 \
@@ -82,7 +82,7 @@ fn render(cloud: &Cloud, request: &Request, scope: &Scope) -> Value {
             json!({"kind": "compute#region", "name": region, "zones": zones})
         }
     };
-    Identity { id: numeric_id(scope.to_string()), created: Time::ZERO }.stamp(&mut reply, cloud);
+    Identity { id: numeric_id(scope.to_string()), created: Time::ZERO }.add_to(&mut reply, &cloud.clock);
     reply["description"] = reply["name"].clone();
     reply["selfLink"] = json!(url(scope.clone()));
     reply["status"] = json!("UP");

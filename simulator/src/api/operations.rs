@@ -1,76 +1,14 @@
-//! Operations: the receipts for mutations.
+//! The collection of operations: reading, listing and the long poll.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
-use super::Answer;
-use super::cloud::{Cloud, within};
+use super::answer::Answer;
 use super::error::{ApiError, Result};
-use super::link::{Link, Version};
 use super::listing::{Page, requested_size, sort_key};
 use super::request::Call;
-use crate::clock::Time;
+use super::store::{Cloud, within};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
-const MAX_KEPT: usize = 100_000;
-
-#[derive(Clone, Debug)]
-pub struct Notice {
-    pub code: String,
-    pub message: String,
-}
-
-/// Something that goes wrong with an accepted mutation.
-#[derive(Clone, Debug)]
-pub enum Mishap {
-    /// The mutation has no effect.
-    Error(Notice),
-    Warning(Notice),
-    /// The operation cannot be looked up.
-    Lost,
-    /// The operation lasts this long.
-    Slow(Duration),
-}
-
-pub struct Operation {
-    pub link: Link,
-    pub id: u64,
-    pub operation_type: String,
-    pub target: Link,
-    pub target_id: u64,
-    pub request_id: Option<String>,
-    pub started: Time,
-    pub ends: Time,
-    pub mishap: Option<Mishap>,
-}
-
-#[derive(Default)]
-pub struct Operations {
-    all: BTreeMap<Link, Operation>,
-    oldest_first: VecDeque<Link>,
-    /// Keyed by project and `requestId`.
-    by_request: HashMap<(String, String), Link>,
-}
-
-impl Operations {
-    pub fn started_by(&self, project: &str, request_id: &str) -> Option<&Operation> {
-        self.all.get(self.by_request.get(&(project.to_owned(), request_id.to_owned()))?)
-    }
-
-    pub fn add(&mut self, operation: Operation) {
-        if self.all.len() == MAX_KEPT {
-            let oldest = self.oldest_first.pop_front().and_then(|link| self.all.remove(&link));
-            if let Some(key) = oldest.and_then(|oldest| oldest.request_key()) {
-                self.by_request.remove(&key);
-            }
-        }
-        self.by_request.extend(operation.request_key().map(|key| (key, operation.link.clone())));
-        self.oldest_first.push_back(operation.link.clone());
-        self.all.insert(operation.link.clone(), operation);
-    }
-}
 
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;
@@ -79,90 +17,25 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         cloud.operations.all.get(&link).filter(|found| !found.is_lost()).ok_or_else(|| ApiError::not_found(link))
     };
     let reply = match call.route() {
-        ("GET", Some(name), None) => find(name)?.render(cloud, request.version),
+        ("GET", Some(name), None) => find(name)?.render(&cloud.clock, cloud.now, request.version),
         ("POST", Some(name), Some("wait")) => {
             let operation = find(name)?;
             let deadline = operation.ends.min(request.arrived + LONGEST_WAIT);
             if cloud.now < deadline {
                 return Ok(Answer::NotBefore(deadline));
             }
-            operation.render(cloud, request.version)
+            operation.render(&cloud.clock, cloud.now, request.version)
         }
         ("GET", None, None) => {
             let entries = within(&cloud.operations.all, &call.place, call.collection)
                 .filter(|(_, operation)| !operation.is_lost())
                 .map(|(link, operation)| (sort_key(request, &link.name, operation.started), operation));
-            Page::of(request, requested_size(request)?, entries, |operation| operation.render(cloud, request.version))?
-                .into_list(request, Some("compute#operationList"))
+            Page::of(request, requested_size(request)?, entries, |operation| {
+                operation.render(&cloud.clock, cloud.now, request.version)
+            })?
+            .into_list(request, Some("compute#operationList"))
         }
         _ => return Err(request.unserved()),
     };
     Ok(Answer::Reply(reply))
-}
-
-impl Operation {
-    pub fn render(&self, cloud: &Cloud, version: Version) -> Value {
-        let started = cloud.clock.timestamp(self.started);
-        let mut reply = json!({
-            "kind": "compute#operation",
-            "id": self.id.to_string(),
-            "name": self.link.name,
-            "selfLink": version.url(&self.link),
-            "operationType": self.operation_type,
-            "targetLink": version.url(&self.target),
-            "targetId": self.target_id.to_string(),
-            "user": "user@example.com",
-            "insertTime": started,
-            "startTime": started,
-            "status": "RUNNING",
-            "progress": 0,
-        });
-        if let Some(field) = self.link.place.scope.field() {
-            reply[field] = json!(version.url(&self.link.place));
-        }
-        if let Some(request_id) = &self.request_id {
-            reply["clientOperationId"] = json!(request_id);
-        }
-        if cloud.now >= self.ends {
-            self.render_outcome(cloud, &mut reply);
-        }
-        reply
-    }
-
-    fn render_outcome(&self, cloud: &Cloud, reply: &mut Value) {
-        reply["status"] = json!("DONE");
-        reply["progress"] = json!(100);
-        reply["endTime"] = json!(cloud.clock.timestamp(self.ends));
-        match &self.mishap {
-            Some(Mishap::Warning(Notice { code, message })) => {
-                reply["warnings"] = json!([{"code": code, "message": message}]);
-            }
-            Some(Mishap::Error(Notice { code, message })) => {
-                let (status, text) = http_equivalent(code);
-                reply["error"] = json!({"errors": [{"code": code, "message": message}]});
-                reply["httpErrorStatusCode"] = json!(status);
-                reply["httpErrorMessage"] = json!(text);
-            }
-            Some(Mishap::Lost | Mishap::Slow(_)) | None => {}
-        }
-    }
-
-    fn is_lost(&self) -> bool {
-        matches!(self.mishap, Some(Mishap::Lost))
-    }
-
-    fn request_key(&self) -> Option<(String, String)> {
-        self.request_id.clone().map(|id| (self.link.place.project.clone(), id))
-    }
-}
-
-fn http_equivalent(code: &str) -> (u16, &'static str) {
-    match code {
-        "RESOURCE_NOT_FOUND" | "NOT_FOUND" => (404, "NOT FOUND"),
-        "RESOURCE_ALREADY_EXISTS" | "ALREADY_EXISTS" => (409, "CONFLICT"),
-        "CONDITION_NOT_MET" => (412, "PRECONDITION FAILED"),
-        "QUOTA_EXCEEDED" | "RATE_LIMIT_EXCEEDED" | "PERMISSIONS_ERROR" => (403, "FORBIDDEN"),
-        "INTERNAL_ERROR" | "ZONE_RESOURCE_POOL_EXHAUSTED" => (503, "SERVICE UNAVAILABLE"),
-        _ => (400, "BAD REQUEST"),
-    }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::Cloud;
+use super::store::Cloud;
 
 /// Each as the name of its parent, or "" for any, and its own.
 const SETS: [(&str, &str); 16] = [

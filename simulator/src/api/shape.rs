@@ -17,8 +17,7 @@ pub enum Shape {
     /// Seconds with an `s`, such as `1.5s`.
     Seconds,
     Enum(&'static [&'static str]),
-    /// A link into the named collection.
-    /// To an object of this collection, or of any of several with `|` between them.
+    /// A link to an object of this collection, or of any of several with `|` between them.
     LinkTo(&'static str),
     ZoneLink,
     List(&'static Shape),

@@ -77,7 +77,9 @@ impl Journal {
     }
 
     pub(super) fn record(&mut self, at: Time, kind: EventKind, vm: &Vm, zone: &str) {
-        let (instance, zone, config) = (vm.name.clone(), zone.to_owned(), Arc::clone(&vm.config));
+        let instance = vm.name.clone();
+        let zone = zone.to_owned();
+        let config = Arc::clone(&vm.config);
         let event = Event { at, kind, cause: vm.cause, instance, zone, target: vm.target, config };
         if let (EventKind::Failed, Some(obstacle)) = (kind, vm.obstacle) {
             let serial = self.failures.back().map_or(0, |last| last.serial + 1);

@@ -17,7 +17,8 @@ impl Fleet {
 
     pub(super) fn delete(&mut self, index: usize, cause: Cause) {
         let vm = &mut self.vms[index];
-        (vm.target, vm.superseded) = (Target::Deleted, false);
+        vm.target = Target::Deleted;
+        vm.superseded = false;
         self.begin(index, Action::Deleting, cause);
     }
 
@@ -36,7 +37,9 @@ impl Fleet {
             Action::None | Action::Verifying => return self.verify(index),
         };
         let vm = &mut self.vms[index];
-        (vm.action, vm.cause, vm.available) = (action, cause, false);
+        vm.action = action;
+        vm.cause = cause;
+        vm.available = false;
         vm.misreport = Misreport::default();
         if action != Action::Refreshing {
             vm.halted = false;
@@ -64,7 +67,8 @@ impl Fleet {
     /// Moves a VM to another pool. One that is busy gets there when its action ends.
     pub(super) fn retarget(&mut self, index: usize, pool: Target) {
         let vm = &mut self.vms[index];
-        (vm.target, vm.cause) = (pool, Cause::Standby);
+        vm.target = pool;
+        vm.cause = Cause::Standby;
         match vm.action {
             Action::None if vm.power == Power::Stopping => {}
             Action::None if vm.halted => self.rest_halted(index),
@@ -144,7 +148,8 @@ impl Fleet {
         vm.power = Power::Running;
         vm.obstacle = None;
         vm.healthy_for = vm.config.template.behavior().healthy_for(&self.spec.zones[vm.zone]);
-        (vm.booted_at, vm.watched_since) = (self.now, self.now);
+        vm.booted_at = self.now;
+        vm.watched_since = self.now;
         self.verify(index);
 
         let vm = &mut self.vms[index];
@@ -158,7 +163,8 @@ impl Fleet {
 
     fn rest(&mut self, index: usize, power: Power) {
         let vm = &mut self.vms[index];
-        (vm.power, vm.action) = (power, Action::None);
+        vm.power = power;
+        vm.action = Action::None;
         self.seek_target(index);
     }
 
@@ -198,7 +204,8 @@ impl Fleet {
         let vm = &mut self.vms[index];
         match (&self.spec.healing, vm.sickens_at()) {
             (Some(healing), Some(at)) if at <= self.now => {
-                (vm.health, vm.available) = (Health::Unhealthy, false);
+                vm.health = Health::Unhealthy;
+                vm.available = false;
                 let patience = (vm.watched_since + healing.initial_delay)
                     .max(self.now + self.conditions.pace.backoff(vm.setbacks));
                 vm.schedule(patience, Step::Repair);
@@ -213,7 +220,9 @@ impl Fleet {
 
     fn ready(&mut self, index: usize) {
         let vm = &mut self.vms[index];
-        (vm.action, vm.setbacks, vm.timer) = (Action::None, 0, None);
+        vm.action = Action::None;
+        vm.setbacks = 0;
+        vm.timer = None;
         if vm.target != Target::Running {
             return self.seek_target(index);
         }

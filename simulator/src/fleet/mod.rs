@@ -192,7 +192,9 @@ impl Fleet {
 
     /// Deletes every VM, and returns the time by which they are gone.
     pub fn dissolve(&mut self) -> Time {
-        (self.spec.running, self.spec.stopped, self.spec.suspended) = (0, 0, 0);
+        self.spec.running = 0;
+        self.spec.stopped = 0;
+        self.spec.suspended = 0;
         for index in 0..self.vms.len() {
             if self.vms[index].target != Target::Deleted {
                 self.delete(index, Cause::Delete);

@@ -29,7 +29,9 @@ impl Quotas {
     pub fn count(vms: &[Vm], spec: &Spec) -> Self {
         let mut held = vec![0; spec.versions.len()];
         let running = vms.iter().filter(|vm| vm.is_in(Target::Running));
-        running.filter_map(|vm| spec.version_of(&vm.config)).for_each(|version| held[version] += 1);
+        for version in running.filter_map(|vm| spec.version_of(&vm.config)) {
+            held[version] += 1;
+        }
         Self { held, wanted: spec.version_sizes() }
     }
 
@@ -182,7 +184,9 @@ impl Fleet {
         }
         let former = self.reported_status(vm);
         let vm = &mut self.vms[index];
-        (vm.config, vm.setbacks, vm.obstacle) = (to, 0, None);
+        vm.config = to;
+        vm.setbacks = 0;
+        vm.obstacle = None;
         let action = match disruption {
             Disruption::Replace => Action::Recreating,
             // There is nothing to refresh or restart yet, so the creation under way picks the change up.
@@ -219,7 +223,8 @@ impl Fleet {
             let Some(spare) = candidates.filter(|_| vm.target == Target::Running).and_then(Vec::pop) else {
                 return true;
             };
-            (self.vms[spare].superseded, self.vms[next.vm].superseded) = (false, true);
+            self.vms[spare].superseded = false;
+            self.vms[next.vm].superseded = true;
             false
         });
     }

@@ -32,7 +32,8 @@ impl Fleet {
     /// Replaces VMs of the fuller zones with VMs in the emptier ones.
     pub(super) fn rebalance(&mut self) {
         let sizes = self.zone_sizes(Target::Running);
-        let (fair, remainder) = (self.spec.running / sizes.len(), self.spec.running % sizes.len());
+        let fair = self.spec.running / sizes.len();
+        let remainder = self.spec.running % sizes.len();
         let above: usize = sizes.iter().map(|size| size.saturating_sub(fair)).sum();
         let entitled = remainder.min(sizes.iter().filter(|size| **size > fair).count());
         self.shrink(Target::Running, above.saturating_sub(entitled));
@@ -91,7 +92,9 @@ impl Fleet {
             };
             zones[vm.zone].push((vm.preserved.is_none(), outdated.contains(&index), !vm.available, by_age, index));
         }
-        zones.iter_mut().for_each(|zone| zone.sort_unstable());
+        for zone in &mut zones {
+            zone.sort_unstable();
+        }
         let next = || {
             let rank = |zone: &Vec<(bool, _, _, _, _)>| zone.last().map(|last| (last.0, zone.len(), *last));
             zones.iter_mut().min_by_key(|zone| Reverse(rank(zone)))?.pop().map(|(.., index)| index)
@@ -101,7 +104,9 @@ impl Fleet {
 
     fn zone_sizes(&self, pool: Target) -> Vec<usize> {
         let mut sizes = vec![0; self.spec.zones.len()];
-        self.vms.iter().filter(|vm| vm.is_in(pool)).for_each(|vm| sizes[vm.zone] += 1);
+        for vm in self.vms.iter().filter(|vm| vm.is_in(pool)) {
+            sizes[vm.zone] += 1;
+        }
         sizes
     }
 

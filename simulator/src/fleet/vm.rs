@@ -183,10 +183,12 @@ impl Vm {
             let addresses: Vec<_> = addresses.map(|(interface, kept)| (interface, &kept["ipAddress"])).collect();
             (addresses, &state["disks"][boot_device.unwrap_or_default()]["source"])
         });
-        match self.has_its_state() {
-            true => Disruption::None,
-            false if wanted == held => Disruption::Refresh,
-            false => Disruption::Replace,
+        if self.has_its_state() {
+            Disruption::None
+        } else if wanted == held {
+            Disruption::Refresh
+        } else {
+            Disruption::Replace
         }
     }
 

@@ -79,7 +79,8 @@ async fn show_settings(State(shared): State<Shared>) -> Json<Value> {
 async fn change_settings(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {
     let changes: Map<String, Value> = parse(&body)?;
     let mut world = shared.world();
-    let (mut merged, defaults) = (json!(world.settings), json!(Settings::default()));
+    let mut merged = json!(world.settings);
+    let defaults = json!(Settings::default());
     for (name, value) in &changes {
         merged[name] = if value.is_null() { &defaults[name] } else { value }.clone();
     }

@@ -189,7 +189,8 @@ async fn compute(shared: &Shared, incoming: &Incoming) -> Result<Value> {
 }
 
 fn admit(shared: &Shared, incoming: &Incoming) -> Result<Request> {
-    let (world, now) = (&mut *shared.world(), shared.clock.now());
+    let world = &mut *shared.world();
+    let now = shared.clock.now();
     world.settings.authenticate(incoming.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()))?;
     world.quota.spend(world.settings.requests_per_minute, now)?;
     let Incoming { method, uri, query, body, .. } = incoming;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use axum::body::Bytes;
 use serde_json::{Value, json};
 
-use super::Archive;
+use super::archive::Archive;
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_BYTES: usize = 128 << 20;

@@ -64,7 +64,8 @@ impl Group {
 /// As protobuf writes them: in strings, and without the zeros.
 fn counts(instances: &[Value]) -> Value {
     let with_status = |status: &str| instances.iter().filter(|instance| instance["status"] == status).count();
-    let (actual, outdated) = (with_status("RUNNING_ACTUAL"), with_status("RUNNING_OUTDATED"));
+    let actual = with_status("RUNNING_ACTUAL");
+    let outdated = with_status("RUNNING_OUTDATED");
     let at_rest = actual + outdated + with_status("STOPPED") + with_status("DELETED");
     let counts = [
         ("targetSize", instances.len() - with_status("DELETED")),

@@ -10,7 +10,7 @@ use super::{Failure, Gate, Verdict};
 use crate::http::{self, Transport};
 use crate::runtime::{Interrupt, Task, explain};
 
-/// Fewer in a row are a blip.
+/// Fewer failures in a row only stop the bake's clock.
 const FAILURES_TO_VETO: usize = 3;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
@@ -30,8 +30,8 @@ struct Check {
 }
 
 impl CheckUrls {
-    /// `beat` is the pause between two looks at the group.
-    pub fn new(urls: Vec<String>, transport: Transport, beat: Duration) -> Result<Self, http::Error> {
+    /// `tick` is the pause between two looks at the group.
+    pub fn new(urls: Vec<String>, transport: Transport, tick: Duration) -> Result<Self, http::Error> {
         let mut builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
         // Loading the system's certificates takes longer than all else here.
         if urls.iter().all(|url| url.starts_with("http://")) {
@@ -41,7 +41,7 @@ impl CheckUrls {
             client: builder.build().map_err(http::Error::NoClient)?,
             transport,
             checks: urls.into_iter().map(|url| Check { url, failures_in_a_row: 0, problem: String::new() }).collect(),
-            interval: (beat * 5).min(LONGEST_INTERVAL),
+            interval: (tick * 5).min(LONGEST_INTERVAL),
             asked: None,
         })
     }
@@ -93,7 +93,9 @@ impl CheckUrls {
 impl Gate for CheckUrls {
     fn reset(&mut self) {
         self.asked = None;
-        self.checks.iter_mut().for_each(|check| check.failures_in_a_row = 0);
+        for check in &mut self.checks {
+            check.failures_in_a_row = 0;
+        }
     }
 
     fn ask<'a>(&'a mut self, task: &'a Task) -> BoxFuture<'a, Result<Verdict, Interrupt>> {

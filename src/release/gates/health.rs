@@ -8,7 +8,7 @@ use super::{Failure, Verdict};
 use crate::fleet::{Vm, describe_unready, health_advice, vms};
 use crate::release::{HealthCheck, Spec};
 
-/// How many times the list's lag a VM gets to recover from a failed check that is not news, or not yet final.
+/// The time that a VM gets to recover from a failed check that is old or not yet final, as a multiple of the list's lag.
 const GRACE_IN_LAGS: u32 = 4;
 
 pub struct VmHealth {
@@ -51,7 +51,7 @@ struct Watched {
     /// It has come up and failed, as opposed to not coming up.
     is_sick: bool,
     /// It is down for a reason that says nothing of the release.
-    excuse: Option<&'static str>,
+    outside_cause: Option<&'static str>,
 }
 
 struct Boot {
@@ -149,19 +149,19 @@ impl VmHealth {
         self.failures.contains_key(vm.name())
     }
 
-    /// Whether its health speaks for the release.
+    /// Whether it serves with the release, and has never failed with it.
     pub fn is_evidence(&self, vm: &Vm) -> bool {
         self.is_healthy(vm) && !self.has_failed(vm)
     }
 
     /// Whether a stage need not wait for it.
     pub fn is_settled(&self, vm: &Vm) -> bool {
-        self.is_healthy(vm) || self.has_failed(vm) || self.excuse(vm).is_some()
+        self.is_healthy(vm) || self.has_failed(vm) || self.outside_cause(vm).is_some()
     }
 
     /// Why it is down, if that says nothing of the release.
-    pub fn excuse(&self, vm: &Vm) -> Option<&'static str> {
-        self.watched.get(vm.name())?.excuse
+    pub fn outside_cause(&self, vm: &Vm) -> Option<&'static str> {
+        self.watched.get(vm.name())?.outside_cause
     }
 
     pub fn failure_count(&self) -> usize {
@@ -218,14 +218,15 @@ impl Watched {
             boot.has_served = true;
             boot.has_failed_check = false;
             self.has_served = true;
-            self.excuse = None;
+            self.outside_cause = None;
         }
 
         let check = rules.check.as_ref().filter(|_| vm.is_failing_check())?;
         // A new VM reads UNHEALTHY until it has been verified, so only the end of verification makes that a verdict.
-        let has_failed = match vm.is_idle() {
-            true => boot.has_served || boot.was_verifying || now - boot.since >= rules.grace,
-            false => now - boot.since >= check.initial_delay + rules.grace,
+        let has_failed = if vm.is_idle() {
+            boot.has_served || boot.was_verifying || now - boot.since >= rules.grace
+        } else {
+            now - boot.since >= check.initial_delay + rules.grace
         };
         let reason = format!("{} on health check {}", vm.health().unwrap_or_default(), check.name);
         has_failed.then(|| rules.unhealthy(vm, reason))
@@ -243,7 +244,7 @@ impl Watched {
             return (had_its_time || self.failed_boots > 1).then(|| rules.unhealthy(vm, reason));
         }
         if rules.is_preemptible {
-            self.excuse = Some("preempted");
+            self.outside_cause = Some("preempted");
             return None;
         }
         let reason = if is_stopped { "stopped" } else { "went down, and the group is recreating it" };
@@ -252,7 +253,7 @@ impl Watched {
 
     fn is_down(&mut self, vm: &Vm, rules: &Rules) -> Option<VmFailure> {
         if vm.is_idle() && !vm.id.is_empty() {
-            self.excuse.get_or_insert(if rules.is_preemptible { "preempted" } else { "stopped" });
+            self.outside_cause.get_or_insert(if rules.is_preemptible { "preempted" } else { "stopped" });
         }
         let error = vm.last_error().filter(|error| self.old_error.as_ref() != Some(&error.message))?;
         Some(VmFailure {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::forward::Standing;
-use super::{MOST_SETBACKS, Machine, Observation};
-use crate::fleet::{Advance, vms};
+use super::forward::StageVms;
+use super::{MOST_EXTENSIONS, Machine, Observation};
+use crate::fleet::{StallTimer, vms};
 use crate::release::{Journal, Phase, Stage, Verdict};
 
 #[derive(Default)]
@@ -39,29 +39,32 @@ impl Baking {
         self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.length.saturating_sub(bake.watched))
     }
 
-    /// The time until the next look is not watched.
+    /// The time until the next look does not count towards the bake.
     pub fn interrupt(&mut self) {
-        self.bake.iter_mut().for_each(|bake| bake.last_pass = None);
+        if let Some(bake) = &mut self.bake {
+            bake.last_pass = None;
+        }
     }
 }
 
 impl Machine {
     /// Counts the time since the previous look if every gate passed at both. Returns whether the bake is over.
-    pub(super) fn bake(&mut self, stage: &Stage, standing: &Standing, health: &Verdict, look: &Observation) -> bool {
+    pub(super) fn bake(&mut self, stage: &Stage, stage_vms: &StageVms, health: &Verdict, look: &Observation) -> bool {
         let verdicts = std::iter::once(health).chain(look.verdicts);
         let pending = verdicts.into_iter().find_map(|verdict| match verdict {
             Verdict::Pending(awaited) => Some(awaited.clone()),
             _ => None,
         });
         let Some(bake) = &mut self.stage.baking.bake else {
-            if standing.has_arrived && *health == Verdict::Pass {
+            if stage_vms.has_arrived && *health == Verdict::Pass {
                 self.start_baking(stage, look.now);
                 return self.stage.baking.left().is_zero() && look.verdicts.is_empty();
             }
-            let preempted = standing.updated.iter().filter(|vm| self.health.excuse(vm) == Some("preempted")).count();
+            let preempted =
+                stage_vms.updated.iter().filter(|vm| self.health.outside_cause(vm) == Some("preempted")).count();
             if preempted > 0 {
                 self.remark = Some(format!("{} preempted", vms(preempted)));
-            } else if standing.has_arrived {
+            } else if stage_vms.has_arrived {
                 self.remark = pending;
             }
             return false;
@@ -70,7 +73,7 @@ impl Machine {
             bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
         }
         bake.last_pass = pending.is_none().then_some(look.now);
-        let is_over = bake.watched >= bake.length && pending.is_none() && standing.has_arrived;
+        let is_over = bake.watched >= bake.length && pending.is_none() && stage_vms.has_arrived;
         self.remark = pending.or(self.remark.take());
         is_over
     }
@@ -84,15 +87,15 @@ impl Machine {
         }
     }
 
-    /// A release that sours after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
+    /// A release that turns unhealthy after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
     pub(super) fn stop_baking(&mut self) {
         if self.stage.baking.bake.take().is_some() {
             self.journal.phase = Phase::Updating;
             self.journal.bake_ends = None;
             self.stage.baking.was_baked = false;
             self.stage.baking.lost_bakes += 1;
-            if self.stage.baking.lost_bakes <= MOST_SETBACKS {
-                self.progress = Advance::default();
+            if self.stage.baking.lost_bakes <= MOST_EXTENSIONS {
+                self.progress = StallTimer::default();
             }
         }
     }

@@ -2,25 +2,25 @@
 
 use super::layout::{Layout, Side};
 use super::moves::uneven_zones;
-use super::roster::Roster;
+use super::vm_list::VmList;
 use super::{Command, Ending, Machine, Observation};
 use crate::fleet::{SMALLEST_FOR_PERCENT, vms};
 
 impl Machine {
     /// The last patch of a release. It puts the update policy back, and removes the journal.
-    pub(super) fn close(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
+    pub(super) fn close(&mut self, ending: Ending, look: &Observation, list: &VmList) -> Command {
         // Once it is closed, a surge can only be a later run's.
-        let has_extra_vms = roster.extra > 0 && !self.is_closed;
-        let is_stalled = self.is_stalled(0, roster.extra, look.now);
-        if is_stalled && self.is_hindered() {
+        let has_extra_vms = list.extra > 0 && !self.is_closed;
+        let is_stalled = self.is_stalled(0, list.extra, look.now);
+        if is_stalled && self.is_blocked_by_errors() {
             return Command::GiveUp;
         }
         if is_stalled && has_extra_vms {
-            let reason = format!("the {} of a surge could not be removed in time", vms(roster.extra));
-            return self.end(Ending::Stalled { reason, details: self.describe_unready(roster) });
+            let reason = format!("the {} of a surge could not be removed in time", vms(list.extra));
+            return self.end(Ending::Stalled { reason, details: self.describe_unready(list) });
         }
         if has_extra_vms {
-            return self.remove_extra_vms(look, roster);
+            return self.remove_extra_vms(look, list);
         }
         let (side, policy) = match ending {
             Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),
@@ -40,7 +40,7 @@ impl Machine {
                 SMALLEST_FOR_PERCENT
             ));
         }
-        self.warnings.extend(self.requested.has_deleted().then(|| uneven_zones(look.group, roster)).flatten());
+        self.warnings.extend(self.requested.has_deleted().then(|| uneven_zones(look.group, list)).flatten());
         self.is_closed = true;
         self.end(ending)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::bake::Baking;
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
-use super::roster::{Roster, is_in_service};
+use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
@@ -23,7 +23,7 @@ pub struct StageProgress {
     /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
     pub baking: Baking,
-    /// With the release.
+    /// Some VM has had the release during this stage.
     has_had_vms: bool,
     batch: Option<Batch>,
 }
@@ -42,7 +42,7 @@ struct Batch {
 }
 
 /// The VMs that the current stage covers.
-pub struct Standing<'a> {
+pub struct StageVms<'a> {
     pub updated: Vec<&'a Vm>,
     outdated: Vec<&'a Vm>,
     /// How many more must begin to move.
@@ -73,13 +73,13 @@ impl Machine {
     }
 
     /// `None` when the stage is passed, or the release has failed.
-    pub(super) fn go_forward(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
-        let evidence: Vec<_> = roster.running().filter(|vm| self.has_release(vm)).collect();
+    pub(super) fn go_forward(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
+        let evidence: Vec<_> = list.running().filter(|vm| self.has_release(vm)).collect();
         let health = self.health.verdict(&evidence);
         if self.fail_if_any(&health, look.verdicts) {
             return None;
         }
-        let is_empty = roster.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
+        let is_empty = list.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
         if is_empty {
             let mut ahead = self.journal.passed..self.spec.stages.len();
             let manual = ahead.find(|index| self.spec.stages[*index].manual_wave.is_some());
@@ -87,31 +87,29 @@ impl Machine {
         }
 
         let stage = self.current_stage();
-        self.follow_scale_in(&stage, roster, look.now);
-        let start = self.start_stage(&stage, roster);
-        let standing = self.standing(&stage, start, roster);
+        self.follow_scale_in(&stage, list, look.now);
+        let start = self.start_stage(&stage, list);
+        let stage_vms = self.stage_vms(&stage, start, list);
         if health != Verdict::Pass {
             self.stop_baking();
         }
-        if self.has_stalled(&standing, roster, look.now) {
-            return self.fail_for_stall(roster);
+        if self.has_stalled(&stage_vms, list, look.now) {
+            return self.fail_for_stall(list);
         }
         if self.spec.rolls_back && !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
         }
-        if let Some(command) = self.move_vms(&stage, start, &standing, look, roster) {
+        if let Some(command) = self.move_vms(&stage, start, &stage_vms, look, list) {
             self.stage.baking.interrupt();
             return Some(command);
         }
 
-        // A wave that has lost its VMs is not one that never had any.
-        self.stage.has_had_vms |= !standing.updated.is_empty();
-        let has_no_vms = matches!(stage.extent, Extent::Zones(_)) && !self.stage.has_had_vms && roster.size > 0;
-        let is_baked = match is_empty || has_no_vms {
-            true => standing.has_arrived,
-            false => self.bake(&stage, &standing, &health, look),
-        };
-        if !self.is_surely_done(is_baked, roster, look.now) {
+        // A wave that never had a VM passes at once. One that has lost its VMs must not.
+        self.stage.has_had_vms |= !stage_vms.updated.is_empty();
+        let has_no_vms = matches!(stage.extent, Extent::Zones(_)) && !self.stage.has_had_vms && list.size > 0;
+        let is_baked =
+            if is_empty || has_no_vms { stage_vms.has_arrived } else { self.bake(&stage, &stage_vms, &health, look) };
+        if !self.is_surely_done(is_baked, list, look.now) {
             return Some(Command::Wait);
         }
         if is_empty {
@@ -129,7 +127,9 @@ impl Machine {
             Verdict::Fail(failure) => Some((gate, failure.clone())),
             _ => None,
         });
-        failed.map(|(gate, failure)| self.fail(gate, failure)).is_some()
+        let Some((gate, failure)) = failed else { return false };
+        self.fail(gate, failure);
+        true
     }
 
     fn fail(&mut self, gate: usize, failure: Failure) {
@@ -138,23 +138,23 @@ impl Machine {
         if self.spec.rolls_back { self.begin_rollback() } else { self.begin_stop(Ending::Held) }
     }
 
-    fn start_stage(&mut self, stage: &Stage, roster: &Roster) -> Start {
-        let listed = || roster.members.iter().chain(&roster.named).copied();
+    fn start_stage(&mut self, stage: &Stage, list: &VmList) -> Start {
+        let listed = || list.members.iter().chain(&list.named).copied();
         if let Some(start) = self.stage.start.filter(|start| start.size > 0) {
             return start;
         }
         if self.stage.start.is_none() {
             self.journal.stages =
-                self.spec.stages.iter().map(|stage| stage.extent.target(roster.size, listed())).collect();
+                self.spec.stages.iter().map(|stage| stage.extent.target(list.size, listed())).collect();
         }
-        *self.stage.start.insert(Start { size: roster.size, target: stage.extent.target(roster.size, listed()).max(1) })
+        *self.stage.start.insert(Start { size: list.size, target: stage.extent.target(list.size, listed()).max(1) })
     }
 
     /// Google keeps to a second version's count however small the group gets, so a percentage is worked out again.
-    fn follow_scale_in(&mut self, stage: &Stage, roster: &Roster, now: Duration) {
+    fn follow_scale_in(&mut self, stage: &Stage, list: &VmList, now: Duration) {
         let is_counted = self.journal.method == Method::SecondVersion && stage.extent.is_share();
         let Some(start) = self.stage.start.as_mut().filter(|_| is_counted) else { return };
-        let target = stage.extent.target(roster.size, []).max(1);
+        let target = stage.extent.target(list.size, []).max(1);
         if target < start.target {
             start.target = target;
             self.stage.share = 0;
@@ -162,44 +162,43 @@ impl Machine {
         }
     }
 
-    fn standing<'a>(&self, stage: &Stage, start: Start, roster: &Roster<'a>) -> Standing<'a> {
-        let covered = roster.members.iter().copied().filter(|vm| stage.extent.covers(vm));
+    fn stage_vms<'a>(&self, stage: &Stage, start: Start, list: &VmList<'a>) -> StageVms<'a> {
+        let covered = list.members.iter().copied().filter(|vm| stage.extent.covers(vm));
         let (updated, outdated): (Vec<_>, Vec<_>) = covered.partition(|vm| self.has_release(vm));
         // Under a single version, each VM that Google adds has the release.
         let is_single = self.journal.method == Method::ByName || stage.extent == Extent::All;
-        let unseen = if is_single { roster.unseen() } else { 0 };
+        let unseen = if is_single { list.unseen() } else { 0 };
         let to_move = match (stage.extent.is_share(), self.journal.method) {
             (true, Method::ByName) => {
-                start.target.min(stage.extent.target(roster.size, [])).saturating_sub(updated.len() + unseen)
+                start.target.min(stage.extent.target(list.size, [])).saturating_sub(updated.len() + unseen)
             }
-            (true, Method::SecondVersion) => start.target.min(roster.size).saturating_sub(updated.len()),
-            (false, _) => outdated.len().saturating_sub(roster.extra),
+            (true, Method::SecondVersion) => start.target.min(list.size).saturating_sub(updated.len()),
+            (false, _) => outdated.len().saturating_sub(list.extra),
         };
         let is_settled = |vm: &Vm| if is_in_service(vm) { self.health.is_settled(vm) } else { vm.is_idle() };
         let unsettled = unseen + updated.iter().filter(|vm| !is_settled(vm)).count();
         // A group that keeps growing always has VMs that are booting.
-        let growth = if is_single { roster.size.saturating_sub(start.size) } else { 0 };
-        let is_tidy =
-            roster.extra == 0 && roster.named.is_empty() && (stage.extent != Extent::All || roster.leaving == 0);
-        Standing { has_arrived: to_move == 0 && unsettled <= growth && is_tidy, updated, outdated, to_move, unsettled }
+        let growth = if is_single { list.size.saturating_sub(start.size) } else { 0 };
+        let is_tidy = list.extra == 0 && list.named.is_empty() && (stage.extent != Extent::All || list.leaving == 0);
+        StageVms { has_arrived: to_move == 0 && unsettled <= growth && is_tidy, updated, outdated, to_move, unsettled }
     }
 
-    fn has_stalled(&mut self, standing: &Standing, roster: &Roster, now: Duration) -> bool {
+    fn has_stalled(&mut self, stage_vms: &StageVms, list: &VmList, now: Duration) -> bool {
         let watched = self.stage.baking.watched().as_millis() as usize;
-        let healthy = standing.updated.iter().filter(|vm| self.health.is_evidence(vm)).count();
-        let idle = standing.updated.iter().filter(|vm| !is_in_service(vm) && vm.is_idle()).count();
-        let score = standing.updated.len() + self.counts.booted + 2 * (healthy + idle) + watched;
-        self.is_stalled(score, 2 * standing.outdated.len() + roster.leaving, now)
+        let healthy = stage_vms.updated.iter().filter(|vm| self.health.is_evidence(vm)).count();
+        let idle = stage_vms.updated.iter().filter(|vm| !is_in_service(vm) && vm.is_idle()).count();
+        let score = stage_vms.updated.len() + self.counts.booted + 2 * (healthy + idle) + watched;
+        self.is_stalled(score, 2 * stage_vms.outdated.len() + list.leaving, now)
     }
 
-    fn fail_for_stall(&mut self, roster: &Roster) -> Option<Command> {
-        if self.is_hindered() {
+    fn fail_for_stall(&mut self, list: &VmList) -> Option<Command> {
+        if self.is_blocked_by_errors() {
             return Some(Command::GiveUp);
         }
         let deadline = span(self.spec.timing.progress_deadline);
         let mut details = self.health.report();
-        details.extend(self.describe_unready(roster));
-        if roster.size == 0 && !self.journal.is_empty {
+        details.extend(self.describe_unready(list));
+        if list.size == 0 && !self.journal.is_empty {
             details.push("The group has been scaled to no VM, so nothing could try the release.".into());
         }
         let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());
@@ -209,18 +208,20 @@ impl Machine {
     }
 
     /// The VMs that do not serve, but for those that the health gate reports.
-    pub(super) fn describe_unready(&self, roster: &Roster) -> Vec<String> {
+    pub(super) fn describe_unready(&self, list: &VmList) -> Vec<String> {
         let condition = |vm: &Vm| {
             let mut parts = vec![vm.condition()];
             parts.extend(
                 vm.last_error().map(|error| format!("{}: {}", error.code, error.reason().trim_end_matches('.'))),
             );
-            parts.extend(self.health.excuse(vm).map(str::to_owned));
-            parts.extend((!self.has_release(vm)).then(|| "without the release".into()));
+            parts.extend(self.health.outside_cause(vm).map(str::to_owned));
+            if !self.has_release(vm) {
+                parts.push("without the release".into());
+            }
             parts.join(", ")
         };
         let is_reported = |vm: &Vm| self.has_release(vm) && self.health.has_failed(vm);
-        let unready = roster.running().filter(|vm| !vm.is_serving() && !is_reported(vm));
+        let unready = list.running().filter(|vm| !vm.is_serving() && !is_reported(vm));
         describe_unready(unready.map(|vm| (vm.name(), condition(vm))))
     }
 
@@ -229,20 +230,20 @@ impl Machine {
         &mut self,
         stage: &Stage,
         start: Start,
-        standing: &Standing,
+        stage_vms: &StageVms,
         look: &Observation,
-        roster: &Roster,
+        list: &VmList,
     ) -> Option<Command> {
         if self.journal.method == Method::SecondVersion {
-            if roster.extra > 0 {
-                return Some(self.remove_extra_vms(look, roster));
+            if list.extra > 0 {
+                return Some(self.remove_extra_vms(look, list));
             }
             let layout = self.second_version_layout(stage, start, look);
             return self.patch_towards(layout, look.group);
         }
 
-        let next = self.next_by_name(stage, standing, look, roster);
-        let finishes_location = matches!(&next, Move::Update(batch) if finishes_location(stage, batch, standing));
+        let next = self.next_by_name(stage, stage_vms, look, list);
+        let finishes_location = matches!(&next, Move::Update(batch) if finishes_location(stage, batch, stage_vms));
         let layout = self.layout(Side::Target, self.target_policy).stopped();
         let command = self.make_move(next, layout, look.group, [self.spec.least_action, self.spec.most_action]);
         if matches!(command, Some(Command::Update { .. })) {
@@ -287,15 +288,15 @@ impl Machine {
     fn next_by_name<'a>(
         &mut self,
         stage: &'a Stage,
-        standing: &'a Standing<'a>,
+        stage_vms: &'a StageVms<'a>,
         look: &Observation,
-        roster: &Roster<'a>,
+        list: &VmList<'a>,
     ) -> Move<'a> {
         if look.now < self.lists_trusted_from {
             return Move::Wait;
         }
-        if stage.pacing.moves_in_batches() && standing.to_move > 0 {
-            if standing.unsettled > 0 {
+        if stage.pacing.moves_in_batches() && stage_vms.to_move > 0 {
+            if stage_vms.unsettled > 0 {
                 return Move::Wait;
             }
             if let Some(left) = self.stage.delay_left(stage, look.now) {
@@ -306,14 +307,14 @@ impl Machine {
         }
         let serves = |vm: &&Vm| if self.has_release(vm) { self.health.is_healthy(vm) } else { vm.is_serving() };
         let need = Need {
-            outdated: &standing.outdated,
-            wanted: standing.to_move,
-            in_flight: roster.unseen() + roster.running().filter(|vm| self.has_release(vm) && !serves(vm)).count(),
-            unavailable: roster.size.saturating_sub(roster.running().filter(serves).count()),
-            budget: self.budget(look.group, roster, self.spec.least_action == Action::Replace),
+            outdated: &stage_vms.outdated,
+            wanted: stage_vms.to_move,
+            in_flight: list.unseen() + list.running().filter(|vm| self.has_release(vm) && !serves(vm)).count(),
+            unavailable: list.size.saturating_sub(list.running().filter(serves).count()),
+            budget: self.budget(look.group, list, self.spec.least_action == Action::Replace),
             pacing: &stage.pacing,
         };
-        self.choose_move(&need, roster)
+        self.choose_move(&need, list)
     }
 
     fn finish_stage(&mut self, stage: &Stage) {
@@ -343,7 +344,7 @@ impl Machine {
         self.restart_deadline();
     }
 
-    /// A stage is passed because the journal says so, and the journal is gone.
+    /// Goes back to the first stage, since only the journal, which is gone, said that any was passed.
     pub(super) fn start_over(&mut self, now: Duration) {
         self.lost_journals += 1;
         if self.lost_journals > MOST_LOST_JOURNALS {
@@ -359,9 +360,9 @@ impl Machine {
 }
 
 /// Whether the batch takes the last outdated VMs of some location.
-fn finishes_location(stage: &Stage, batch: &[&Vm], standing: &Standing) -> bool {
+fn finishes_location(stage: &Stage, batch: &[&Vm], stage_vms: &StageVms) -> bool {
     let named: BTreeSet<_> = batch.iter().map(|vm| vm.name()).collect();
-    let rest = standing.outdated.iter().filter(|vm| !named.contains(vm.name()));
+    let rest = stage_vms.outdated.iter().filter(|vm| !named.contains(vm.name()));
     let left: BTreeSet<_> = rest.map(|vm| stage.pacing.location_of(vm)).collect();
     batch.iter().any(|vm| !left.contains(stage.pacing.location_of(vm)))
 }

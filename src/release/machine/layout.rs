@@ -12,7 +12,7 @@ pub enum Side {
     LastGood,
 }
 
-/// So many of the patches that bring in one side's other settings.
+/// How many of the patches with one side's other settings have been sent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SettingsSent {
     pub side: Side,
@@ -91,7 +91,9 @@ impl Machine {
         if layout.growth > 0 {
             let extra = self.journal.extra_vms(group.target_size);
             let surge = Surge { size: group.target_size - extra, added: extra + layout.growth };
-            layout.journal.iter_mut().for_each(|journal| journal.surge = Some(surge));
+            if let Some(journal) = &mut layout.journal {
+                journal.surge = Some(surge);
+            }
             body.insert("targetSize".into(), json!(group.target_size + layout.growth));
         }
 
@@ -117,7 +119,9 @@ impl Machine {
         let members = layout.policy.patch_from(&group.update_policy);
         if members.keys().any(|member| member != "type") {
             self.journal.changed |= Journal::POLICY;
-            layout.journal.iter_mut().for_each(|journal| journal.changed |= Journal::POLICY);
+            if let Some(journal) = &mut layout.journal {
+                journal.changed |= Journal::POLICY;
+            }
         }
         for (member, value) in members {
             body.entry("updatePolicy").or_insert(json!({}))[member] = value;

@@ -12,11 +12,11 @@ mod messages;
 mod moves;
 mod ownership;
 mod rollback;
-mod roster;
 mod status;
 mod stop;
 #[cfg(test)]
 mod tests;
+mod vm_list;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -27,14 +27,14 @@ use self::forward::StageProgress;
 pub use self::messages::{Command, Ending, Observation, Outcome};
 use self::ownership::Written;
 use self::rollback::Rollback;
-use self::roster::{Requested, Roster};
+use self::vm_list::{Requested, VmList};
 use super::gates::VmHealth;
 use super::{Description, Failure, Goal, Journal, Method, Phase, Request, Spec, Surge, Verdict, release_of};
-use crate::fleet::{Advance, Group, UpdatePolicy, Vm};
+use crate::fleet::{Group, StallTimer, UpdatePolicy, Vm};
 
 /// How often in one stage something from outside may restart the progress deadline. Without a limit, an autoscaler
 /// could keep a stuck release waiting for ever.
-const MOST_SETBACKS: usize = 10;
+const MOST_EXTENSIONS: usize = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 enum Mode {
@@ -75,8 +75,8 @@ pub struct Machine {
     has_stopped: bool,
     is_closed: bool,
     gives_up: bool,
-    progress: Advance,
-    setbacks: usize,
+    progress: StallTimer,
+    extensions: usize,
     lost_journals: usize,
     /// Since when the goal has looked reached, by a list that may be behind.
     done_since: Option<Duration>,
@@ -123,8 +123,8 @@ impl Machine {
             has_stopped: false,
             is_closed: false,
             gives_up: false,
-            progress: Advance::default(),
-            setbacks: 0,
+            progress: StallTimer::default(),
+            extensions: 0,
             lost_journals: 0,
             done_since: None,
             last_look: Duration::ZERO,
@@ -137,7 +137,7 @@ impl Machine {
             spec,
         };
         match machine.spec.goal {
-            Goal::Release if machine.spec.clears_the_way => machine.begin_clearing_the_way(),
+            Goal::Release if machine.spec.rolls_back_superseded => machine.begin_rollback_of_superseded(),
             Goal::Release => {}
             Goal::RollBack => machine.begin_rollback(),
             Goal::Hold => machine.begin_stop(Ending::Held),
@@ -157,23 +157,23 @@ impl Machine {
             return Command::GiveUp;
         }
         if self.read_error.take().is_some() {
-            self.forgive_setback();
+            self.extend_deadline();
         }
         if self.requested.find_landed(look.vms) {
             self.command_error = None;
         }
         self.follow_journal(look, &description);
         let is_first_look = self.last_size.is_none();
-        let roster = self.take_count(look.group, look.vms, look.now);
+        let list = self.count_and_observe(look.group, look.vms, look.now);
         // VMs were moving before this run began, and the list may show as serving some that are down.
-        if is_first_look && roster.list_is_behind && self.journal.method == Method::ByName {
+        if is_first_look && list.list_is_behind && self.journal.method == Method::ByName {
             self.distrust_lists(look.now);
         }
-        if is_first_look && roster.extra > 0 {
+        if is_first_look && list.extra > 0 {
             self.warnings.push(format!(
                 "an earlier run left {} of a surge, so the group will go back to its size of {}",
-                crate::fleet::vms(roster.extra),
-                roster.size
+                crate::fleet::vms(list.extra),
+                list.size
             ));
         }
         self.last_look = look.now;
@@ -181,11 +181,11 @@ impl Machine {
         // A mode that gives no command has handed over to another.
         loop {
             let command = match self.mode.clone() {
-                Mode::Forward => self.go_forward(look, &roster),
-                Mode::RollingBack => self.roll_back(look, &roster),
+                Mode::Forward => self.go_forward(look, &list),
+                Mode::RollingBack => self.roll_back(look, &list),
                 Mode::Paused { since, .. } => self.stay_paused(since, look.now),
-                Mode::Stopping(ending) => Some(self.come_to_rest(ending, look, &roster)),
-                Mode::Closing(ending) => Some(self.close(ending, look, &roster)),
+                Mode::Stopping(ending) => Some(self.finish_stop(ending, look, &list)),
+                Mode::Closing(ending) => Some(self.close(ending, look, &list)),
                 Mode::Ended(ending) => Some(Command::End(ending)),
             };
             if let Some(command) = command {
@@ -270,38 +270,38 @@ impl Machine {
             (Some(Request::Pause), Mode::Forward | Mode::RollingBack) => self.pause(look.now),
             (Some(Request::Resume), Mode::Paused { resumes, .. }) => self.resume(*resumes, look.now),
             (Some(Request::Abort), Mode::Forward | Mode::Paused { .. }) => self.abort(),
-            (Some(Request::Abort), Mode::RollingBack) if self.rollback.clears_the_way => self.abort(),
+            (Some(Request::Abort), Mode::RollingBack) if self.rollback.rolls_back_superseded => self.abort(),
             _ => {}
         }
     }
 
     /// Counts the VMs for the status, and shows them to the health gate.
-    fn take_count<'a>(&mut self, group: &Group, vms: &'a [Vm], now: Duration) -> Roster<'a> {
+    fn count_and_observe<'a>(&mut self, group: &Group, vms: &'a [Vm], now: Duration) -> VmList<'a> {
         let extra = self.journal.extra_vms(group.target_size);
-        let roster = self.requested.roster(group, vms, extra, now, self.spec.timing.list_lag);
-        let (updated, others): (Vec<_>, Vec<_>) = roster.running().partition(|vm| self.has_release(vm));
+        let list = self.requested.corrected_list(group, vms, extra, now, self.spec.timing.list_lag);
+        let (updated, others): (Vec<_>, Vec<_>) = list.running().partition(|vm| self.has_release(vm));
         self.health.observe(&updated, &others, now);
-        self.seen_serving.extend(roster.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
+        self.seen_serving.extend(list.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
         let counts = Counts {
-            size: roster.size,
-            serving: roster.running().filter(|vm| vm.is_serving()).count(),
+            size: list.size,
+            serving: list.running().filter(|vm| vm.is_serving()).count(),
             with_release: updated.len(),
             booted: updated.iter().filter(|vm| vm.is_idle() || vm.is_verifying()).count(),
             healthy: updated.iter().filter(|vm| vm.is_serving()).count(),
         };
-        let is_resized = self.last_size.replace(roster.size).is_some_and(|size| size != roster.size);
+        let is_resized = self.last_size.replace(list.size).is_some_and(|size| size != list.size);
         let has_lost_vms = counts.with_release < self.counts.with_release || counts.healthy < self.counts.healthy;
         if is_resized || (has_lost_vms && self.mode == Mode::Forward && self.health.failure_count() == 0) {
-            self.forgive_setback();
+            self.extend_deadline();
         }
         self.counts = counts;
-        roster
+        list
     }
 
     /// For the status after a stop.
     pub fn count_vms(&mut self, group: &Group, vms: &[Vm], now: Duration) {
         if !vms.is_empty() {
-            self.take_count(group, vms, now);
+            self.count_and_observe(group, vms, now);
         }
     }
 
@@ -309,23 +309,23 @@ impl Machine {
         release_of(&vm.version.name) == Some(&self.journal.release)
     }
 
-    /// Whether the `score` has not reached a new height within the progress deadline.
+    /// Whether the `score` has not exceeded its best within the progress deadline.
     fn is_stalled(&mut self, score: usize, penalty: usize, now: Duration) -> bool {
         let stagnant = self.progress.stagnant_for(score as i64 - penalty as i64, now);
         stagnant >= self.spec.timing.progress_deadline
     }
 
     fn restart_deadline(&mut self) {
-        self.progress = Advance::default();
-        self.setbacks = 0;
+        self.progress = StallTimer::default();
+        self.extensions = 0;
         self.done_since = None;
     }
 
     /// What was lost to a scale-in, a preemption or an outage takes time to make up, which is no stall.
-    fn forgive_setback(&mut self) {
-        if self.setbacks < MOST_SETBACKS {
-            self.setbacks += 1;
-            self.progress = Advance::default();
+    fn extend_deadline(&mut self) {
+        if self.extensions < MOST_EXTENSIONS {
+            self.extensions += 1;
+            self.progress = StallTimer::default();
         }
     }
 
@@ -335,13 +335,13 @@ impl Machine {
     }
 
     /// Whether a goal that `looks_done` is. The list must agree with the group's own counts, or have had time to.
-    fn is_surely_done(&mut self, looks_done: bool, roster: &Roster, now: Duration) -> bool {
+    fn is_surely_done(&mut self, looks_done: bool, list: &VmList, now: Duration) -> bool {
         if !looks_done {
             self.done_since = None;
             return false;
         }
         let waited = now - *self.done_since.get_or_insert(now);
-        now >= self.lists_trusted_from && (!roster.list_is_behind || waited >= self.spec.timing.list_lag)
+        now >= self.lists_trusted_from && (!list.list_is_behind || waited >= self.spec.timing.list_lag)
     }
 
     /// `recreateTrigger` sends two versions with one template, which Google may not take.
@@ -364,7 +364,7 @@ impl Machine {
     }
 
     /// Whether Google's errors are what holds the run up.
-    pub fn is_hindered(&self) -> bool {
+    pub fn is_blocked_by_errors(&self) -> bool {
         self.read_error.is_some() || self.command_error.is_some()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::layout::Layout;
-use super::roster::{Roster, is_in_service};
+use super::vm_list::{VmList, is_in_service};
 use super::{Command, Machine, Observation};
 use crate::fleet::{Action, Budget, Group, Vm, vms};
 use crate::release::{Goal, Pacing, release_of};
@@ -44,23 +44,23 @@ pub enum Move<'a> {
 }
 
 impl Machine {
-    pub(super) fn budget(&self, group: &Group, roster: &Roster, replaces: bool) -> Budget {
-        let of_policy = self.target_policy.budget(roster.size, group.zones_in_use());
+    pub(super) fn budget(&self, group: &Group, list: &VmList, replaces: bool) -> Budget {
+        let of_policy = self.target_policy.budget(list.size, group.zones_in_use());
         of_policy.by_name(self.spec.most_unavailable, replaces && self.spec.can_surge)
     }
 
-    pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, roster: &Roster<'a>) -> Move<'a> {
+    pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, list: &VmList<'a>) -> Move<'a> {
         // The group has shrunk, and the list still shows VMs that are gone.
-        if roster.surplus > 0 && roster.list_is_behind {
+        if list.surplus > 0 && list.list_is_behind {
             return Move::Wait;
         }
         let replaceable: Vec<_> = need.outdated.iter().copied().filter(|vm| is_in_service(vm)).collect();
-        if roster.extra > 0 && replaceable.is_empty() && roster.unseen() == 0 {
-            return Move::Delete(self.least_missed(roster.running().collect(), roster.extra, roster));
+        if list.extra > 0 && replaceable.is_empty() && list.unseen() == 0 {
+            return Move::Delete(self.choose_for_deletion(list.running().collect(), list.extra, list));
         }
         // A VM may go once the one that was added for it serves, or if it serves nobody.
         let down = replaceable.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
-        let deletable = roster.extra.saturating_sub(need.in_flight).max(down).min(roster.extra).min(replaceable.len());
+        let deletable = list.extra.saturating_sub(need.in_flight).max(down).min(list.extra).min(replaceable.len());
         // A VM that was added a moment ago cannot be told from one that serves and is being verified again.
         let may_serve = |vm: &Vm| matches!(self.cost(vm), Cost::Unlikely | Cost::Perhaps) && !vm.is_failing_check();
         let unverified = replaceable.iter().filter(|vm| may_serve(vm)).count();
@@ -69,24 +69,25 @@ impl Machine {
         }
         // Beside a surge of Google's, a deletion lets Google remove a VM too.
         let is_booting = |vm: &Vm| !vm.is_idle() && vm.last_error().is_none() && !vm.is_failing_check();
-        if deletable > 0 && roster.surplus > 0 && (need.in_flight > 0 || roster.running().any(is_booting)) {
+        if deletable > 0 && list.surplus > 0 && (need.in_flight > 0 || list.running().any(is_booting)) {
             return Move::Wait;
         }
         if deletable > 0 {
-            return Move::Delete(self.least_missed(replaceable, deletable, roster));
+            return Move::Delete(self.choose_for_deletion(replaceable, deletable, list));
         }
 
         let batch = self.pick(need);
         if !batch.is_empty() {
             return Move::Update(batch);
         }
-        let growth = need.wanted.min(need.budget.surge.saturating_sub(roster.extra));
+        let growth = need.wanted.min(need.budget.surge.saturating_sub(list.extra));
         // Beside a surge of Google's, the list would not tell when our own VMs have come.
-        if growth > 0 && roster.surplus == 0 {
+        if growth > 0 && list.surplus == 0 {
             return Move::Add(growth);
         }
         if need.wanted > 0 && need.in_flight == 0 && need.budget.unavailable > 0 {
-            let (down, allowed) = (vms(need.unavailable), need.budget.unavailable);
+            let down = vms(need.unavailable);
+            let allowed = need.budget.unavailable;
             self.remark = Some(format!("{down} already unavailable, of {allowed} allowed"));
         }
         Move::Wait
@@ -113,11 +114,12 @@ impl Machine {
     }
 
     /// Stops the group, and takes back the VMs of a surge that will not go on.
-    pub(super) fn remove_extra_vms(&mut self, look: &Observation, roster: &Roster) -> Command {
-        let is_list_complete = look.now >= self.lists_trusted_from && roster.unseen() == 0;
-        let next = match is_list_complete {
-            true => Move::Delete(self.least_missed(roster.running().collect(), roster.extra, roster)),
-            false => Move::Wait,
+    pub(super) fn remove_extra_vms(&mut self, look: &Observation, list: &VmList) -> Command {
+        let is_list_complete = look.now >= self.lists_trusted_from && list.unseen() == 0;
+        let next = if is_list_complete {
+            Move::Delete(self.choose_for_deletion(list.running().collect(), list.extra, list))
+        } else {
+            Move::Wait
         };
         let layout = Layout::unchanged(look.group, &self.journal).stopped();
         self.make_move(next, layout, look.group, [Action::None; 2]).unwrap_or(Command::Wait)
@@ -126,11 +128,14 @@ impl Machine {
     fn cost(&self, vm: &Vm) -> Cost {
         let has_failed_check = vm.is_failing_check() && vm.is_idle() && !self.spec.changes_health_check;
         let has_failed_gate = vm.is_failing_check() && self.health.has_failed(vm);
-        match () {
-            () if !is_in_service(vm) || !vm.is_running() || has_failed_check || has_failed_gate => Cost::Nothing,
-            () if vm.is_serving() => Cost::Serving,
-            () if self.seen_serving.contains(&vm.id) => Cost::Perhaps,
-            () => Cost::Unlikely,
+        if !is_in_service(vm) || !vm.is_running() || has_failed_check || has_failed_gate {
+            Cost::Nothing
+        } else if vm.is_serving() {
+            Cost::Serving
+        } else if self.seen_serving.contains(&vm.id) {
+            Cost::Perhaps
+        } else {
+            Cost::Unlikely
         }
     }
 
@@ -149,7 +154,8 @@ impl Machine {
         let locations: BTreeSet<_> = outdated.iter().map(|vm| pacing.location_of(vm)).collect();
         let open_locations = locations.into_iter().take(pacing.locations.unwrap_or(usize::MAX));
         let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
-        let (mut in_flight, mut unavailable) = (need.in_flight, need.unavailable);
+        let mut in_flight = need.in_flight;
+        let mut unavailable = need.unavailable;
         // Any of them may be one that an earlier run took down.
         let is_doubtful =
             |vm: &Vm| self.spec.follows_a_run && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
@@ -177,9 +183,9 @@ impl Machine {
         batch
     }
 
-    /// Those that serve least, then those that would have to move, then those of the fullest zone.
-    fn least_missed<'a>(&self, mut candidates: Vec<&'a Vm>, count: usize, roster: &Roster) -> Vec<&'a Vm> {
-        let mut zones = zone_sizes(roster);
+    /// First the VMs that are least likely to serve, then those that would have to move, then those of the fullest zone.
+    fn choose_for_deletion<'a>(&self, mut candidates: Vec<&'a Vm>, count: usize, list: &VmList) -> Vec<&'a Vm> {
+        let mut zones = zone_sizes(list);
         let is_released = |vm: &Vm| self.journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
         let is_wanted = |vm: &Vm| match self.spec.goal {
             Goal::Unstage => self.spec.target.versions.iter().any(|version| version.name == vm.version.name),
@@ -197,17 +203,17 @@ impl Machine {
     }
 }
 
-fn zone_sizes(roster: &Roster) -> BTreeMap<String, usize> {
+fn zone_sizes(list: &VmList) -> BTreeMap<String, usize> {
     let mut sizes = BTreeMap::new();
-    for vm in roster.running() {
+    for vm in list.running() {
         *sizes.entry(vm.zone().to_owned()).or_default() += 1;
     }
     sizes
 }
 
 /// Google chooses the zone of a VM that we add, so a surge can leave the zones less even than it found them.
-pub fn uneven_zones(group: &Group, roster: &Roster) -> Option<String> {
-    let sizes = zone_sizes(roster);
+pub fn uneven_zones(group: &Group, list: &VmList) -> Option<String> {
+    let sizes = zone_sizes(list);
     let most = sizes.values().copied().max()?;
     let fewest = if sizes.len() < group.zones_in_use() { 0 } else { sizes.values().copied().min()? };
     let wants_even = group.distribution_policy.as_ref().is_some_and(|policy| policy.target_shape == "EVEN");

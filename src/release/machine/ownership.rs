@@ -71,7 +71,9 @@ impl Written {
             None => is_same_run(live.journal.as_ref(), sent.journal.as_ref()),
         };
         let landed = self.unconfirmed.iter().rev().find(|sent| has_landed(sent)).cloned();
-        landed.map(|layout| self.confirm(layout)).is_some()
+        let Some(layout) = landed else { return false };
+        self.confirm(layout);
+        true
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::layout::Side;
 use super::moves::{Move, Need};
-use super::roster::{Roster, is_in_service};
+use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, Vm, vms};
 use crate::release::gates::VmHealth;
@@ -15,20 +15,20 @@ use crate::runtime::span;
 #[derive(Default)]
 pub struct Rollback {
     /// It only takes superseded releases off the VMs, and then the release begins.
-    pub clears_the_way: bool,
+    pub rolls_back_superseded: bool,
     /// The VMs that it does not wait for: those that never had the release, and successors that have served.
     /// `None` before the first look.
-    bystanders: Option<BTreeSet<String>>,
+    unaffected: Option<BTreeSet<String>>,
     /// Those among them that were unhealthy with the release, and still are without it.
     incurable: BTreeSet<String>,
     /// The VMs that were busy when this run took up the rollback of an earlier one.
     inherited: BTreeSet<String>,
     /// The VMs that have been seen failing or stopped since they last served, as opposed to merely booting.
-    troubled: BTreeSet<String>,
+    failing: BTreeSet<String>,
     /// Since when each VM has been failing its check. A new VM does so until it has been verified.
     failing_since: BTreeMap<String, Duration>,
     successors: Option<VmHealth>,
-    /// By how many VMs in each zone Google's unavailable budget is raised, to make up for bystanders that are down.
+    /// By how many VMs in each zone Google's unavailable budget is raised, to make up for unaffected VMs that are down.
     allowance: usize,
     blocked_since: Option<Duration>,
     /// How many VMs still have an open release.
@@ -36,8 +36,8 @@ pub struct Rollback {
 }
 
 impl Machine {
-    pub(super) fn begin_clearing_the_way(&mut self) {
-        self.rollback = Rollback { clears_the_way: true, ..Rollback::default() };
+    pub(super) fn begin_rollback_of_superseded(&mut self) {
+        self.rollback = Rollback { rolls_back_superseded: true, ..Rollback::default() };
         self.enter(Mode::RollingBack);
     }
 
@@ -58,39 +58,41 @@ impl Machine {
     }
 
     /// `None` when it is over.
-    pub(super) fn roll_back(&mut self, look: &Observation, roster: &Roster) -> Option<Command> {
-        let outdated: Vec<_> = roster.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
-        let awaited = self.awaited_successors(look, roster);
-        self.note_troubles(roster, look.now);
-        self.rollback.left = outdated.len() + roster.named.len();
+    pub(super) fn roll_back(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
+        let outdated: Vec<_> = list.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
+        let awaited = self.awaited_successors(look, list);
+        self.note_failing_vms(list, look.now);
+        self.rollback.left = outdated.len() + list.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
-        let to_do = 4 * (self.rollback.left + roster.unlisted) + 2 * awaited.len() + roster.leaving + roster.extra;
+        let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
-        let behind = roster.members.iter().filter(|vm| !self.is_good(vm)).count();
+        let behind = list.members.iter().filter(|vm| !self.is_good(vm)).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
-            return self.give_up_rollback(roster);
+            return self.give_up_rollback(list);
         }
         if !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
         }
 
-        let is_by_google = self.is_rollback_by_google(look, roster);
-        let command = match is_by_google {
-            true if roster.extra > 0 => Some(self.remove_extra_vms(look, roster)),
-            true => self.let_google_roll_back(&outdated, awaited.len(), look, roster),
-            false => self.roll_back_by_name(&outdated, awaited.len(), look, roster),
+        let is_by_google = self.is_rollback_by_google(look, list);
+        let command = if !is_by_google {
+            self.roll_back_by_name(&outdated, awaited.len(), look, list)
+        } else if list.extra > 0 {
+            Some(self.remove_extra_vms(look, list))
+        } else {
+            self.let_google_roll_back(&outdated, awaited.len(), look, list)
         };
         if command.is_some() {
             return command;
         }
 
-        let is_quiet = awaited.is_empty() && roster.unlisted == 0 && roster.leaving == 0 && roster.extra == 0;
+        let is_quiet = awaited.is_empty() && list.unlisted == 0 && list.leaving == 0 && list.extra == 0;
         let google_agrees = !is_by_google || look.group.status.has_reached_versions();
-        if !self.is_surely_done(self.rollback.left == 0 && is_quiet && google_agrees, roster, look.now) {
+        if !self.is_surely_done(self.rollback.left == 0 && is_quiet && google_agrees, list, look.now) {
             return Some(Command::Wait);
         }
-        let is_still_down = roster.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
-        self.finish_rollback(if is_still_down { self.describe_unready(roster) } else { Vec::new() });
+        let is_still_down = list.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
+        self.finish_rollback(if is_still_down { self.describe_unready(list) } else { Vec::new() });
         None
     }
 
@@ -104,19 +106,19 @@ impl Machine {
     }
 
     /// The VMs that have taken the place of the release's, and have yet to serve.
-    fn awaited_successors<'a>(&mut self, look: &Observation, roster: &Roster<'a>) -> Vec<&'a Vm> {
-        let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = roster.members.iter().partition(|vm| self.must_go_back(vm));
-        let Rollback { bystanders, incurable, inherited, successors, .. } = &mut self.rollback;
-        let bystanders = bystanders.get_or_insert_with(|| {
-            let is_resumed = look.group.has_versions(&self.spec.last_good.versions) || roster.extra > 0;
+    fn awaited_successors<'a>(&mut self, look: &Observation, list: &VmList<'a>) -> Vec<&'a Vm> {
+        let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = list.members.iter().partition(|vm| self.must_go_back(vm));
+        let Rollback { unaffected, incurable, inherited, successors, .. } = &mut self.rollback;
+        let unaffected = unaffected.get_or_insert_with(|| {
+            let is_resumed = look.group.has_versions(&self.spec.last_good.versions) || list.extra > 0;
             let (busy, idle): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| is_resumed && !vm.is_idle());
             inherited.extend(names(&busy));
             names(&idle).collect()
         });
-        for vm in outdated.iter().chain(&roster.named) {
-            bystanders.remove(vm.name());
+        for vm in outdated.iter().chain(&list.named) {
+            unaffected.remove(vm.name());
         }
-        let mut awaited: Vec<_> = others.into_iter().filter(|vm| !bystanders.contains(vm.name())).collect();
+        let mut awaited: Vec<_> = others.into_iter().filter(|vm| !unaffected.contains(vm.name())).collect();
         let health = successors.get_or_insert_with(|| VmHealth::new(&self.spec));
         health.observe(&awaited, &outdated, look.now);
 
@@ -128,14 +130,14 @@ impl Machine {
         // A VM that someone has stopped will not serve however long we wait.
         let is_done = |vm: &Vm| health.is_healthy(vm) || (vm.is_idle() && health.is_current(vm) && !vm.is_running());
         let done: Vec<_> = awaited.extract_if(.., |vm| is_done(vm)).collect();
-        bystanders.extend(names(&still_down).chain(names(&done)));
+        unaffected.extend(names(&still_down).chain(names(&done)));
         awaited
     }
 
-    fn note_troubles(&mut self, roster: &Roster, now: Duration) {
+    fn note_failing_vms(&mut self, list: &VmList, now: Duration) {
         let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
-        let Rollback { troubled, failing_since, .. } = &mut self.rollback;
-        for vm in roster.running() {
+        let Rollback { failing, failing_since, .. } = &mut self.rollback;
+        for vm in list.running() {
             if vm.health() == Some("HEALTHY") {
                 failing_since.remove(vm.name());
             }
@@ -144,23 +146,23 @@ impl Machine {
             // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
             let lacks_capacity = vm.last_error().is_some_and(|error| !error.is_incurable());
             if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity {
-                troubled.remove(vm.name());
+                failing.remove(vm.name());
             } else if vm.is_idle() || has_failed_for_long || vm.last_error().is_some() {
-                troubled.insert(vm.name().to_owned());
+                failing.insert(vm.name().to_owned());
             }
         }
     }
 
-    /// The running bystanders that do not serve: those that are troubled, and those that are on their way up.
-    fn unavailable_bystanders<'a>(&self, roster: &Roster<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
-        let is_bystander = |vm: &&Vm| self.rollback.bystanders.as_ref().is_some_and(|all| all.contains(vm.name()));
-        let unavailable = roster.running().filter(is_bystander).filter(|vm| !vm.is_serving());
-        unavailable.partition(|vm| self.rollback.troubled.contains(vm.name()))
+    /// The unaffected VMs that should run and do not serve: those that are failing, and those that are on their way up.
+    fn unavailable_unaffected<'a>(&self, list: &VmList<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
+        let is_unaffected = |vm: &&Vm| self.rollback.unaffected.as_ref().is_some_and(|all| all.contains(vm.name()));
+        let unavailable = list.running().filter(is_unaffected).filter(|vm| !vm.is_serving());
+        unavailable.partition(|vm| self.rollback.failing.contains(vm.name()))
     }
 
     /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.
-    fn is_rollback_by_google(&self, look: &Observation, roster: &Roster) -> bool {
-        let allowed = self.target_policy.budget(roster.size, look.group.zones_in_use()).unavailable;
+    fn is_rollback_by_google(&self, look: &Observation, list: &VmList) -> bool {
+        let allowed = self.target_policy.budget(list.size, look.group.zones_in_use()).unavailable;
         let would_exceed = allowed == 0 && !self.spec.can_surge && self.journal.undo == Action::Replace;
         let is_better = would_exceed && self.good_policy.is_proactive;
         self.target_policy.is_proactive && (self.journal.method == Method::SecondVersion || is_better)
@@ -171,22 +173,22 @@ impl Machine {
         outdated: &[&Vm],
         awaited: usize,
         look: &Observation,
-        roster: &Roster,
+        list: &VmList,
     ) -> Option<Command> {
-        // A troubled bystander does not count against the budget, or it could close the way back.
-        let (_, booting) = self.unavailable_bystanders(roster);
+        // An unaffected VM that is failing does not count against the budget, or it could close the way back.
+        let (_, booting) = self.unavailable_unaffected(list);
         let verifying = booting.iter().filter(|vm| vm.is_running()).count();
-        let in_flight = awaited + roster.unseen() + (booting.len() - verifying);
+        let in_flight = awaited + list.unseen() + (booting.len() - verifying);
         let down = outdated.iter().filter(|vm| is_in_service(vm) && !vm.is_serving()).count();
         let need = Need {
             outdated,
-            wanted: outdated.len().saturating_sub(roster.extra),
+            wanted: outdated.len().saturating_sub(list.extra),
             in_flight,
             unavailable: in_flight + verifying + down,
-            budget: self.budget(look.group, roster, self.journal.undo == Action::Replace),
+            budget: self.budget(look.group, list, self.journal.undo == Action::Replace),
             pacing: &Pacing::default(),
         };
-        let next = if look.now < self.lists_trusted_from { Move::Wait } else { self.choose_move(&need, roster) };
+        let next = if look.now < self.lists_trusted_from { Move::Wait } else { self.choose_move(&need, list) };
         let layout = self.layout(Side::LastGood, self.target_policy).stopped();
         self.make_move(next, layout, look.group, [self.journal.undo, Action::Replace])
     }
@@ -196,17 +198,17 @@ impl Machine {
         outdated: &[&Vm],
         awaited: usize,
         look: &Observation,
-        roster: &Roster,
+        list: &VmList,
     ) -> Option<Command> {
-        let down = self.unavailable_bystanders(roster).0.len();
+        let down = self.unavailable_unaffected(list).0.len();
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
-        let is_blocked = is_waiting && awaited == 0 && roster.leaving == 0 && down > self.rollback.allowance;
+        let is_blocked = is_waiting && awaited == 0 && list.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);
 
         let mut policy = self.policy_for(self.journal.undo, Action::Replace);
         if self.rollback.allowance > 0 {
             let zones = look.group.zone_count();
-            let own = policy.budget(roster.size, look.group.zones_in_use()).unavailable;
+            let own = policy.budget(list.size, look.group.zones_in_use()).unavailable;
             // Google updates one VM a zone in place even if the policy allows none.
             let own = if self.journal.undo < Action::Replace { own.max(zones) } else { own };
             policy.unavailable = Amount::Fixed(own + self.rollback.allowance * zones);
@@ -233,12 +235,12 @@ impl Machine {
         }
     }
 
-    fn give_up_rollback(&mut self, roster: &Roster) -> Option<Command> {
-        if self.is_hindered() {
+    fn give_up_rollback(&mut self, list: &VmList) -> Option<Command> {
+        if self.is_blocked_by_errors() {
             return Some(Command::GiveUp);
         }
         // The last good configuration may be what the release is to fix.
-        if self.rollback.clears_the_way && self.rollback.left > 0 && self.spec.can_name_vms {
+        if self.rollback.rolls_back_superseded && self.rollback.left > 0 && self.spec.can_name_vms {
             self.warnings.push(format!(
                 "the rollback of the unfinished release has stalled, so the {} that it has left will get this release \
                  directly",
@@ -248,9 +250,9 @@ impl Machine {
             self.enter(Mode::Forward);
             return None;
         }
-        let details = self.describe_unready(roster);
+        let details = self.describe_unready(list);
         // Once no VM has the release, waiting longer is no reason to keep the group from its own policy.
-        if self.rollback.left == 0 && roster.extra == 0 && self.written.settings().is_some() {
+        if self.rollback.left == 0 && list.extra == 0 && self.written.settings().is_some() {
             self.finish_rollback(details);
             return None;
         }
@@ -261,7 +263,7 @@ impl Machine {
     }
 
     fn finish_rollback(&mut self, unready: Vec<String>) {
-        if self.rollback.clears_the_way {
+        if self.rollback.rolls_back_superseded {
             self.journal.superseded.clear();
             self.enter(Mode::Forward);
         } else {

@@ -43,9 +43,12 @@ impl Machine {
         } else if self.spec.goal != Goal::Release {
             parts.push("ending the unfinished release".into());
         } else {
-            let (stage, stages) = (self.journal.passed + 1, self.spec.stages.len());
+            let stage = self.journal.passed + 1;
+            let stages = self.spec.stages.len();
             parts.push(format!("stage {stage}/{stages}: {booted}/{size} updated, {healthy} healthy"));
-            parts.extend((self.health.failure_count() > 0).then(|| format!("{} failed", self.health.failure_count())));
+            if self.health.failure_count() > 0 {
+                parts.push(format!("{} failed", self.health.failure_count()));
+            }
         }
         if self.is_baking() {
             parts.push(match self.bake_left() {

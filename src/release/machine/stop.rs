@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Map as JsonMap, Value as Json};
 
 use super::layout::Layout;
-use super::roster::{Roster, is_in_service};
+use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Amount, Group, Version, Vm};
 use crate::release::{Description, Journal, Method, Phase, release_of};
@@ -23,21 +23,26 @@ impl Machine {
     }
 
     /// Stops the group, removes any extra VMs, and waits until it is known how many VMs have the release.
-    pub(super) fn come_to_rest(&mut self, ending: Ending, look: &Observation, roster: &Roster) -> Command {
-        let is_overdue = self.is_stalled(0, roster.extra, look.now);
-        match () {
-            () if is_overdue && !self.has_stopped => Command::GiveUp,
-            () if !self.has_stopped => Command::Stop,
-            () if is_overdue || !self.has_opened() => self.end(ending),
-            () if roster.extra > 0 => self.remove_extra_vms(look, roster),
-            () if !self.is_surely_done(roster.named.is_empty(), roster, look.now) => Command::Wait,
-            // After a bare stop, or a surge, the journal is behind. It is worth one more try.
-            () if self.command_error.is_some() => self.end(ending),
-            () => {
-                let layout = Layout::unchanged(look.group, &self.journal);
-                self.patch_towards(layout, look.group).unwrap_or_else(|| self.end(ending))
-            }
+    pub(super) fn finish_stop(&mut self, ending: Ending, look: &Observation, list: &VmList) -> Command {
+        let is_overdue = self.is_stalled(0, list.extra, look.now);
+        if !self.has_stopped {
+            return if is_overdue { Command::GiveUp } else { Command::Stop };
         }
+        if is_overdue || !self.has_opened() {
+            return self.end(ending);
+        }
+        if list.extra > 0 {
+            return self.remove_extra_vms(look, list);
+        }
+        if !self.is_surely_done(list.named.is_empty(), list, look.now) {
+            return Command::Wait;
+        }
+        // After a bare stop or a surge, the journal is out of date. It gets one attempt to catch up.
+        if self.command_error.is_some() {
+            return self.end(ending);
+        }
+        let layout = Layout::unchanged(look.group, &self.journal);
+        self.patch_towards(layout, look.group).unwrap_or_else(|| self.end(ending))
     }
 
     pub(super) fn pause(&mut self, now: Duration) {
@@ -102,7 +107,7 @@ impl Machine {
             layout = layout.stopped();
         }
         let body = self.patch_body(layout, group)?;
-        // The journal is not worth turning somebody else's percentages into counts.
+        // If writing the journal would turn somebody else's percentages into counts, it is not written.
         (!self.is_overruled() || body.get("updatePolicy").is_none()).then_some(body)
     }
 
@@ -126,7 +131,7 @@ impl Machine {
         self.written.confirm_last();
     }
 
-    /// A group that someone has overruled is still ours to write the journal on.
+    /// Only a later run takes the group from us. After a change by someone else we still write the journal.
     fn is_still_ours(&mut self, group: &Group) -> bool {
         let ending = self.check_ownership(group, &Description::parse(&group.description));
         if let Some(ending) = ending {
@@ -143,7 +148,8 @@ impl Machine {
     fn versions_at_rest(&self, group: &Group, vms: &[Vm]) -> Vec<Version> {
         let is_open = |version: &&Version| self.journal.open_releases().any(|id| release_of(&version.name) == Some(id));
         let is_canary = group.versions.len() > 1 || self.journal.method == Method::SecondVersion;
-        let (canary, base) = (group.versions.iter().find(is_open), &self.spec.last_good.versions);
+        let canary = group.versions.iter().find(is_open);
+        let base = &self.spec.last_good.versions;
         let Some(canary) = canary.filter(|_| is_canary && base.len() == 1 && !vms.is_empty()) else {
             return group.versions.clone();
         };

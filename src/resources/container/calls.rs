@@ -44,10 +44,11 @@ impl Change<'_> {
                 .unwrap_or(0)
                 .saturating_mul(pool["locations"].as_array().map_or(0, Vec::len) as u64)
         };
-        let mut phases = [self.settings(), self.recreations(), self.sizing()];
-        if nodes(self.desired) < nodes(self.live) {
-            phases.swap(1, 2);
-        }
+        let phases = if nodes(self.desired) < nodes(self.live) {
+            [self.settings(), self.sizing(), self.recreations()]
+        } else {
+            [self.settings(), self.recreations(), self.sizing()]
+        };
         phases.into_iter().flatten().flatten().collect()
     }
 
@@ -90,7 +91,9 @@ impl Change<'_> {
         let version = self.patch["version"].as_str().filter(|wanted| !Version::covers(wanted, live));
         let image = self.patch["config"].get("imageType");
         let mut body = json!({ "nodeVersion": version.unwrap_or(live) });
-        image.into_iter().for_each(|image| body["imageType"] = image.clone());
+        if let Some(image) = image {
+            body["imageType"] = image.clone();
+        }
         let fields: Vec<_> =
             [version.map(|_| "version"), image.map(|_| "config")].into_iter().flatten().map(String::from).collect();
         (!fields.is_empty()).then(|| Call { request: Request::put(self.pool, body), fields })

@@ -1,7 +1,6 @@
 //! `getEngineVersions`.
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use async_trait::async_trait;
 use serde::Deserialize;
 
 use super::{address_in, placing_rows};
@@ -96,13 +95,13 @@ impl GetEngineVersions {
     }
 }
 
+#[async_trait]
 impl Function for GetEngineVersions {
     fn signature(&self) -> &Signature {
         &self.0
     }
 
-    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>> {
-        let failure = |cause| Failure::new("list GKE's versions".into(), cause);
-        Self::list(context, arguments).map(move |listed| listed.map_err(failure)).boxed()
+    async fn call(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
+        Self::list(context, arguments).await.map_err(|cause| Failure::new("list GKE's versions".into(), cause))
     }
 }

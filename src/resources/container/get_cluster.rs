@@ -1,7 +1,7 @@
 //! `getCluster`.
 
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, try_join_all};
+use async_trait::async_trait;
+use futures_util::future::try_join_all;
 
 use super::formats::NAME;
 use super::{address_in, groups, placing_rows, table};
@@ -89,24 +89,16 @@ fn rows() -> Table {
     ]
 }
 
+#[async_trait]
 impl Function for GetCluster {
     fn signature(&self) -> &Signature {
         &self.signature
     }
 
-    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>> {
-        let call = async {
-            let address = address_in(
-                arguments,
-                &context.defaults,
-                "clusters",
-                arguments.get("name").as_str().unwrap_or_default(),
-            );
-            let address = address.map_err(|cause| Failure::new("look up the cluster".into(), cause))?;
-            self.read(context, &address)
-                .await
-                .map_err(|cause| Failure::new(format!("look up cluster {address}"), cause))
-        };
-        call.boxed()
+    async fn call(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
+        let name = arguments.get("name").as_str().unwrap_or_default();
+        let address = address_in(arguments, &context.defaults, "clusters", name);
+        let address = address.map_err(|cause| Failure::new("look up the cluster".into(), cause))?;
+        self.read(context, &address).await.map_err(|cause| Failure::new(format!("look up cluster {address}"), cause))
     }
 }

@@ -7,12 +7,12 @@ use futures_util::future::try_join_all;
 use serde_json::Value as Json;
 
 use crate::fleet::Vm;
-use crate::google::{Address, Api, Error, Request, last_segment};
+use crate::google::{Address, Api, Error, compute, last_segment};
 use crate::http;
 use crate::value::Value;
 
 /// A status line must not hold the wait up.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn nodes(count: u64) -> String {
     format!("{count} node{}", if count == 1 { "" } else { "s" })
@@ -65,7 +65,7 @@ pub fn are_those_of(known: &Value, pool: &Json) -> Option<bool> {
 
 /// Such as `6 nodes in 3 groups: 3 ready, 2 outdated, 1 creating, 1 deleting`.
 pub async fn progress(api: &Api, pool: &Address) -> Option<String> {
-    let api = &api.within(api.task.at_most(PATIENCE));
+    let api = &api.within(api.task.at_most(TIMEOUT));
     let groups = read(api, &api.get(pool).await.ok()??).await.ok().filter(|groups| !groups.is_empty())?;
     let outdated: u64 =
         try_join_all(groups.iter().map(|(at, group)| count_outdated(api, at, group))).await.ok()?.iter().sum();
@@ -89,7 +89,7 @@ async fn count_outdated(api: &Api, address: &Address, group: &Json) -> Result<u6
         return Ok(0);
     }
     let template = last_segment(group["instanceTemplate"].as_str().unwrap_or_default());
-    let vms: Vec<Vm> = api.list(&Request::post(address, "listManagedInstances")).await?;
+    let vms: Vec<Vm> = compute::list_vms(api, address).await?;
     let is_outdated = |vm: &&Vm| vm.current_action == "NONE" && last_segment(&vm.version.instance_template) != template;
     Ok(vms.iter().filter(is_outdated).count() as u64)
 }

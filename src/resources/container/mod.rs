@@ -13,14 +13,18 @@ mod rules;
 mod table;
 mod unoffered;
 
-pub use engine_versions::GetEngineVersions;
-pub use get_cluster::GetCluster;
-pub use node_pool::NODE_POOL;
-
-use crate::google::{Address, Reach};
-use crate::lifecycle::{Error, LOCATION, PROJECT};
+use crate::google::{Address, CONTAINER, Reach};
+use crate::lifecycle::{Error, Function, LOCATION, PROJECT, Resource};
 use crate::property::{Property, Table, Type};
 use crate::value::Value;
+
+pub fn resources() -> Vec<&'static dyn Resource> {
+    vec![&*node_pool::NODE_POOL]
+}
+
+pub fn functions() -> Vec<Box<dyn Function>> {
+    vec![Box::new(get_cluster::GetCluster::new()), Box::new(engine_versions::GetEngineVersions::new())]
+}
 
 /// The arguments that say where a function looks.
 fn placing_rows() -> Table {
@@ -32,6 +36,7 @@ fn placing_rows() -> Table {
 
 fn address_in(arguments: &Value, defaults: &Value, collection: &str, name: &str) -> Result<Address, Error> {
     let setting = |key| arguments.get(key).or(defaults.get(key)).as_str().ok_or(Error::Unplaced(key));
-    let (project, scope) = (setting("project")?.to_owned(), Reach::Located.at(setting("location")?));
-    Ok(Address { project, scope, collection: collection.into(), name: name.into() })
+    let project = setting("project")?.to_owned();
+    let scope = Reach::Located.at(setting("location")?);
+    Ok(Address { service: &CONTAINER, project, scope, collection: collection.into(), name: name.into() })
 }

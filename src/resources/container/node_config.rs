@@ -4,8 +4,8 @@ use super::additions;
 use super::formats::Keyword;
 use crate::lifecycle::NAME;
 use crate::property::{Form, Property, Table, Type};
-use crate::resources::accelerator;
-use crate::resources::template::formats::{LastName, OAuthScope, is_automatic, with_scope_sets_expanded};
+use crate::resources::compute::accelerator;
+use crate::resources::compute::template::formats::{LastName, OAuthScope, is_automatic, with_scope_sets_expanded};
 
 static IMAGE_TYPE: Keyword = Keyword { example: "COS_CONTAINERD", spelling: str::to_ascii_uppercase };
 static SANDBOX: Keyword = Keyword { example: "GVISOR", spelling: str::to_ascii_uppercase };

@@ -3,7 +3,7 @@
 use super::calls::PASSES;
 use super::formats::Version;
 use super::groups::nodes;
-use crate::lifecycle::{Error, PREVIEW_PATIENCE, Projection, Replacement, Update};
+use crate::lifecycle::{Error, PREVIEW_TIMEOUT, Projection, Replacement, Update};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
 
@@ -11,16 +11,17 @@ use crate::value::Value;
 const FOLLOW_STRATEGY: [&str; 2] = ["version", "nodeConfig.imageType"];
 
 pub async fn forecast(update: &mut Update) -> Result<(), Error> {
-    update.run.limit_to(PREVIEW_PATIENCE);
+    update.run.limit_to(PREVIEW_TIMEOUT);
     let planned = update.projection();
     let touches_nodes = !passes(&planned).is_empty() || is_resized(&planned);
-    let trouble = if touches_nodes { update.look().await.err() } else { None };
+    let read_error = if touches_nodes { update.look().await.err() } else { None };
 
     let projection = update.projection();
     let total = update.run.object()["totalNodeCount"].as_u64().or(size(&projection.before));
     let mut lines = lines(&projection, total.unwrap_or(0));
-    lines
-        .extend(trouble.map(|error| format!("this is from state, as the pool could not be read: {}", explain(&error))));
+    lines.extend(
+        read_error.map(|error| format!("this is from state, as the pool could not be read: {}", explain(&error))),
+    );
     let reporter = &update.run.api().task.reporter;
     reporter.say(Level::Info, &lines.join("\n"));
 
@@ -40,19 +41,26 @@ pub fn predict(projection: Projection) -> Value {
     if is_changed("nodeLocations") || !keeps_groups {
         open.extend(["instanceGroupUrls", "managedInstanceGroupUrls"]);
     }
-    open.extend(is_changed("version").then_some("version"));
-    open.extend(is_changed("nodeCount").then_some("initialNodeCount"));
+    if is_changed("version") {
+        open.push("version");
+    }
+    if is_changed("nodeCount") {
+        open.push("initialNodeCount");
+    }
     let mut outputs = projection.after;
-    open.into_iter().for_each(|name| outputs.set(name, Value::Unknown));
+    for name in open {
+        outputs.set(name, Value::Unknown);
+    }
     outputs
 }
 
 pub fn replacement_notice(replacement: &Replacement) -> String {
     let causes: Vec<_> = replacement.causes.iter().map(ToString::to_string).collect();
     let count = size(replacement.outputs).map_or_else(|| "nodes".into(), nodes);
-    let order = match replacement.keeps_id {
-        true => "first, since the name is fixed, so its pods have no place in this pool until the new one is ready",
-        false => "once the new pool is ready",
+    let order = if replacement.keeps_id {
+        "first, since the name is fixed, so its pods have no place in this pool until the new one is ready"
+    } else {
+        "once the new pool is ready"
     };
     format!(
         "{} replaces the node pool. It is deleted with its {count} {order}. The new pool has only what the program sets",
@@ -80,7 +88,8 @@ fn size(outputs: &Value) -> Option<u64> {
 /// `total` is how many nodes there are now.
 fn lines(projection: &Projection, total: u64) -> Vec<String> {
     let Projection { before, after, .. } = projection;
-    let (passes, later) = (passes(projection), if is_resized(projection) { size(after) } else { Some(total) });
+    let passes = passes(projection);
+    let later = if is_resized(projection) { size(after) } else { Some(total) };
     let recreated = later.map_or(total, |later| later.min(total));
     let mut lines = vec![match passes.len() {
         count if count == 0 || recreated == 0 => "no node is recreated".to_owned(),
@@ -99,7 +108,9 @@ fn lines(projection: &Projection, total: u64) -> Vec<String> {
     let zones = after.get("nodeLocations");
     let left = before.get("nodeLocations").items().iter().filter(|zone| !zones.items().contains(zone));
     let left: Vec<_> = left.filter_map(Value::as_str).filter(|_| !zones.has_unknown()).collect();
-    lines.extend((!left.is_empty()).then(|| format!("deletes every node in {}", left.join(", "))));
+    if !left.is_empty() {
+        lines.push(format!("deletes every node in {}", left.join(", ")));
+    }
     lines
 }
 

@@ -24,10 +24,10 @@ fn place_of(cluster: &Value) -> Option<[(&'static str, String); 2]> {
     Some([("location", address.scope.location()?.to_owned()), ("project", address.project)])
 }
 
-pub fn judge(settings: &Value, before: &Value, findings: &mut Findings) {
-    judge_place(settings, findings);
-    judge_autoscaling(settings.get("autoscaling"), findings);
-    judge_upgrades(settings.get("upgradeSettings"), findings);
+pub fn validate(settings: &Value, before: &Value, findings: &mut Findings) {
+    validate_place(settings, findings);
+    validate_autoscaling(settings.get("autoscaling"), findings);
+    validate_upgrades(settings.get("upgradeSettings"), findings);
 
     let counts = settings.get("initialNodeCount").as_integer().zip(settings.get("nodeCount").as_integer());
     if before.is_null() && counts.is_some_and(|(initial, count)| initial != 0 && initial != count) {
@@ -47,7 +47,7 @@ pub fn judge(settings: &Value, before: &Value, findings: &mut Findings) {
     }
 }
 
-fn judge_place(settings: &Value, findings: &mut Findings) {
+fn validate_place(settings: &Value, findings: &mut Findings) {
     for (key, implied) in place_of(settings.get("cluster")).into_iter().flatten() {
         if settings.get(key).as_str().is_some_and(|given| given != implied) {
             findings.refuse(key, "is not that in the id of the cluster; remove it");
@@ -62,8 +62,9 @@ fn judge_place(settings: &Value, findings: &mut Findings) {
     }
 }
 
-fn judge_autoscaling(limits: &Value, findings: &mut Findings) {
-    let (path, limit) = (Path::from("autoscaling"), |name: &str| limits.get(name).as_integer());
+fn validate_autoscaling(limits: &Value, findings: &mut Findings) {
+    let path = Path::from("autoscaling");
+    let limit = |name: &str| limits.get(name).as_integer();
     let pairs = [["minNodeCount", "maxNodeCount"], ["totalMinNodeCount", "totalMaxNodeCount"]];
     if pairs.iter().all(|pair| pair.iter().any(|name| limit(name) > Some(0))) {
         return findings.refuse(path, "has limits both for each zone and for all; keep one kind");
@@ -75,7 +76,7 @@ fn judge_autoscaling(limits: &Value, findings: &mut Findings) {
     }
 }
 
-fn judge_upgrades(settings: &Value, findings: &mut Findings) {
+fn validate_upgrades(settings: &Value, findings: &mut Findings) {
     let path = Path::from("upgradeSettings");
     let surge = ["maxSurge", "maxUnavailable"].map(|name| (name, settings.get(name).as_integer()));
     let Some(strategy) = settings.get("strategy").as_str() else { return };
@@ -86,7 +87,7 @@ fn judge_upgrades(settings: &Value, findings: &mut Findings) {
     } else if says_something(settings.get("blueGreenSettings")) {
         findings.doubt(path.key("blueGreenSettings"), "should be set only under the strategy BLUE_GREEN");
     }
-    // To GKE a zero is the same as nothing, so it would put its default in place of these.
+    // GKE reads a zero as not set, so it would use its default in place of two zeros.
     if strategy == "SURGE"
         && surge.iter().any(|(_, count)| *count == Some(0))
         && surge.iter().all(|(name, count)| *count == Some(0) || settings.get(name).is_null())
@@ -111,8 +112,8 @@ fn says_something(value: &Value) -> bool {
 /// The live settings of one strategy mean nothing to another.
 pub fn drop_other_strategy(desired: &mut Value, sides: Sides) {
     let Some(settings) = desired.get_mut("upgradeSettings") else { return };
-    let (strategy, is_asked) =
-        (settings.get("strategy").clone(), |name| !sides.wanted.get("upgradeSettings").get(name).is_null());
+    let strategy = settings.get("strategy").clone();
+    let is_asked = |name| !sides.wanted.get("upgradeSettings").get(name).is_null();
     if !strategy.is_set() || &strategy == sides.live.at("upgradeSettings.strategy") {
         return;
     }

@@ -3,17 +3,25 @@
 use super::formats::{Cluster, NAME, PREFIX, Version, ZONE_NAME};
 use super::node_config;
 use crate::google::{Reach, SelfLink};
-use crate::lifecycle::{deletion_policy_row, group_row, identity_rows, name_prefix_row};
+use crate::lifecycle::{deletion_policy_row, identity_rows, name_prefix_row, parent_row};
 use crate::property::{Form, Property, Table, Type};
-use crate::resources::rollout_plan::Seconds;
+use crate::resources::compute::rollout_plan::Seconds;
 
 pub fn table() -> Table {
-    let shortened = |row: Property| if row.name == "name" { row.of_type(Type::Formatted(&NAME)) } else { row };
+    let adapted = |row: Property| match row.name.as_str() {
+        "name" => Some(row.of_type(Type::Formatted(&NAME))),
+        "location" => {
+            Some(row.described("The zone or region of the cluster. Without one, the provider's zone is taken."))
+        }
+        // GKE gives a node pool no number.
+        "uniqueId" => None,
+        _ => Some(row),
+    };
     let cluster = "The cluster that it belongs to: its name, or its id, which also gives the project and location.";
-    let mut rows: Table = identity_rows(Reach::Located).into_iter().map(shortened).collect();
+    let mut rows: Table = identity_rows(Reach::Located).into_iter().filter_map(adapted).collect();
     rows.extend([
         name_prefix_row().of_type(Type::Formatted(&PREFIX)),
-        group_row("cluster").of_type(Type::Formatted(&Cluster)).described(cluster),
+        parent_row("cluster", cluster).of_type(Type::Formatted(&Cluster)),
         deletion_policy_row(),
     ]);
     rows.extend(settings());

@@ -5,19 +5,29 @@ mod instance;
 mod rows;
 mod template;
 
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use async_trait::async_trait;
 use serde_json::Value as Json;
 
 use crate::lifecycle::{Context, Error, Failure, Function, Signature};
 use crate::property::{Place, Property, Shaped, Type, decode};
 use crate::value::Value;
+use crate::yandex;
 
 const ARGUMENT: &str = "instanceGroupId";
 
 static ID: Shaped = Shaped::new("[A-Za-z0-9][-A-Za-z0-9_]{0,49}", "a group's id, such as cl1e5v9qk2r7n0d4hb8s");
 
-pub struct GetComputeInstanceGroup(Signature);
+pub fn functions() -> Vec<Box<dyn Function>> {
+    vec![Box::new(GetComputeInstanceGroup::new())]
+}
+
+impl From<yandex::Error> for Error {
+    fn from(error: yandex::Error) -> Self {
+        Self::OtherCloud { advice: error.advice(), cause: Box::new(error) }
+    }
+}
+
+struct GetComputeInstanceGroup(Signature);
 
 impl GetComputeInstanceGroup {
     pub fn new() -> Self {
@@ -30,22 +40,24 @@ impl GetComputeInstanceGroup {
     }
 
     async fn read(&self, context: &Context, id: &str) -> Result<Value, Error> {
-        let (client, task) = (&context.yandex, &context.api.task);
-        let mut reply = client.instance_group(task, id).await?;
-        reply["instances"] = Json::from(client.instances(task, id).await?);
+        let client = context.memory.get::<yandex::Client>();
+        let client = client.ok_or_else(|| Error::Halted("the provider has not been configured".into()))?;
+        let mut reply = client.instance_group(&context.api.task, id).await?;
+        reply["instances"] = Json::from(client.instances(&context.api.task, id).await?);
         group::join_balancers(&mut reply);
         Ok(decode(&self.0.result, &reply, &Place::anywhere())?)
     }
 }
 
+#[async_trait]
 impl Function for GetComputeInstanceGroup {
     fn signature(&self) -> &Signature {
         &self.0
     }
 
-    fn call<'a>(&'a self, context: &'a Context, arguments: &'a Value) -> BoxFuture<'a, Result<Value, Failure>> {
+    async fn call(&self, context: &Context, arguments: &Value) -> Result<Value, Failure> {
         let id = arguments.get(ARGUMENT).as_str().unwrap_or_default();
-        let failure = move |cause| Failure::new(format!("look up Yandex Cloud instance group {id}"), cause);
-        self.read(context, id).map(move |found| found.map_err(failure)).boxed()
+        let failure = |cause| Failure::new(format!("look up Yandex Cloud instance group {id}"), cause);
+        self.read(context, id).await.map_err(failure)
     }
 }

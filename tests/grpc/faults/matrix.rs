@@ -1,16 +1,13 @@
 //! Each fault at each request of each step of each resource.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::time::Duration;
 
-use futures_util::future::join_all;
+use jiff::Timestamp;
 use reqwest::Method;
+use tokio::time::Instant;
 
 use super::catalogue::{Fault, faults};
 use crate::support::*;
-
-/// Most of a case's time is a pause before a retry, so many run at once, each worker with a cloud of its own.
-const WORKERS: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
@@ -19,12 +16,17 @@ enum Step {
     Delete,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Read,
+    Mutation { has_request_id: bool },
+}
+
 /// A step as it goes without a fault.
 struct Rehearsal {
     subject: Subject,
     step: Step,
-    /// For each request, whether it is a mutation.
-    requests: Vec<bool>,
+    requests: Vec<Kind>,
     /// Whether it makes a group with the mark that a patch then takes off.
     has_mark: bool,
     /// The settings of the object before and after it, if there is one.
@@ -46,49 +48,95 @@ struct Bench {
     plugin: Plugin,
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn create() {
     run(Step::Create).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn update() {
     run(Step::Update).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn delete() {
     run(Step::Delete).await;
 }
 
-async fn run(step: Step) {
-    let rehearsals =
-        join_all(subjects().into_iter().map(async |subject| Bench::start().await.rehearse(subject, step).await)).await;
-    let cases =
-        rehearsals.iter().flat_map(|rehearsal| rehearsal.cases().into_iter().map(move |case| (rehearsal, case)));
-    let queue = RefCell::new(cases.collect::<Vec<_>>());
-    println!("{} cases", queue.borrow().len());
-    let next = || queue.borrow_mut().pop();
-    let worker = async |_| {
-        let bench = Bench::start().await;
-        while let Some((rehearsal, case)) = next() {
-            bench.play(rehearsal, &case).await;
+/// A provider that is slow to end holds Pulumi up after Ctrl-C.
+#[tokio::test(start_paused = true)]
+async fn cancelling_at_any_request_ends_the_step_within_two_seconds() {
+    for step in [Step::Create, Step::Update, Step::Delete] {
+        for subject in subjects() {
+            let Rehearsal { subject, requests, .. } = Bench::start().await.rehearse(subject, step).await;
+            for request in 0..requests.len() {
+                let bench = Bench::start().await;
+                let mut web = bench.set_stage(&subject, step).await;
+                let hang = json!({ "skip": request, "times": 0, "fault": { "kind": "hang", "after": true } });
+                bench.cloud.inject(hang).await;
+                let cancel = async {
+                    let has_fired = async || {
+                        bench.cloud.control(Method::GET, "faults", Json::Null).await["faults"][0]["fired"] != 0
+                    };
+                    eventually("the request hangs", has_fired).await;
+                    bench.plugin.client().cancel(()).await.unwrap();
+                    Instant::now()
+                };
+                let (outcome, cancelled) = tokio::join!(take(step, &subject, &mut web), cancel);
+                let taken = cancelled.elapsed();
+                assert!(
+                    taken < Duration::from_secs(2),
+                    "{taken:?} at request {request} of {step:?} of {}: {outcome:?}",
+                    subject.token
+                );
+            }
         }
+    }
+}
+
+async fn run(step: Step) {
+    let mut lacks_request_id = false;
+    for subject in subjects_for(step) {
+        let bench = Bench::start().await;
+        let rehearsal = bench.rehearse(subject, step).await;
+        let cases = rehearsal.cases();
+        println!("{} cases for {}", cases.len(), rehearsal.subject.token);
+        // Each batch gets a new cloud, since its list of operations grows with every case.
+        for batch in cases.chunks(40) {
+            let bench = Bench::start().await;
+            for case in batch {
+                bench.play(&rehearsal, case).await;
+            }
+        }
+        let is_compute = rehearsal.subject.token != NODE_POOL;
+        lacks_request_id |= is_compute && rehearsal.requests.contains(&Kind::Mutation { has_request_id: false });
+    }
+    if step != Step::Create && subjects().iter().any(|subject| subject.token == CONFIG) {
+        assert!(lacks_request_id, "no call to Compute Engine lacks a request id");
+    }
+}
+
+/// A config that leaves its VM behind is deleted by other calls, which take no request id.
+fn subjects_for(step: Step) -> Vec<Subject> {
+    let leaving_its_vm = |mut subject: Subject| {
+        let settings = json!({ "removeInstanceOnDestroy": null, "removeInstanceStateOnDestroy": true });
+        subject.before = with(&subject.before, settings);
+        subject
     };
-    join_all((0..WORKERS).map(worker)).await;
+    let configs = subjects().into_iter().filter(|subject| step == Step::Delete && subject.token == CONFIG);
+    subjects().into_iter().chain(configs.map(leaving_its_vm)).collect()
 }
 
 impl Rehearsal {
     fn cases(&self) -> Vec<Case> {
         let mut cases = Vec::new();
-        for (request, &is_mutation) in self.requests.iter().enumerate() {
-            // Only a mutation has an operation, and only one of Compute Engine's a request id to repeat.
-            let readings = if is_mutation && self.subject.token != NODE_POOL {
+        for (request, &kind) in self.requests.iter().enumerate() {
+            let readings = if kind == (Kind::Mutation { has_request_id: true }) {
                 &["first-operation", "conflict"][..]
             } else {
                 &["first-operation"]
             };
-            for fault in faults().into_iter().filter(|fault| is_mutation || !fault.strikes_operation()) {
+            for fault in faults().into_iter().filter(|fault| kind != Kind::Read || !fault.strikes_operation()) {
                 let case =
                     |repeated_request_id, reverts| Case { request, fault: fault.clone(), repeated_request_id, reverts };
                 cases.extend(readings.iter().map(|reading| case(reading, false)));
@@ -99,7 +147,7 @@ impl Rehearsal {
     }
 
     fn mutations_among_first(&self, count: usize) -> usize {
-        self.requests.iter().take(count).filter(|is_mutation| **is_mutation).count()
+        self.requests.iter().take(count).filter(|kind| **kind != Kind::Read).count()
     }
 }
 
@@ -111,9 +159,12 @@ async fn take(step: Step, subject: &Subject, web: &mut Deployment) -> Result<(),
     }
 }
 
-fn is_mutation(request: &Json) -> bool {
-    let is_gkes = request["path"].as_str().unwrap().starts_with("/container/");
-    request["query"]["requestId"].is_string() || (is_gkes && request["method"] != "GET")
+fn kind_of(request: &Json) -> Kind {
+    if only_reads(request) {
+        Kind::Read
+    } else {
+        Kind::Mutation { has_request_id: request["query"]["requestId"].is_string() }
+    }
 }
 
 fn has_creation_mark(request: &Json) -> bool {
@@ -149,8 +200,8 @@ impl Bench {
         let start = self.settings(&subject, &web).await;
         take(step, &subject, &mut web).await.unwrap();
         let sent = self.cloud.take_requests().await;
-        let requests: Vec<_> = sent.iter().map(is_mutation).collect();
-        assert!(requests.contains(&true), "{step:?} of {} changes nothing", subject.token);
+        let requests: Vec<_> = sent.iter().map(kind_of).collect();
+        assert!(requests.iter().any(|kind| *kind != Kind::Read), "{step:?} of {} changes nothing", subject.token);
         let has_mark = sent.iter().any(has_creation_mark);
         Rehearsal { end: self.settings(&subject, &web).await, subject, step, requests, has_mark, start }
     }
@@ -159,7 +210,8 @@ impl Bench {
         let (cloud, Rehearsal { subject, step, .. }) = (&self.cloud, rehearsal);
         let supporting = subject.objects(cloud, &[]).await;
         let mut web = self.set_stage(subject, *step).await;
-        let (earlier, earlier_effects) = (web.saved.clone(), self.effects(rehearsal).await);
+        let earlier = web.saved.clone();
+        let began = clock::now();
 
         self.arm(rehearsal, case).await;
         let outcome = take(*step, subject, &mut web).await;
@@ -184,8 +236,7 @@ impl Bench {
         let expected = if is_reverted { &rehearsal.start } else { &rehearsal.end };
         assert_eq!(self.settings(subject, &web).await, *expected, "{label}");
         if !is_reverted {
-            let effects =
-                self.effects(rehearsal).await - earlier_effects + usize::from(case.fault.is("operation-lost"));
+            let effects = self.effects(rehearsal, began).await + usize::from(case.fault.is("operation-lost"));
             assert_eq!(effects, rehearsal.mutations_among_first(usize::MAX), "mutations carried out in {label}");
         }
         if web.saved.is_some() {
@@ -205,28 +256,24 @@ impl Bench {
         }
     }
 
-    /// How many of the requests since the last call have an operation that did not fail. GKE's operations name no
-    /// request, so all of those count.
-    async fn effects(&self, Rehearsal { subject, has_mark, .. }: &Rehearsal) -> usize {
-        if subject.token == NODE_POOL {
-            let listed = self.cloud.get(&format!("{}/operations", subject.location())).await;
-            return listed["operations"].as_array().unwrap().iter().filter(|one| one["error"].is_null()).count();
-        }
+    /// How many operations have started since `began` and did not fail, with a request id or without.
+    async fn effects(&self, Rehearsal { subject, has_mark, .. }: &Rehearsal, began: Timestamp) -> usize {
         let sent = self.cloud.take_mutations().await;
-        let ids: BTreeSet<_> = sent.iter().filter_map(|request| request["query"]["requestId"].as_str()).collect();
-        if ids.is_empty() {
-            return 0;
-        }
-        let location = subject.location();
-        let newest = format!("{location}/operations?orderBy=creationTimestamp desc&maxResults={}", sent.len());
-        let operations = self.cloud.get(&newest).await;
+        let operations = format!("{}/operations", subject.location());
+        let listed = if subject.token == NODE_POOL {
+            self.cloud.get(&operations).await["operations"].take()
+        } else {
+            let newest = format!("{operations}?orderBy=creationTimestamp desc&maxResults={}", sent.len() + 1);
+            self.cloud.get(&newest).await["items"].take()
+        };
         let took_effect = |operation: &&Json| {
-            operation["error"].is_null() && operation["clientOperationId"].as_str().is_some_and(|id| ids.contains(id))
+            let started: Timestamp = operation["startTime"].as_str().unwrap().parse().unwrap();
+            started > began && operation["error"].is_null()
         };
         // An update that makes up for a failed create needs no mark, since state has the group, and so saves that patch.
         let is_unmarked_insert = |request: &Json| request["body"]["name"].is_string() && !has_creation_mark(request);
         let saves_a_patch = *has_mark && sent.iter().any(is_unmarked_insert);
-        operations["items"].as_array().into_iter().flatten().filter(took_effect).count() + usize::from(saves_a_patch)
+        listed.as_array().into_iter().flatten().filter(took_effect).count() + usize::from(saves_a_patch)
     }
 }
 

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn two_hundred_throttled_groups_send_one_probe_at_a_time_and_all_get_made() {
     const GROUPS: usize = 200;
     const PROBES: usize = 3;
@@ -35,7 +35,7 @@ async fn two_hundred_throttled_groups_send_one_probe_at_a_time_and_all_get_made(
     assert_eq!(cloud.groups().await.len(), GROUPS);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn retry_after_is_obeyed_and_shown() {
     let (cloud, plugin) = start().await;
     cloud.inject(json!({ "fault": { "kind": "status", "code": 429, "retryAfter": 2 } })).await;
@@ -45,7 +45,7 @@ async fn retry_after_is_obeyed_and_shown() {
     assert_mentions(&plugin.take_statuses().join("\n"), &["retrying: Google answered 429"]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn retries_end_at_the_deadline_with_the_real_cause() {
     let run = async |(fault, cause): (Json, &str)| {
         let (cloud, plugin) = start().await;

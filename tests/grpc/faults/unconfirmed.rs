@@ -21,7 +21,7 @@ async fn fail_second_insert(cloud: &Cloud, web: &mut Deployment, code: u16) {
     assert_mentions(&web.up(&program()).await.unwrap_err(), &[&code.to_string()]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn it_is_still_made_after_a_second_insert_was_refused() {
     let (cloud, plugin) = start().await;
     let mut web = unconfirmed(&cloud, &plugin).await;
@@ -30,7 +30,7 @@ async fn it_is_still_made_after_a_second_insert_was_refused() {
     assert_eq!(cloud.groups().await, [web.id()]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn it_never_takes_over_or_deletes_a_group_that_got_the_name_first() {
     let (cloud, plugin) = start().await;
     let mut web = unconfirmed(&cloud, &plugin).await;

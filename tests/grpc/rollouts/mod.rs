@@ -104,7 +104,7 @@ async fn interrupt(
     }
     match how {
         Interruption::CtrlC => drop(plugin.client().cancel(()).await.unwrap()),
-        Interruption::Kill => plugin.process.kill().await.unwrap(),
+        Interruption::Kill => plugin.kill().await,
     }
     up.await.is_err()
 }

@@ -31,7 +31,7 @@ async fn order(cloud: &Cloud, web: &Deployment) -> String {
         .collect()
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn manual_waves_end_the_run_and_an_approval_continues_just_that_wave_of_that_release() {
     let manual = || json!({ "type": "manual" });
     let waves = json!([
@@ -68,7 +68,7 @@ async fn manual_waves_end_the_run_and_an_approval_continues_just_that_wave_of_th
     assert_eq!(templates(&cloud, web.id()).await, json!({ "web-v2": 8, "web-v3": 4 }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn concurrency_delays_and_time_validation_pace_a_wave() {
     let delays = json!([{ "delimiter": "DELIMITER_LOCATION", "duration": "1s", "type": "TYPE_OFFSET" }]);
     let pacing = json!({ "maxConcurrentLocations": "1", "maxConcurrentResourcesPerLocation": "2", "delays": delays });
@@ -88,7 +88,7 @@ async fn concurrency_delays_and_time_validation_pace_a_wave() {
     assert!(gap(2) >= 1000 && gap(4) >= 1000, "after the first zone, and after the wave");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_project_selector_is_evaluated_and_any_other_is_refused_before_a_vm_moves() {
     let selecting = |hierarchy: Json, zone: &str| {
         let selectors = json!([{ "resourceHierarchySelector": hierarchy }, { "locationSelector": { "includedLocations": [zone] } }]);

@@ -11,7 +11,7 @@ fn baking(seconds: u32) -> Json {
     staged(json!({ "stages": [{ "instances": 1, "bakeSec": seconds }, { "percent": 25, "bakeSec": seconds }] }))
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_moves_stage_by_stage_and_waits_out_each_bake() {
     for way in both_ways() {
         let program = |template| fleet(template, with(&way, baking(1)));
@@ -40,7 +40,7 @@ async fn a_release_moves_stage_by_stage_and_waits_out_each_bake() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_preview_prints_the_stages_and_the_least_time() {
     let stages =
         json!({ "stages": [{ "instances": 1, "bakeSec": 300 }, { "percent": 25, "bakeSec": 600 }], "bakeSec": 300 });
@@ -56,7 +56,7 @@ async fn a_preview_prints_the_stages_and_the_least_time() {
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_preview_refuses_what_cannot_work() {
     let (_cloud, _plugin, web) = deployed(ZONAL, &fleet("web-v1", json!({}))).await;
     let canary =
@@ -74,7 +74,7 @@ async fn a_preview_refuses_what_cannot_work() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_bad_release_is_rolled_back_refused_next_time_and_followed_by_a_fixed_one() {
     for way in both_ways() {
         let program = |template| fleet(template, way.clone());
@@ -108,7 +108,7 @@ async fn a_bad_release_is_rolled_back_refused_next_time_and_followed_by_a_fixed_
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn vms_that_cannot_be_made_or_that_sour_in_the_bake_fail_the_gate() {
     let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", baking(5))).await;
     for (template, reason) in
@@ -122,7 +122,7 @@ async fn vms_that_cannot_be_made_or_that_sour_in_the_bake_fail_the_gate() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn tolerated_failures_do_not_fail_the_gate_but_a_stall_does() {
     let patient = with(&staged(json!({ "maxUnhealthy": 1 })), json!({ "progressDeadlineSec": 3 }));
     let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", patient.clone())).await;
@@ -131,7 +131,7 @@ async fn tolerated_failures_do_not_fail_the_gate_but_a_stall_does() {
     assert_eq!(moves_to(&cloud, web.id(), "unhealthy").await, 1);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_rollback_restores_every_property_of_the_release_and_keeps_its_secrets() {
     let settings = |key: &str, check: &str| {
         json!({
@@ -159,7 +159,7 @@ async fn a_rollback_restores_every_property_of_the_release_and_keeps_its_secrets
     assert_eq!(moves(&cloud.history(web.id()).await).len(), 2, "one VM went there and back");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_stateful_group_goes_one_vm_at_a_time_holds_and_can_be_reverted() {
     let policy = json!({ "type": "OPPORTUNISTIC", "minimalAction": "RESTART", "instanceRedistributionType": "NONE" });
     let program = |template| {
@@ -182,7 +182,7 @@ async fn a_stateful_group_goes_one_vm_at_a_time_holds_and_can_be_reverted() {
     assert_eq!(named.collect::<Vec<_>>(), [1; 6]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_flexible_group_is_staged_too() {
     let policy = with(&policy("OPPORTUNISTIC", 0, 3), json!({ "instanceRedistributionType": "NONE" }));
     let selections = json!({ "instanceSelections": [{ "name": "any", "machineTypes": ["e2-small"] }] });
@@ -221,7 +221,7 @@ async fn a_check_url_vetoes_a_healthy_release_but_not_for_a_blip_and_gets_no_cre
     assert!(requests.iter().flat_map(HeaderMap::keys).all(|name| ["host", "accept"].contains(&name.as_str())));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_hotfix_skips_the_bakes_in_the_middle_of_a_rollout_on_an_unhealthy_fleet() {
     for way in both_ways() {
         let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", way.clone())).await;
@@ -235,7 +235,7 @@ async fn a_hotfix_skips_the_bakes_in_the_middle_of_a_rollout_on_an_unhealthy_fle
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_interrupted_rollout_never_goes_green_and_repeats_its_bake() {
     for (way, refreshes) in both_ways().into_iter().flat_map(|way| [(way.clone(), false), (way, true)]) {
         let stages = |seconds| staged(json!({ "stages": [{ "instances": 1 }, { "percent": 25, "bakeSec": seconds }] }));
@@ -267,7 +267,7 @@ async fn an_interrupted_rollout_never_goes_green_and_repeats_its_bake() {
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_refresh_finds_the_vms_that_a_killed_rollback_left_behind() {
     let way = json!({ "updatePolicy": policy("OPPORTUNISTIC", 0, 3) });
     let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", way.clone())).await;
@@ -282,7 +282,7 @@ async fn a_refresh_finds_the_vms_that_a_killed_rollback_left_behind() {
     assert_eq!(templates(&cloud, web.id()).await, json!({ "web-v1": 12 }));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_holds_if_the_last_good_template_is_gone() {
     let way = json!({ "updatePolicy": policy("OPPORTUNISTIC", 0, 3) });
     let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", way.clone())).await;
@@ -297,7 +297,7 @@ async fn a_release_holds_if_the_last_good_template_is_gone() {
     assert_eq!(moves_to(&cloud, &id, "web-v2").await, 12);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_lost_reply_to_naming_vms_moves_none_twice() {
     let way =
         json!({ "updatePolicy": with(&policy("OPPORTUNISTIC", 0, 3), json!({ "replacementMethod": "RECREATE" })) });
@@ -311,7 +311,7 @@ async fn a_lost_reply_to_naming_vms_moves_none_twice() {
     assert_eq!(moves_to(&cloud, web.id(), "web-v2").await, 12);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn dropping_rollout_in_the_middle_finishes_the_release_as_a_plain_update() {
     let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", json!({}))).await;
     let id = web.id().to_owned();
@@ -325,7 +325,7 @@ async fn dropping_rollout_in_the_middle_finishes_the_release_as_a_plain_update()
     web.assert_no_changes(&plain).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_import_in_an_open_release_keeps_its_secret() {
     let holds = staged(json!({ "onFailure": "HOLD" }));
     let (_cloud, plugin, mut web) = deployed(ZONAL, &fleet("web-v1", holds.clone())).await;
@@ -338,7 +338,7 @@ async fn an_import_in_an_open_release_keeps_its_secret() {
     assert!(!in_the_open(&both).to_string().contains(MARKER));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_ends_when_its_group_is_deleted() {
     let bakes = staged(json!({ "stages": [{ "instances": 1, "bakeSec": 600 }] }));
     let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", bakes.clone())).await;

@@ -2,7 +2,7 @@
 
 use super::*;
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_new_value_acts_on_every_vm_once_and_adding_or_removing_one_does_nothing() {
     let gentle = with(&policy("PROACTIVE", 3, 3), json!({ "minimalAction": "REFRESH" }));
     for (trigger, event, settings) in [
@@ -31,7 +31,7 @@ async fn a_new_value_acts_on_every_vm_once_and_adding_or_removing_one_does_nothi
     }
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_restart_goes_through_the_stages_and_resumes_without_repeating_a_vm() {
     let program = |value: &str, bake: u32| {
         let settings = json!({ "updatePolicy": policy("PROACTIVE", 0, 3), "restartTrigger": value });
@@ -48,7 +48,7 @@ async fn a_restart_goes_through_the_stages_and_resumes_without_repeating_a_vm() 
     assert_eq!(web.outputs()["updatePolicy"]["type"], "PROACTIVE");
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_restart_is_refused_while_vms_are_on_an_older_template() {
     let program = |template, value| {
         let settings = json!({ "updatePolicy": policy("OPPORTUNISTIC", 0, 3), "restartTrigger": value });

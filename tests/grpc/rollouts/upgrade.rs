@@ -246,7 +246,7 @@ async fn for_each(kinds: &[&str], check: impl AsyncFn(Upgraded)) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_complete_release_shows_no_diff_and_the_next_one_follows() {
     for_each(&["complete"], async |mut case| {
         let program = case.release();
@@ -261,12 +261,12 @@ async fn a_complete_release_shows_no_diff_and_the_next_one_follows() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_that_was_stopped_in_a_bake_resumes() {
     for_each(STOPPED, async |mut case| case.assert_resumes(&case.release()).await).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_held_release_is_refused_and_a_fixed_one_completes() {
     for_each(&["held"], async |mut case| {
         case.assert_refused().await;
@@ -275,7 +275,7 @@ async fn a_held_release_is_refused_and_a_fixed_one_completes() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_approval_that_was_printed_goes_on_and_no_earlier_one_is_asked_for() {
     for_each(&["awaiting-approval"], async |mut case| {
         let printed = case.web.outputs()["rolloutStatus"]["approval"].clone();
@@ -286,7 +286,7 @@ async fn the_approval_that_was_printed_goes_on_and_no_earlier_one_is_asked_for()
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn the_first_waves_approval_does_not_pass_the_second() {
     for_each(&["awaiting-approval"], async |mut case| {
         let printed = case.web.outputs()["rolloutStatus"]["approval"].clone();
@@ -298,7 +298,7 @@ async fn the_first_waves_approval_does_not_pass_the_second() {
 }
 
 /// The kill lost the record of the failure, so the release may be judged again.
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_whose_rollback_was_killed_gains_no_vm_and_is_rolled_back() {
     for_each(&["rolling-back"], async |mut case| {
         case.up(&case.release()).await.unwrap_err();
@@ -310,13 +310,13 @@ async fn a_release_whose_rollback_was_killed_gains_no_vm_and_is_rolled_back() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn an_open_release_reverts() {
     let kinds = ["cancelled", "refreshed", "held", "rolling-back", "awaiting-approval"];
     for_each(&kinds, async |mut case| case.assert_reverts().await).await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_killed_release_reverts_after_a_refresh() {
     for_each(&["killed"], async |mut case| {
         case.refresh().await;
@@ -325,7 +325,7 @@ async fn a_killed_release_reverts_after_a_refresh() {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn a_release_that_was_rolled_back_is_refused_and_the_earlier_program_changes_nothing() {
     for_each(&["rolled-back"], async |mut case| {
         case.assert_refused().await;

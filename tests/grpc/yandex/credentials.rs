@@ -73,11 +73,11 @@ async fn an_iam_token_is_sent_as_it_is_and_its_file_is_read_anew() {
     let cloud = Cloud::empty(100.0).await;
     let plugin = plugin(&cloud, json!({ "yandexToken": "~/token" }), &[]).await;
     cloud.set(json!({ "expiredTokens": ["t1.old.token"] })).await;
-    std::fs::write(plugin.home.path().join("token"), "t1.old.token\r\n").unwrap();
+    std::fs::write(plugin.process().home.path().join("token"), "t1.old.token\r\n").unwrap();
     assert_mentions(&look_up(&plugin, SAMPLE).await.unwrap_err(), &["has expired", "yc iam create-token"]);
     cloud.take_requests().await;
 
-    std::fs::write(plugin.home.path().join("token"), IAM_TOKEN).unwrap();
+    std::fs::write(plugin.process().home.path().join("token"), IAM_TOKEN).unwrap();
     look_up(&plugin, SAMPLE).await.unwrap();
     assert_eq!(take_credentials(&cloud).await, [IAM_TOKEN; 2]);
 }

@@ -1,21 +1,18 @@
 //! Autoscalers. They see no load: they keep a group within their bounds, and move it when a control route says so.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Object, Patching};
-use crate::api::cloud::{Cloud, within};
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result, ensure};
-use crate::api::groups::{Autoscaler, MANAGERS};
 use crate::api::json::{children_mut, fill, items, required_text};
-use crate::api::link::Link;
+use crate::api::link::{Link, MANAGERS};
 use crate::api::shape::Shape::{
     self, Beta, Bool, Enum, Float, Int32, LinkTo, List, MapOf, Object as Fields, OutputOnly, Text,
 };
+use crate::api::store::{AUTOSCALERS, Cloud};
 
 pub const COLLECTION: Collection = Collection {
-    name: "autoscalers",
+    name: AUTOSCALERS,
     kind: "compute#autoscaler",
     noun: "autoscaler",
     homes: &[Home::Zone(Some("compute#autoscalerList")), Home::Region(Some("compute#regionAutoscalerList"))],
@@ -75,22 +72,6 @@ const FIELD: &str = "resource.autoscalingPolicy";
 const SIGNALS: [&str; 4] =
     ["cpuUtilization", "customMetricUtilizations", "loadBalancingUtilization", "scalingSchedules"];
 
-pub fn target(autoscaler: &Object) -> Option<Link> {
-    Link::parse(autoscaler.document["target"].as_str()?, "")
-}
-
-/// The autoscaler that points at `group`.
-pub fn of_group(objects: &BTreeMap<Link, Object>, group: &Link) -> Option<Autoscaler> {
-    let path = group.to_string();
-    let (link, object) =
-        within(objects, &group.place, COLLECTION.name).find(|(_, object)| object.document["target"] == path)?;
-    let policy = &object.document["autoscalingPolicy"];
-    let count = |field: &str| policy[field].as_u64().and_then(|count| usize::try_from(count).ok()).unwrap_or(0);
-    let bounds = (policy["mode"] != "OFF").then(|| count("minNumReplicas")..=count("maxNumReplicas"));
-    let scales_in = policy["mode"].as_str().is_none_or(|mode| mode == "ON");
-    Some(Autoscaler { link: link.clone(), bounds, scales_in })
-}
-
 fn complete(autoscaler: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
     let text = required_text(autoscaler, "target")?;
     let target = Link::parse(text, "").ok_or_else(|| ApiError::malformed_link("resource.target", text))?;
@@ -139,7 +120,8 @@ fn check_signals(policy: &Value) -> Result<()> {
     for (index, metric) in items(&policy["customMetricUtilizations"]).enumerate() {
         let field = |name: &str| format!("{FIELD}.customMetricUtilizations[{index}].{name}");
         metric.get("metric").ok_or_else(|| ApiError::required(&field("metric")))?;
-        let (target, share) = (&metric["utilizationTarget"], &metric["singleInstanceAssignment"]);
+        let target = &metric["utilizationTarget"];
+        let share = &metric["singleInstanceAssignment"];
         check_positive(field("utilizationTarget"), target)?;
         check_positive(field("singleInstanceAssignment"), share)?;
         let detail = "Cannot be set together with singleInstanceAssignment.";

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Patching};
-use crate::api::cloud::Cloud;
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{fill, items, required_text};
 use crate::api::link::{Link, Scope};
 use crate::api::locations;
 use crate::api::shape::Shape::{self, Bool, Enum, Int32, Marker, Object, Text};
 use crate::api::shape::TEXTS;
+use crate::api::store::Cloud;
 
 const LIST_KIND: Option<&str> = Some("compute#healthCheckList");
 
@@ -89,7 +89,8 @@ fn complete(check: &mut Value, link: &Link, _: &Cloud) -> Result<()> {
 
 fn settle_port(probe: &mut Value, block: &str, default_port: Option<u16>) -> Result<()> {
     let field = |name: &str| format!("resource.{block}.{name}");
-    let (has_port, has_name) = (probe.get("port").is_some(), required_text(probe, "portName").is_ok());
+    let has_port = probe.get("port").is_some();
+    let has_name = required_text(probe, "portName").is_ok();
     let choice = probe["portSpecification"].as_str().unwrap_or_default();
     let agrees = match choice {
         "USE_FIXED_PORT" => !has_name,

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Object, Patching};
-use crate::api::cloud::{Cloud, Identity, numeric_id, within};
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result};
 use crate::api::json::{fill, fingerprint};
 use crate::api::link::{Link, Place, Scope, check_name};
 use crate::api::shape::Shape::{self, Enum, InputOnly, Int64, LinkTo, List, Text};
 use crate::api::shape::TEXT_MAP;
+use crate::api::store::{Cloud, Identity, Object, numeric_id, within};
 use crate::clock::Time;
 
 pub const COLLECTION: Collection = Collection {

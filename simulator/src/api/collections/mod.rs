@@ -1,6 +1,7 @@
 //! The collections whose objects have no life of their own. A new one is a file here and a line in [`ALL`].
 
-pub mod autoscalers;
+mod autoscalers;
+mod collection;
 mod health_checks;
 pub mod images;
 mod resource_policies;
@@ -8,16 +9,14 @@ mod rollout_plans;
 mod target_pools;
 mod templates;
 
-use serde_json::Value;
-
-use super::Answer;
-use super::cloud::{Cloud, Effect, Identity, Mutation, within};
-use super::error::{ApiError, Result, ensure};
-use super::json::{merge_patch, required_text, take};
-use super::link::{Link, Scope, Version, check_name};
+use self::collection::{Collection, Home, Patching};
+use super::answer::Answer;
+use super::error::{ApiError, Result};
+use super::json::required_text;
+use super::link::Scope;
 use super::listing::{Page, requested_size, sort_key};
-use super::request::{Call, Request};
-use super::shape::{Reader, Shape};
+use super::request::Call;
+use super::store::{Cloud, within};
 
 const ALL: [&Collection; 7] = [
     &autoscalers::COLLECTION,
@@ -31,46 +30,6 @@ const ALL: [&Collection; 7] = [
 
 /// The simulator holds none of these, and takes any link to one.
 pub const LEGACY_CHECKS: [&str; 2] = ["httpHealthChecks", "httpsHealthChecks"];
-
-/// The fields that the server adds to every object, and ignores in a request.
-const COMMON_OUTPUTS: [&str; 7] = ["creationTimestamp", "id", "kind", "region", "selfLink", "selfLinkWithId", "zone"];
-
-pub struct Object {
-    pub identity: Identity,
-    pub document: Value,
-}
-
-pub struct Collection {
-    /// Its segment in a path.
-    pub name: &'static str,
-    kind: &'static str,
-    /// What error messages call one of its objects.
-    noun: &'static str,
-    homes: &'static [Home],
-    insert_operation: &'static str,
-    patching: Patching,
-    shape: Shape,
-    /// Refuses a document that breaks a rule, and otherwise fills in the server's defaults.
-    complete: fn(&mut Value, &Link, &Cloud) -> Result<()>,
-}
-
-/// A kind of scope that holds the collection, with the `kind` of its list there.
-enum Home {
-    Global(Option<&'static str>),
-    Region(Option<&'static str>),
-    Zone(Option<&'static str>),
-}
-
-enum Patching {
-    Never,
-    AtObject,
-    /// At the collection's URL, with the object's name in this parameter.
-    AtCollection(&'static str),
-    /// At the object's URL and without PUT. An `updateMask` names the fields to replace.
-    Masked,
-    /// By POSTs to the object's own methods. The function changes the document, and returns the operation's type.
-    ByMethods(fn(&mut Value, &str, &Request) -> Result<&'static str>),
-}
 
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;
@@ -115,80 +74,4 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         }
         _ => return Err(request.unserved()),
     })
-}
-
-impl Collection {
-    fn render(&self, cloud: &Cloud, link: &Link, object: &Object, version: Version) -> Value {
-        let mut reply = self.shape.write(&object.document, version);
-        object.identity.describe(&mut reply, cloud, self.kind, link, version);
-        reply
-    }
-
-    fn read(&self, request: &Request) -> Result<Value> {
-        let mut body = request.body.clone();
-        for field in COMMON_OUTPUTS {
-            take(&mut body, field);
-        }
-        Reader { project: &request.project, version: request.version }.read(&self.shape, &body, "resource")
-    }
-
-    fn insert(&self, cloud: &Cloud, call: &Call) -> Result<Mutation> {
-        let document = self.read(call.request)?;
-        let link = call.link(required_text(&document, "name")?);
-        check_name("resource.name", &link.name)?;
-        if cloud.objects.contains_key(&link) {
-            return Err(ApiError::already_exists(link));
-        }
-        self.store(cloud, self.insert_operation, link, cloud.new_identity(), document)
-    }
-
-    fn patch(&self, cloud: &Cloud, request: &Request, link: &Link) -> Result<Mutation> {
-        let (link, object) = cloud.object(link)?;
-        let (mut document, body) = (object.document.clone(), self.read(request)?);
-        let is_whole = request.method == "PUT";
-        match request.parameter("updateMask").filter(|_| matches!(self.patching, Patching::Masked)) {
-            Some(mask) => self.replace_masked(&mut document, &body, mask)?,
-            None if is_whole => document = body,
-            None => merge_patch(&mut document, body),
-        }
-        let name = required_text(&document, "name")?;
-        ensure(name == link.name, "resource.name", name, "The name cannot be changed.")?;
-        self.store(cloud, if is_whole { "update" } else { "patch" }, link.clone(), object.identity, document)
-    }
-
-    fn replace_masked(&self, document: &mut Value, body: &Value, mask: &str) -> Result<()> {
-        for path in mask.split(',') {
-            ensure(self.shape.has_field(path), "updateMask", mask, format_args!("There is no field '{path}'."))?;
-            let value = path.split('.').fold(body, |object, key| &object[key]);
-            *path.split('.').fold(&mut *document, |object, key| &mut object[key]) = value.clone();
-        }
-        Ok(())
-    }
-
-    fn store(
-        &self,
-        cloud: &Cloud,
-        verb: &str,
-        link: Link,
-        identity: Identity,
-        mut document: Value,
-    ) -> Result<Mutation> {
-        self.shape.tidy(&mut document);
-        (self.complete)(&mut document, &link, cloud)?;
-        Ok(Mutation { operation_type: verb.to_owned(), target: link, identity, effect: Effect::Store(document) })
-    }
-
-    fn delete(&self, cloud: &Cloud, link: &Link) -> Result<Mutation> {
-        let (link, object) = cloud.object(link)?;
-        let path = link.to_string();
-        if let Some(user) = cloud.groups.values().find(|group| group.settings.refers_to(&path)) {
-            return Err(ApiError::in_use(self.noun, link, &user.link));
-        }
-        let mut siblings = within(&cloud.objects, &link.place, self.name);
-        if let Some((user, _)) = siblings.find(|(_, sibling)| sibling.document["backupPool"] == path) {
-            return Err(ApiError::in_use(self.noun, link, user));
-        }
-        let (target, identity) = (link.clone(), object.identity);
-        Ok(Mutation { operation_type: "delete".to_owned(), target, identity, effect: Effect::Remove })
-    }
 }

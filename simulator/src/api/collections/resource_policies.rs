@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Patching};
-use crate::api::cloud::Cloud;
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{children_mut, fill};
 use crate::api::link::Link;
 use crate::api::shape::Shape::{self, Beta, Bool, Enum, Int32, List, Marker, Object, OutputOnly, Text};
 use crate::api::shape::{TEXT_MAP, TEXTS};
+use crate::api::store::Cloud;
 
 pub const COLLECTION: Collection = Collection {
     name: "resourcePolicies",
@@ -108,7 +108,8 @@ fn complete(policy: &mut Value, link: &Link, cloud: &Cloud) -> Result<()> {
     ensure(kinds <= 1, "resource", &link.name, "A resource policy can be of one kind only.")?;
     if let Ok((_, stored)) = cloud.object(link) {
         for (kind, is_mutable) in KINDS {
-            let (before, after) = (&stored.document[kind], &policy[kind]);
+            let before = &stored.document[kind];
+            let after = &policy[kind];
             let is_allowed = before == after || (is_mutable && !before.is_null() && !after.is_null());
             ensure(is_allowed, &format!("resource.{kind}"), after, "It cannot be changed.")?;
         }

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Patching};
-use crate::api::cloud::Cloud;
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::children_mut;
 use crate::api::link::Link;
 use crate::api::shape::Shape::{self, Enum, Int64, List, Object, OutputOnly, Seconds, Text};
 use crate::api::shape::TEXTS;
+use crate::api::store::Cloud;
 
 pub const COLLECTION: Collection = Collection {
     name: "rolloutPlans",

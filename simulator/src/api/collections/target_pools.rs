@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Patching};
-use crate::api::cloud::Cloud;
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{fill, items, take};
 use crate::api::link::Link;
 use crate::api::request::Request;
 use crate::api::shape::Shape::{self, Enum, Float, LinkTo, List, Object, Text};
+use crate::api::store::Cloud;
 
 pub const COLLECTION: Collection = Collection {
     name: "targetPools",

@@ -10,15 +10,21 @@ use serde_json::{Value, json};
 use super::nodes::Nodes;
 use super::operation::{Operation, uuid_of};
 use super::pool::{Change, Pool};
+use super::replies::{HOST, already_exists, list, location_of, not_found, path_of, require};
 use super::settings::{self, check_gke_name, check_reserved, check_zones, drop_zeros, number, text};
-use super::{Answer, HOST, already_exists, list, location_of, not_found, path_of, require, shape, versions};
-use crate::api::cloud::Cloud;
+use super::{shape, versions};
 use crate::api::error::Result;
 use crate::api::json::{children_mut, fill, take};
 use crate::api::link::{Place, last_segment};
 use crate::api::locations::default_zones;
-use crate::api::operations::Notice;
 use crate::api::request::Request;
+use crate::api::store::{Cloud, Notice};
+
+pub enum Answer {
+    Reply(Value),
+    /// For the cluster of this name.
+    Start(String, Job),
+}
 
 /// How long an operation waits for nodes that cannot be created.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -214,7 +220,8 @@ impl Cluster {
         let Some((index, job)) = self.running.take_if(|(index, _)| operations[*index].is_due(cloud.now)) else {
             return true;
         };
-        let (operation, mut failure) = (&mut operations[index], None);
+        let operation = &mut operations[index];
+        let mut failure = None;
         for (_, pool) in self.pools.iter_mut().filter(|(name, _)| job.concerns(name)) {
             if !pool.nodes.settle(cloud) {
                 failure = shortage(pool).filter(|_| operation.age(cloud.now) >= PATIENCE);
@@ -239,9 +246,11 @@ impl Cluster {
     }
 
     pub fn render(&self, cloud: &Cloud) -> Value {
-        let (mut reply, link) = (self.document.clone(), format!("{HOST}/{}", self.path()));
+        let mut reply = self.document.clone();
+        let link = format!("{HOST}/{}", self.path());
         let [network, subnetwork] = ["network", "subnetwork"].map(|field| last_segment(text(&self.document[field])));
-        let (project, region) = (&self.place.project, self.place.scope.region().unwrap_or_default());
+        let project = &self.place.project;
+        let region = self.place.scope.region().unwrap_or_default();
         let groups = || self.pools.values().flat_map(|pool| pool.nodes.groups());
         let sizes = groups().filter_map(|link| cloud.groups.get(link)).map(|group| group.settings.target_size);
         let status = match self.running {
@@ -249,7 +258,8 @@ impl Cluster {
             Some((_, Job::Dissolve)) => "STOPPING",
             _ => "RUNNING",
         };
-        (reply["network"], reply["subnetwork"]) = (json!(network), json!(subnetwork));
+        reply["network"] = json!(network);
+        reply["subnetwork"] = json!(subnetwork);
         let computed = json!({
             "clusterIpv4Cidr": "10.76.0.0/14",
             "currentNodeCount": sizes.sum::<i64>(),

@@ -6,6 +6,7 @@ mod cluster;
 mod nodes;
 mod operation;
 mod pool;
+mod replies;
 mod settings;
 mod shape;
 mod versions;
@@ -14,28 +15,20 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use self::cluster::{Cluster, Job};
+use self::cluster::{Answer, Cluster, Job};
 use self::operation::Operation;
-use super::cloud::Cloud;
+use self::replies::{already_exists, error_info, list, not_found, path_of};
 use super::error::{ApiError, Result};
 use super::link::{Place, Scope};
 use super::locations;
-use super::operations::Mishap;
 use super::request::Request;
-
-const HOST: &str = "https://container.googleapis.com/v1";
+use super::store::{Cloud, Mishap};
 
 #[derive(Default)]
 pub struct Gke {
     clusters: BTreeMap<(Place, String), Cluster>,
     /// Oldest first. A cluster knows the one that it is running by its index.
     operations: Vec<Operation>,
-}
-
-enum Answer {
-    Reply(Value),
-    /// For the cluster of this name.
-    Start(String, Job),
 }
 
 impl Gke {
@@ -139,39 +132,4 @@ fn place(project: &str, location: &str) -> Result<Place> {
     let scope = scopes.into_iter().find(|scope| locations::check(scope).is_ok());
     let scope = scope.ok_or_else(|| ApiError::bad_request(format!("Location \"{location}\" does not exist.")))?;
     Ok(Place { project: project.to_owned(), scope })
-}
-
-fn location_of(place: &Place) -> &str {
-    match &place.scope {
-        Scope::Zone(zone) => zone,
-        scope => scope.region().unwrap_or_default(),
-    }
-}
-
-/// As GKE's own links and messages spell it.
-fn path_of(place: &Place) -> String {
-    let kind = if place.scope.is_regional() { "locations" } else { "zones" };
-    format!("projects/{}/{kind}/{}", place.project, location_of(place))
-}
-
-fn list(field: &str, items: impl Iterator<Item = Value>) -> Value {
-    let items: Vec<_> = items.collect();
-    if items.is_empty() { json!({}) } else { json!({field: items}) }
-}
-
-fn error_info(reason: &str) -> Value {
-    json!({"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": reason, "domain": "container.googleapis.com"})
-}
-
-fn not_found(what: &str) -> ApiError {
-    ApiError::new(404, "notFound", format!("Not found: {what}."))
-}
-
-fn already_exists(path: &str) -> ApiError {
-    ApiError::new(409, "alreadyExists", format!("Already exists: {path}."))
-}
-
-/// Refuses the request unless the rule `holds`.
-fn require(holds: bool, message: impl Into<String>) -> Result<()> {
-    if holds { Ok(()) } else { Err(ApiError::bad_request(message)) }
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::settings::{number, text};
-use crate::api::cloud::Cloud;
+use crate::api::answer::Answer;
 use crate::api::error::Result;
-use crate::api::groups::MANAGERS;
 use crate::api::json::{digest, items};
-use crate::api::link::{Link, Place, Scope};
+use crate::api::link::{Link, MANAGERS, Place, Scope};
 use crate::api::request::Request;
-use crate::api::{Answer, answer};
+use crate::api::router::answer;
+use crate::api::store::Cloud;
 
 const TEMPLATES: &str = "instanceTemplates";
 
@@ -96,7 +96,9 @@ impl Nodes {
         }
         self.outgoing.retain(|link| cloud.groups.contains_key(link));
         // Compute Engine refuses to delete what is on its way out, or what somebody else uses. Neither matters here.
-        self.outgoing.iter().for_each(|group| drop(call(cloud, "DELETE", &group.to_string(), &json!({}))));
+        for group in &self.outgoing {
+            drop(call(cloud, "DELETE", &group.to_string(), &json!({})));
+        }
         if !self.outgoing.is_empty() {
             return false;
         }
@@ -104,9 +106,9 @@ impl Nodes {
         for group in self.current.values().filter(|_| unused > 0) {
             drop(call(cloud, "PATCH", &group.to_string(), &json!({"updatePolicy": {"type": "OPPORTUNISTIC"}})));
         }
-        self.templates
-            .drain(..unused)
-            .for_each(|template| drop(call(cloud, "DELETE", &template.to_string(), &json!({}))));
+        for template in self.templates.drain(..unused) {
+            drop(call(cloud, "DELETE", &template.to_string(), &json!({})));
+        }
         true
     }
 
@@ -160,7 +162,8 @@ fn insert(cloud: &mut Cloud, link: &Link, mut document: Value) -> Result<()> {
 }
 
 fn call(cloud: &mut Cloud, method: &str, path: &str, body: &Value) -> Result<()> {
-    let (path, body) = (format!("/compute/v1/{path}"), body.to_string());
+    let path = format!("/compute/v1/{path}");
+    let body = body.to_string();
     let request = Request::parse(method, &path, BTreeMap::new(), body.as_bytes(), cloud.now)?;
     match answer(cloud, &request)? {
         Answer::Mutation(mutation) => cloud.commit(&request, *mutation, None).map(drop),

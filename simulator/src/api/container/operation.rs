@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{HOST, error_info, location_of, path_of};
-use crate::api::cloud::Cloud;
+use super::replies::{HOST, error_info, location_of, path_of};
 use crate::api::json::digest;
 use crate::api::link::Place;
-use crate::api::operations::{Mishap, Notice};
+use crate::api::store::{Cloud, Mishap, Notice};
 use crate::clock::Time;
 
 const INTERNAL: u8 = 13;

@@ -4,13 +4,14 @@ use serde_json::{Value, json};
 
 use super::nodes::Nodes;
 use super::operation::uuid_of;
+use super::replies::require;
 use super::settings::{check_reserved, check_size, drop_zeros, number, text};
-use super::{require, shape};
+use super::shape;
 use crate::api::error::{ApiError, Result};
 use crate::api::json::{items, take};
 use crate::api::link::Version;
-use crate::api::operations::Notice;
 use crate::api::request::Request;
+use crate::api::store::Notice;
 
 /// The fields of an update that can go in one request, and whether they recreate the nodes.
 const FAMILIES: [(&[&str], bool); 10] = [

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{require, versions};
+use super::replies::require;
+use super::versions;
 use crate::api::error::Result;
 use crate::api::json::{children_mut, fill, items, take};
 use crate::api::link::{Place, check_name};

@@ -30,11 +30,10 @@ pub fn resolve(asked: &str, limit: &str) -> Result<&'static str> {
         None => false,
     };
     ALL.into_iter().skip_while(|version| *version != limit).find(fits).ok_or_else(|| {
-        ApiError::bad_request(match ALL.iter().any(fits) {
-            true => {
-                format!("Node version \"{asked}\" must not have a greater version than master version \"{limit}\".")
-            }
-            false => format!("Version \"{asked}\" is unsupported."),
+        ApiError::bad_request(if ALL.iter().any(fits) {
+            format!("Node version \"{asked}\" must not have a greater version than master version \"{limit}\".")
+        } else {
+            format!("Version \"{asked}\" is unsupported.")
         })
     })
 }

@@ -4,16 +4,15 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::group::{Change, Group};
 use super::methods::{check_fingerprint, check_instance_count, find_members, mutation, qualified, read_tidy};
 use super::{rules, shape};
-use crate::api::cloud::{Cloud, Mutation};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{children_mut, fill, fingerprint, items};
 use crate::api::link::check_name;
 use crate::api::listing::{Page, requested_size};
 use crate::api::request::Request;
 use crate::api::shape::Shape;
+use crate::api::store::{Change, Cloud, Group, Mutation};
 use crate::fleet::{Action, Vm};
 
 pub fn list(group: &Group, request: &Request) -> Result<Value> {
@@ -42,7 +41,8 @@ fn status(vm: &Vm) -> &'static str {
 pub fn create_instances(_: &Cloud, group: &Group, request: &Request) -> Result<Mutation> {
     let configs = read_list(request, &shape::CREATE_INSTANCES, "instances")?;
     let mut taken: HashSet<_> = group.fleet.vms().iter().map(|vm| vm.name.as_str()).collect();
-    let (mut named, mut size) = (Vec::new(), group.settings.target_size);
+    let mut named = Vec::new();
+    let mut size = group.settings.target_size;
     for (index, config) in configs.iter().enumerate() {
         let name = config["name"].as_str().unwrap_or_default();
         check_name(&format!("resource.instances[{index}].name"), name)?;
@@ -114,7 +114,9 @@ fn preserved_state(group: &Group, config: &Value) -> Result<Value> {
         ensure(may_go, "resource.preservedState.disks", &disk["source"], "A read-only disk cannot be auto-deleted.")?;
     }
     for kind in ["/internalIPs", "/externalIPs"] {
-        children_mut(&mut state, kind).into_iter().for_each(|address| fill(address, json!({"autoDelete": "NEVER"})));
+        for address in children_mut(&mut state, kind) {
+            fill(address, json!({"autoDelete": "NEVER"}));
+        }
     }
     Ok(state)
 }

@@ -5,25 +5,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::group::Group;
 use super::rules::Proposal;
-use super::settings::{FixedOrPercent, Settings};
 use super::shape::MANAGER;
-use crate::api::cloud::Cloud;
 use crate::api::collections::LEGACY_CHECKS;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{children_mut, digest, fill, items, take, view};
 use crate::api::link::{Link, Place, Scope, last_segment};
 use crate::api::locations::{default_zones, zones_of};
+use crate::api::store::settings::{FixedOrPercent, Settings};
+use crate::api::store::{Cloud, Definition, Group, count};
 use crate::fleet::{Amount, Config, Disruption, Healing, Spec, Spread, Template, UpdatePolicy, Version};
-
-/// One configuration in the three forms that the simulator needs.
-pub struct Definition {
-    /// As it is stored: with defaults, and without anything that is computed for a reply.
-    pub(super) document: Value,
-    pub(super) settings: Settings,
-    pub(super) spec: Spec,
-}
 
 impl Definition {
     /// `current` is the group as it stands, unless it is being created.
@@ -149,11 +140,6 @@ fn resolve_references(cloud: &Cloud, document: &mut Value, place: &Place) -> Res
         Ok(Arc::new(Template { id: object.identity.id, path: link.to_string(), properties }))
     };
     children_mut(document, "/versions").into_iter().enumerate().map(template).collect()
-}
-
-/// The rules have refused negative numbers by the time that this is used.
-pub(super) fn count(number: i64) -> usize {
-    usize::try_from(number).unwrap_or(0)
 }
 
 fn seconds(number: i64) -> Duration {

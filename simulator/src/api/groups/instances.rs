@@ -2,13 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::group::Group;
 use super::shape::PRESERVED_STATE;
-use crate::api::cloud::Cloud;
 use crate::api::error::Result;
 use crate::api::link::{Link, Place, Version};
 use crate::api::listing::{Page, requested_size};
 use crate::api::request::Request;
+use crate::api::store::{Cloud, Group};
 use crate::fleet::{Action, Config, Failure, Listed, Obstacle, Power, Status, Vm};
 
 pub fn link(group: &Group, vm: &Vm) -> Link {

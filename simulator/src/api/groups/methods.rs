@@ -5,15 +5,13 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::definition::{Definition, count};
-use super::group::{Change, Group};
-use super::{INSTANCE_GROUPS, instances, render, rules, shape};
-use crate::api::cloud::{Cloud, Effect, Mutation};
+use super::{instances, render, rules, shape};
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{items, merge_patch, required_text, take, view};
-use crate::api::link::{Link, check_name};
+use crate::api::link::{INSTANCE_GROUPS, Link, check_name};
 use crate::api::request::{Call, Request};
 use crate::api::shape::Shape;
+use crate::api::store::{Change, Cloud, Definition, Effect, Group, Mutation, count};
 use crate::fleet::Disruption;
 
 const MAX_INSTANCES_PER_REQUEST: usize = 1000;
@@ -100,9 +98,10 @@ pub fn apply_updates(_: &Cloud, group: &Group, request: &Request) -> Result<Muta
     ensure(body.all_instances == body.instances.is_empty(), FIELD, body.instances.join(", "), detail)?;
     check_instance_count(body.instances.len())?;
 
-    let chosen = match body.all_instances {
-        true => (0..group.fleet.vms().len()).collect(),
-        false => find_members(group, body.instances.iter().map(String::as_str))?,
+    let chosen = if body.all_instances {
+        (0..group.fleet.vms().len()).collect()
+    } else {
+        find_members(group, body.instances.iter().map(String::as_str))?
     };
     let least = body.minimal_action.unwrap_or(Disruption::None);
     let updates = group.fleet.plan_updates(chosen, least);
@@ -143,7 +142,8 @@ fn redefine(cloud: &Cloud, group: &Group, operation_type: String, patch: Value) 
 fn fold_template_into_versions(group: &Group, patch: &mut Value) -> Result<()> {
     let templates = |versions: &Value| items(versions).map(|one| one["instanceTemplate"].clone()).collect::<Vec<_>>();
     let template = take(patch, "instanceTemplate");
-    let (current, listed) = (templates(&group.document["versions"]), templates(&patch["versions"]));
+    let current = templates(&group.document["versions"]);
+    let listed = templates(&patch["versions"]);
     if template.is_null() || listed.contains(&template) {
         return Ok(());
     }

@@ -2,29 +2,23 @@
 
 mod configs;
 mod definition;
-mod group;
 mod instances;
 mod methods;
 mod render;
 pub mod resize_requests;
 mod rules;
-mod settings;
 mod shape;
 
 use serde_json::{Value, json};
 
-pub use self::definition::Definition;
-pub use self::group::{Autoscaler, Change, Group};
 pub use self::instances::link as instance_link;
-use super::cloud::{Cloud, within};
+use super::answer::Answer;
 use super::error::{ApiError, Result};
-use super::link::{Link, Scope};
+use super::link::{Link, MANAGERS, Scope};
 use super::listing::{Page, identify, requested_size, sort_key};
+use super::locations;
 use super::request::{Call, Request};
-use super::{Answer, locations};
-
-pub const MANAGERS: &str = "instanceGroupManagers";
-pub const INSTANCE_GROUPS: &str = "instanceGroups";
+use super::store::{Cloud, within};
 
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;

@@ -2,18 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::INSTANCE_GROUPS;
-use super::group::Group;
 use super::shape::MANAGER;
-use crate::api::cloud::{Cloud, Identity, numeric_id};
 use crate::api::json::children_mut;
-use crate::api::link::Version;
+use crate::api::link::{INSTANCE_GROUPS, Version};
+use crate::api::store::{Cloud, Group, Identity, numeric_id};
 use crate::fleet::{Action, Power, Vm};
 
 pub fn manager(cloud: &Cloud, group: &Group, version: Version) -> Value {
     let spec = group.fleet.spec();
     let mut reply = MANAGER.write(&group.document, version);
-    group.identity.describe(&mut reply, cloud, "compute#instanceGroupManager", &group.link, version);
+    group.identity.describe(&mut reply, &cloud.clock, "compute#instanceGroupManager", &group.link, version);
     reply["fingerprint"] = json!(group.fingerprint());
     reply["instanceGroup"] = json!(version.url(group.link.place.link(INSTANCE_GROUPS, &group.link.name)));
     reply["satisfiesPzi"] = json!(false);
@@ -43,7 +41,7 @@ pub fn instance_group(cloud: &Cloud, group: &Group, version: Version) -> Value {
         "fingerprint": group.ports_fingerprint(),
         "size": group.fleet.vms().iter().filter(|vm| vm.power != Power::Absent).count(),
     });
-    instance_group_identity(group).describe(&mut reply, cloud, "compute#instanceGroup", &link, version);
+    instance_group_identity(group).describe(&mut reply, &cloud.clock, "compute#instanceGroup", &link, version);
     if let Some(ports) = group.document.get("namedPorts") {
         reply["namedPorts"] = ports.clone();
     }

@@ -2,41 +2,22 @@
 
 use serde_json::{Value, json};
 
-use super::group::{Change, Group};
 use super::methods::read_tidy;
-use super::{MANAGERS, instances, rules, shape};
-use crate::api::Answer;
-use crate::api::cloud::{Cloud, Effect, Identity, Mutation};
+use super::{instances, rules, shape};
+use crate::api::answer::Answer;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::required_text;
-use crate::api::link::{Link, Version, check_name};
+use crate::api::link::{Link, MANAGERS, Version, check_name};
 use crate::api::listing::{Page, requested_size, sort_key};
 use crate::api::request::{Call, Request};
-use crate::fleet::{Action, Vm};
+use crate::api::store::{Change, Cloud, Effect, Group, Identity, Mutation, ResizeRequest};
 
 pub const RESIZE_REQUESTS: &str = "resizeRequests";
 
-pub struct ResizeRequest {
-    pub identity: Identity,
-    pub document: Value,
-    /// The names of the VMs that it added.
-    pub vms: Vec<String>,
-    pub is_cancelled: bool,
-}
-
-impl ResizeRequest {
-    fn awaited<'g>(&self, group: &'g Group) -> Option<&'g Vm> {
-        group.fleet.vms().iter().find(|vm| vm.action == Action::Creating && self.vms.contains(&vm.name))
-    }
-
-    pub fn is_accepted(&self, group: &Group) -> bool {
-        self.awaited(group).is_some()
-    }
-}
-
 /// `call` is to the collection below the group.
 pub fn answer(cloud: &Cloud, group: &str, call: &Call) -> Result<Answer> {
-    let (request, group) = (call.request, cloud.group(&call.place.link(MANAGERS, group))?);
+    let request = call.request;
+    let group = cloud.group(&call.place.link(MANAGERS, group))?;
     let render = |(name, found): (&String, _)| render(cloud, group, name, found, request.version);
     let find = |name| group.resize_requests.get_key_value(name).ok_or_else(|| ApiError::not_found(link(group, name)));
     let end = |name, verb, change: fn(String) -> Change| {
@@ -50,9 +31,10 @@ pub fn answer(cloud: &Cloud, group: &str, call: &Call) -> Result<Answer> {
         ("GET", None, None) => {
             let entries = group.resize_requests.iter();
             let entries = entries.map(|entry| (sort_key(request, entry.0, entry.1.identity.created), entry));
-            let kind = match call.place.scope.is_regional() {
-                true => "compute#regionInstanceGroupManagerResizeRequestList",
-                false => "compute#instanceGroupManagerResizeRequestList",
+            let kind = if call.place.scope.is_regional() {
+                "compute#regionInstanceGroupManagerResizeRequestList"
+            } else {
+                "compute#instanceGroupManagerResizeRequestList"
             };
             Ok(Answer::Reply(
                 Page::of(request, requested_size(request)?, entries, render)?.into_list(request, Some(kind)),
@@ -72,7 +54,8 @@ fn insert(cloud: &Cloud, group: &Group, request: &Request) -> Result<Answer> {
     if group.resize_requests.contains_key(&name) {
         return Err(ApiError::already_exists(link(group, &name)));
     }
-    let (settings, count) = (&group.settings, document["resizeBy"].as_i64().unwrap_or(0));
+    let settings = &group.settings;
+    let count = document["resizeBy"].as_i64().unwrap_or(0);
     ensure(count > 0, "resource.resizeBy", count, "Must be at least 1.")?;
     if let Some(duration) = document.get("requestedRunDuration") {
         let seconds = duration["seconds"].as_str().and_then(|text| text.parse().ok()).unwrap_or(0);
@@ -95,9 +78,10 @@ fn insert(cloud: &Cloud, group: &Group, request: &Request) -> Result<Answer> {
 }
 
 fn render(cloud: &Cloud, group: &Group, name: &str, request: &ResizeRequest, version: Version) -> Value {
-    let (mut reply, awaited) = (request.document.clone(), request.awaited(group));
+    let mut reply = request.document.clone();
+    let awaited = request.awaited(group);
     let kind = "compute#instanceGroupManagerResizeRequest";
-    request.identity.describe(&mut reply, cloud, kind, &link(group, name), version);
+    request.identity.describe(&mut reply, &cloud.clock, kind, &link(group, name), version);
     reply["state"] = json!(match awaited {
         Some(_) => "ACCEPTED",
         None if request.is_cancelled => "CANCELLED",

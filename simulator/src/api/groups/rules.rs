@@ -7,12 +7,12 @@ use std::sync::{Arc, LazyLock};
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::group::Group;
-use super::settings::{FixedOrPercent, Settings};
-use crate::api::Assumptions;
+use crate::api::assumptions::Assumptions;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::items;
 use crate::api::link::{Link, check_name, whole};
+use crate::api::store::Group;
+use crate::api::store::settings::{FixedOrPercent, Settings};
 use crate::fleet::{Disruption, Template};
 
 const BASE_NAME_PATTERN: &str = r"[a-z](([-a-z0-9]{0,57})|([-a-z0-9]{0,51}-#{1,10}(\[[0-9]{1,10}\])?))";
@@ -161,7 +161,8 @@ impl Proposal<'_> {
             );
             self.refuse_if(fixed > 0 && fixed < self.zone_count(), &format!("updatePolicy.{name}.fixed"), &detail)?;
         }
-        let (surges, takes_down) = (policy.max_surge.number() > 0, policy.max_unavailable.number() > 0);
+        let surges = policy.max_surge.number() > 0;
+        let takes_down = policy.max_unavailable.number() > 0;
         self.refuse_if(!surges && !takes_down, "updatePolicy", "maxSurge and maxUnavailable cannot both be 0.")?;
         let detail = "maxSurge must be equal to 0 when replacement method is set to RECREATE";
         self.refuse_if(policy.replacement_method == "RECREATE" && surges, "updatePolicy", detail)?;

@@ -143,7 +143,7 @@ fn an_empty_group_skips_no_approval() {
 }
 
 fn superseding() -> Spec {
-    let mut spec = Spec { clears_the_way: true, ..by_google(spec(1)) };
+    let mut spec = Spec { rolls_back_superseded: true, ..by_google(spec(1)) };
     spec.journal.superseded = vec!["4567abcd".into()];
     spec
 }

@@ -76,7 +76,7 @@ fn spec(unavailable: usize) -> Spec {
         journal: Journal { phase: Phase::Updating, undo: Action::Replace, ..journal },
         found_release: None,
         follows_a_run: false,
-        clears_the_way: false,
+        rolls_back_superseded: false,
         target: setup("v2", NEW),
         last_good: setup("v1", OLD),
         least_action: Action::Replace,

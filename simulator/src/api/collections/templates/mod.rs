@@ -6,13 +6,13 @@ mod shape;
 
 use serde_json::{Value, json};
 
-use super::{Collection, Home, Patching};
-use crate::api::cloud::Cloud;
+use super::collection::{Collection, Home, Patching};
 use crate::api::error::{ApiError, Result};
 use crate::api::json::{children_mut, fill, fingerprint, take};
 use crate::api::link::Link;
 use crate::api::request::Request;
 use crate::api::shape::Shape::{Object, Text};
+use crate::api::store::Cloud;
 
 const LIST_KIND: Option<&str> = Some("compute#instanceTemplateList");
 

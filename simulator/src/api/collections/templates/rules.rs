@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::api::cloud::Cloud;
 use crate::api::collections::images;
 use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::items;
 use crate::api::link::{Link, Scope, check_name};
 use crate::api::locations;
+use crate::api::store::Cloud;
 use crate::fleet::Behavior;
 
 const ROOT: &str = "resource.properties";
@@ -17,7 +17,8 @@ const ROOT: &str = "resource.properties";
 /// What depends on whether a field was sent.
 pub fn check_as_sent(properties: &Value) -> Result<()> {
     let scheduling = &properties["scheduling"];
-    let (model, is_preemptible) = (text(&scheduling["provisioningModel"]), scheduling["preemptible"] == true);
+    let model = text(&scheduling["provisioningModel"]);
+    let is_preemptible = scheduling["preemptible"] == true;
     let detail = "For preemptible, only allowed provisioning_model value is SPOT.";
     ensure(!is_preemptible || model != "STANDARD", &format!("{ROOT}.scheduling.provisioningModel"), model, detail)?;
 
@@ -30,7 +31,8 @@ pub fn check_as_sent(properties: &Value) -> Result<()> {
 
     let machine = text(&properties["machineType"]);
     for (field, disk) in elements(properties, "disks").filter(|(_, disk)| disk["type"] != "SCRATCH") {
-        let (field, kind) = (format!("{field}.initializeParams.diskType"), text(&disk["initializeParams"]["diskType"]));
+        let field = format!("{field}.initializeParams.diskType");
+        let kind = text(&disk["initializeParams"]["diskType"]);
         ensure(kind != "local-ssd", &field, kind, "Cannot create local SSD as persistent disk.")?;
         let detail = format_args!("{kind} disk type cannot be used by {machine} machine type");
         ensure(takes_disk(machine, kind), &field, kind, detail)?;
@@ -94,7 +96,8 @@ fn check_disks(properties: &Value, project: &str, cloud: &Cloud) -> Result<()> {
     ensure(properties["disks"].is_array(), &format!("{ROOT}.disks"), "", detail)?;
     let mut devices = BTreeSet::new();
     for (field, disk) in elements(properties, "disks") {
-        let (device, new) = (text(&disk["deviceName"]), &disk["initializeParams"]);
+        let device = text(&disk["deviceName"]);
+        let new = &disk["initializeParams"];
         ensure(devices.insert(device), &format!("{field}.deviceName"), device, "Device names must be unique.")?;
         let detail = "Cannot specify both 'source' and 'initializeParams'.";
         ensure(disk["source"].is_null() || new.is_null(), &field, text(&disk["source"]), detail)?;
@@ -125,7 +128,8 @@ fn check_interfaces(properties: &Value, template: &Link) -> Result<()> {
             ensure((2..=255).contains(&tag), &format!("{field}.vlan"), tag, "Must be between 2 and 255.")?;
         }
         if let Some(subnetwork) = Link::parse(text(&interface["subnetwork"]), &template.place.project) {
-            let (own, its) = (&template.place.scope, &subnetwork.place.scope);
+            let own = &template.place.scope;
+            let its = &subnetwork.place.scope;
             let fits = its.is_regional() && (!own.is_regional() || own == its);
             ensure(fits, &format!("{field}.subnetwork"), &subnetwork, "Must be in the template's region.")?;
         }
@@ -135,7 +139,8 @@ fn check_interfaces(properties: &Value, template: &Link) -> Result<()> {
 
 fn check_metadata(entries: &Value) -> Result<()> {
     let field = format!("{ROOT}.metadata");
-    let (mut keys, mut total) = (BTreeSet::new(), 0);
+    let mut keys = BTreeSet::new();
+    let mut total = 0;
     for (key, value) in items(entries).map(|item| (text(&item["key"]), text(&item["value"]))) {
         let is_plain = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_');
         ensure(is_plain && (1..=128).contains(&key.len()), &field, key, "Must match '[a-zA-Z0-9-_]{1,128}'.")?;

@@ -1,0 +1,14 @@
+//! Everything that exists, and the only code that changes it. The collections depend on it, and it on none of them.
+
+mod autoscaler;
+mod cloud;
+mod group;
+mod object;
+mod operation;
+pub mod settings;
+
+pub use self::autoscaler::AUTOSCALERS;
+pub use self::cloud::{Cloud, Effect, Mutation};
+pub use self::group::{Change, Definition, Group, ResizeRequest, count};
+pub use self::object::{Identity, Object, numeric_id, within};
+pub use self::operation::{Mishap, Notice, Operation};

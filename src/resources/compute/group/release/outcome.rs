@@ -1,0 +1,102 @@
+//! What the user is told of how a release has ended.
+
+use super::switches::VARIABLE;
+use crate::google::last_segment;
+use crate::lifecycle::Error;
+use crate::release::{Ending, Failure, Goal, Method, Report, Status};
+use crate::runtime::explain;
+
+/// `last_good` are the paths of the templates that a rollback goes back to.
+pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error> {
+    let Report { ending, failure, status, unsent_stop, journal, .. } = report;
+    let Status { release, stage, stage_count, updated, total, approval, .. } = &status;
+    let good = last_good.iter().map(|path| last_segment(path)).collect::<Vec<_>>().join(" and ");
+    let spread = format!("{updated} of {total} VMs have it");
+    let mut held = format!("The release is held: {spread}. Reverting the program takes it off them.");
+    if journal.as_ref().is_some_and(|journal| journal.method == Method::ByName) {
+        held += " Until then it is the group's only version, which any VM that Google adds will get.";
+    }
+    let unsent_stop = unsent_stop.map(|error| {
+        format!(
+            "The release could not be stopped, so VMs may go on moving, up to the size of the current stage: {}. To \
+             stop them, make the group's update policy OPPORTUNISTIC.",
+            clause(&error)
+        )
+    });
+
+    let (error, mut details) = match ending {
+        Ok(Ending::Complete | Ending::Unstaged) => return Ok(()),
+        Ok(Ending::Held) if goal == Goal::Hold => return Ok(()),
+        Ok(Ending::RolledBack { unready }) if unready.is_empty() && goal == Goal::RollBack => return Ok(()),
+        Ok(Ending::RolledBack { unready }) if unready.is_empty() => {
+            (None, vec![format!("It was rolled back: the group has its last good configuration again, with {good}.")])
+        }
+        Ok(Ending::RolledBack { unready }) => {
+            let problem = format!("it was rolled back to {good}, but some VMs do not serve");
+            (Some(Error::Unready(problem)), unready)
+        }
+        Ok(Ending::Held) => (None, vec![held]),
+        Ok(Ending::NoWayBack(template)) => {
+            let lost = format!("The last good template, {template}, no longer exists, so there is no way back.");
+            match (&failure, goal) {
+                (Some(_), _) => (None, vec![format!("{lost} {held}")]),
+                (None, Goal::Release) => (
+                    Some(Error::Halted(format!("release {release} is held before stage {stage}"))),
+                    vec![format!("{lost} To go on without one, set rollout.onFailure to HOLD.")],
+                ),
+                (None, _) => (Some(Error::Halted(format!("release {release} is held"))), vec![lost]),
+            }
+        }
+        Ok(Ending::AwaitsApproval) => {
+            let problem = format!(
+                "release {release} is on {updated} of {total} VMs and awaits approval. To go on, set rollout.approval to \
+                 {approval} and run `pulumi up`; to go back, revert the program"
+            );
+            (Some(Error::Halted(problem)), Vec::new())
+        }
+        Ok(Ending::Paused) => {
+            let problem = format!("release {release} was paused by an operator, and not resumed: {spread}");
+            (Some(Error::Halted(problem)), vec!["To go on, run `pulumi up`; to go back, revert the program.".into()])
+        }
+        Ok(Ending::Stalled { reason, details }) => (Some(Error::Unready(reason)), details),
+        Ok(Ending::Overruled(change)) => {
+            let problem =
+                format!("someone else {change} during release {release}, so this run has left the group to them");
+            let advice =
+                "To release it all the same, run `pulumi up` again; to take it off the VMs, revert the program.";
+            (Some(Error::Halted(problem)), vec![advice.into()])
+        }
+        Ok(Ending::TakenOver) => {
+            (Some(Error::Halted(format!("a later run has taken the group over from release {release}"))), Vec::new())
+        }
+        Ok(Ending::Vanished) => (Some(Error::Vanished), Vec::new()),
+        Err(error) => {
+            let is_stopped = journal.is_some() && unsent_stop.is_none() && failure.is_none() && goal == Goal::Release;
+            (Some(error.into()), Vec::from_iter(is_stopped.then(|| format!("Release {release} is stopped: {spread}."))))
+        }
+    };
+    details.extend(unsent_stop);
+
+    let Some(Failure { reason, details: evidence, blames_release }) = failure else {
+        return Err(error
+            .unwrap_or_else(|| Error::Halted(format!("release {release} has ended")))
+            .with_details(details));
+    };
+    let unfinished = error.map(|error| match status.phase {
+        crate::release::Phase::RollingBack => format!("The rollback to {good} is unfinished: {}.", clause(&error)),
+        _ => format!("Then {}.", clause(&error)),
+    });
+    let next_time = if blames_release {
+        format!("This release is refused from now on, unless a run has {VARIABLE}=retry.")
+    } else {
+        "Nothing shows that the release itself is bad, so the next `pulumi up` tries it again.".into()
+    };
+    let lines = evidence.into_iter().chain(unfinished).chain(details).chain([next_time]).collect();
+    Err(Error::Halted(format!("release {release} failed at stage {stage} of {stage_count}: {reason}"))
+        .with_details(lines))
+}
+
+/// Google's own words may end in a full stop.
+fn clause(error: &(dyn std::error::Error + 'static)) -> String {
+    explain(error).trim_end_matches('.').to_owned()
+}

@@ -1,0 +1,306 @@
+//! What a run will do about a release, or why it refuses to. A preview and an update plan alike.
+
+use std::time::Duration;
+
+use serde_json::Value as Json;
+
+use super::identity::Identity;
+use super::proposal::Proposal;
+use super::stages::read_stages;
+use super::switches::{Switches, VARIABLE};
+use crate::fleet::{Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, startup_script_warning};
+use crate::google::{Address, Condition};
+use crate::lifecycle::{Error, PlannedChanges, Run, Update};
+use crate::release::{Circumstances, Goal, Journal, Phase, Release, Stage, UpdateKind, digest_of_passed, skip_bakes};
+use crate::resources::compute::group::steering::surge_obstacle;
+use crate::runtime::{explain, lock, span};
+use crate::value::Value;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// It does without whatever Google does not answer in time.
+    Preview,
+    Update,
+}
+
+pub enum Admission {
+    Admitted(Box<Plan>),
+    /// `clean_up` finishes the rollback, or sends the stop, that an earlier run could not.
+    Refused {
+        reason: String,
+        clean_up: Option<Box<Plan>>,
+    },
+}
+
+pub struct Plan {
+    pub goal: Goal,
+    /// The program asks for the rollback.
+    pub is_revert: bool,
+    /// Its release is empty while a preview does not know the id.
+    pub journal: Journal,
+    pub release: Option<Release>,
+    pub rolls_back_superseded: bool,
+    pub stages: Vec<Stage>,
+    /// Why a preview does not know the stages.
+    pub unknown_stages: Option<String>,
+    pub can_surge: bool,
+    pub is_preemptible: bool,
+    pub check_urls: Vec<String>,
+    pub refusal_keys: Vec<String>,
+    /// The refusals that `retry` lifts.
+    pub retried: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Reads what a plan depends on. The plan does without an object that cannot be read.
+struct Reader<'a> {
+    run: &'a Run,
+    purpose: Purpose,
+}
+
+enum Found {
+    Object(Json),
+    Absent,
+    Unread,
+}
+
+impl Reader<'_> {
+    async fn get(&self, link: &Value) -> Result<Found, Error> {
+        let Some(address) = link.as_str().and_then(|link| Address::parse(link, None)) else { return Ok(Found::Unread) };
+        match self.run.api().get(&address).await {
+            Ok(object) => Ok(object.map_or(Found::Absent, Found::Object)),
+            Err(error) if self.purpose == Purpose::Preview || error.is(Condition::Forbidden) => Ok(Found::Unread),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn template(&self, outputs: &Value) -> Result<Found, Error> {
+        self.get(outputs.get("versions").item(0).get("instanceTemplate")).await
+    }
+
+    /// What keeps us from adding VMs in place of old ones. Google is asked only if that `is_needed`.
+    async fn surge_obstacle(&self, proposal: &Proposal, is_needed: bool) -> Result<Option<&'static str>, Error> {
+        let of_settings = proposal.change.surge_obstacle();
+        if of_settings.is_some() || !is_needed {
+            return Ok(of_settings);
+        }
+        match surge_obstacle(self.run).await {
+            Err(_) if self.purpose == Purpose::Preview => Ok(None),
+            found => found,
+        }
+    }
+}
+
+impl Found {
+    fn object(&self) -> &Json {
+        match self {
+            Self::Object(object) => object,
+            Self::Absent | Self::Unread => &Json::Null,
+        }
+    }
+}
+
+impl Plan {
+    /// `kind` is not `Plain`.
+    pub async fn make(
+        update: &Update,
+        proposal: &Proposal,
+        kind: &UpdateKind,
+        vms: &[Vm],
+        purpose: Purpose,
+    ) -> Result<Admission, Error> {
+        let reader = Reader { run: &update.run, purpose };
+        let desired = GroupSettings(&proposal.desired);
+        let budget = desired.budget(desired.size(Pool::Running).unwrap_or_default());
+        let needs_surge = budget.is_some_and(|budget| budget.unavailable == 0);
+        let surge_obstacle = reader.surge_obstacle(proposal, needs_surge).await?;
+        let can_surge = needs_surge && surge_obstacle.is_none();
+        let for_open_release = |goal| Box::new(Self::for_open_release(goal, proposal, can_surge));
+        let release = match kind {
+            UpdateKind::Release(release) => release,
+            UpdateKind::Revert => {
+                return Ok(Admission::Admitted(Box::new(Self {
+                    is_revert: true,
+                    ..*for_open_release(Goal::RollBack)
+                })));
+            }
+            UpdateKind::Plain | UpdateKind::Unstage => return Ok(Admission::Admitted(for_open_release(Goal::Unstage))),
+        };
+
+        let switches = Switches::read(update.run.context())?;
+        let identity = proposal.identity();
+        let id = identity.as_ref().map(|identity| identity.id.as_str());
+        let base = reader.template(&proposal.good).await?;
+        let template = reader.template(&proposal.desired).await?;
+        let change = &proposal.change;
+        let circumstances = Circumstances { id, fleet: vms, has_base: !matches!(base, Found::Absent), can_surge };
+        let method = change.method(release, &circumstances);
+        let rolls_back_superseded = change.rolls_back_superseded(method, &circumstances);
+
+        let (refusal_keys, failed) = refusals(&reader, proposal, id).await?;
+        let zones = desired.zone_count();
+        let refusal = match id.filter(|_| !failed.is_empty() && !switches.retry) {
+            Some(id) => Some(format!(
+                "{}. Fix it or revert the program, or try it again with {VARIABLE}=retry",
+                proposal.record.describe_failure(id)
+            )),
+            None => change.objection(release, method, surge_obstacle, zones, vms),
+        };
+        if let Some(reason) = refusal {
+            return Ok(Admission::Refused { reason, clean_up: clean_up(&update.run, proposal).map(for_open_release) });
+        }
+
+        let (mut stages, unknown_stages) = match read_stages(&update.run, &proposal.wanted, &proposal.live).await {
+            _ if proposal.wanted.get("rollout").has_unknown() => {
+                (Vec::new(), Some("in stages that are not known yet".into()))
+            }
+            Ok(stages) => (stages, None),
+            Err(Error::Google(error)) if purpose == Purpose::Preview => {
+                (Vec::new(), Some(format!("in the waves of a plan that could not be read ({})", explain(&error))))
+            }
+            Err(error) => return Err(error),
+        };
+        let urls = proposal.wanted.at("rollout.checkUrls").items().iter().filter_map(Value::as_str);
+        let mut check_urls: Vec<_> = urls.map(str::to_owned).collect();
+        if switches.skip_bake {
+            skip_bakes(&mut stages);
+            check_urls.clear();
+        }
+
+        let journal = Journal { method, ..opening_journal(&update.run, proposal, identity, release, &stages, vms) };
+        let scheduling = &template.object()["properties"]["scheduling"];
+        let mut warnings = Vec::from_iter(unused_approval_warning(proposal, &stages));
+        let least_time = least_time(stages.get(journal.passed..).unwrap_or_default());
+        warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
+        if purpose == Purpose::Update && skips_startup_script(proposal, release, &base, &template) {
+            warnings.push(startup_script_warning(release.least_action, true));
+        }
+        Ok(Admission::Admitted(Box::new(Self {
+            goal: Goal::Release,
+            is_revert: false,
+            journal,
+            release: Some(release.clone()),
+            rolls_back_superseded,
+            stages,
+            unknown_stages,
+            can_surge: can_surge && !change.follows_plan,
+            is_preemptible: scheduling["preemptible"] == true || scheduling["provisioningModel"] == "SPOT",
+            check_urls,
+            refusal_keys,
+            retried: failed,
+            warnings,
+        })))
+    }
+
+    pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
+        Self {
+            goal,
+            is_revert: false,
+            journal: Journal { request: None, ..proposal.change.inherited_journal() },
+            release: None,
+            rolls_back_superseded: false,
+            stages: vec![Stage::default()],
+            unknown_stages: None,
+            can_surge,
+            is_preemptible: false,
+            check_urls: Vec::new(),
+            refusal_keys: Vec::new(),
+            retried: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+/// The key of each gate, and those under which the release has failed before.
+async fn refusals(
+    reader: &Reader<'_>,
+    proposal: &Proposal,
+    id: Option<&str>,
+) -> Result<(Vec<String>, Vec<String>), Error> {
+    let Some(id) = id else { return Ok(Default::default()) };
+    let link = proposal.desired.at("autoHealingPolicies.healthCheck");
+    let keys = proposal.refusal_keys(id, reader.get(link).await?.object());
+    // This run may be about to mend the health check, which Google still has as it was.
+    let check = link.as_str().and_then(|link| Address::parse(link, None)).map(|check| check.to_string());
+    let planned = reader.run.context().memory.of::<PlannedChanges>();
+    let may_be_mended = check.is_some_and(|check| lock(&planned.0).contains(&check));
+    let standing = keys.iter().skip(usize::from(may_be_mended && reader.purpose == Purpose::Preview));
+    let failed = standing
+        .map(String::as_str)
+        .chain([id])
+        .filter(|key| proposal.record.failed.iter().any(|failed| failed == key));
+    let failed = failed.map(str::to_owned).collect();
+    Ok((keys, failed))
+}
+
+/// What is left to do about an open release, although the program's is refused.
+fn clean_up(run: &Run, proposal: &Proposal) -> Option<Goal> {
+    let open = proposal.change.open.as_ref()?;
+    let has_extra_vms = open.extra_vms(run.object()["targetSize"].as_u64().unwrap_or_default() as usize) > 0;
+    let is_moving = proposal.change.live.policy.is_proactive && proposal.record.status.phase == Phase::Held;
+    if [open.phase, proposal.record.status.phase].contains(&Phase::RollingBack) {
+        return Some(Goal::RollBack);
+    }
+    (has_extra_vms || is_moving).then_some(Goal::Hold)
+}
+
+fn opening_journal(
+    run: &Run,
+    proposal: &Proposal,
+    identity: Option<Identity>,
+    release: &Release,
+    stages: &[Stage],
+    vms: &[Vm],
+) -> Journal {
+    let Identity { id, content } = identity.unwrap_or(Identity { id: String::new(), content: String::new() });
+    let mut change = proposal.change.clone();
+    let status = &proposal.record.status;
+    if let Some(open) =
+        change.open.as_mut().filter(|_| proposal.record.is_from_0_1_0(run) && status.stage_count == stages.len())
+    {
+        open.passed = status.stage.saturating_sub(1);
+        open.passed_digest = digest_of_passed(stages, open.passed);
+    }
+    Journal { content, ..change.journal_for(&id, release, stages, vms) }
+}
+
+fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<String> {
+    let is_unused =
+        proposal.change.follows_plan && !stages.is_empty() && stages.iter().all(|stage| stage.manual_wave.is_none());
+    (is_unused && proposal.wanted.at("rollout.approval").is_set()).then(|| {
+        "rollout.approval is set, but the plan has no manual wave for this group, so the release will not stop for one".into()
+    })
+}
+
+/// The bakes up to the first approval, which ends a run.
+fn least_time(stages: &[Stage]) -> Duration {
+    let in_this_run = stages.split_inclusive(|stage| stage.manual_wave.is_some()).next().unwrap_or_default();
+    in_this_run.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake))
+}
+
+fn credentials_warning(least_time: Duration, credentials_last: Option<Duration>) -> Option<String> {
+    /// For the VMs to move, and for a rollback.
+    const MARGIN: Duration = Duration::from_mins(10);
+    let left = credentials_last.filter(|left| least_time.saturating_add(MARGIN) > *left)?;
+    Some(format!(
+        "the release bakes for {}, and its credentials expire within {} and cannot be renewed. It could then be neither \
+         stopped nor rolled back. Use credentials that renew themselves, such as a credentials file, or shorter bakes",
+        span(least_time),
+        span(Duration::from_mins(left.as_secs().div_ceil(60)))
+    ))
+}
+
+/// Whether the release brings a startup script that no VM will run.
+fn skips_startup_script(proposal: &Proposal, release: &Release, base: &Found, template: &Found) -> bool {
+    let of_templates = TemplateChange::between(&base.object()["properties"], &template.object()["properties"]);
+    let changes_script =
+        of_templates.changes_startup_script || changes_shared_script(&proposal.good, &proposal.desired);
+    changes_script && release.least_action.max(of_templates.needs) <= Action::Refresh
+}
+
+/// Whether the all-instances config of `after` has another startup script than that of `before`.
+pub fn changes_shared_script(before: &Value, after: &Value) -> bool {
+    let [before, after] = [before, after].map(|outputs| outputs.at("allInstancesConfig.metadata"));
+    let mut keys = before.members().keys().chain(after.members().keys());
+    keys.any(|key| is_startup_script(key) && before.get(key) != after.get(key))
+}

@@ -1,0 +1,144 @@
+//! What a preview says of a release, beyond its effect on the VMs.
+
+use super::plan::{Admission, Plan, Purpose, changes_shared_script};
+use super::proposal::Proposal;
+use super::table::NO_HEALTH_CHECK;
+use crate::fleet::{Action, Budget, GroupSettings, Pool, Vm, vms as counted};
+use crate::lifecycle::{Error, Update};
+use crate::release::{Goal, Method, Phase, UpdateKind, describe, release_of};
+use crate::value::Value;
+
+pub struct Staged {
+    /// Settings under which Google would do to the `vms` what the release does.
+    pub as_if: Value,
+    /// The group's VMs, where those that stay as they are have the version of `as_if`.
+    pub vms: Vec<Vm>,
+    /// A rollback does to each VM what the release did, so advice on its actions would be of no use.
+    pub goes_back: bool,
+    pub causes: String,
+    /// A VM that moves gets another all-instances config, although the group may have that already.
+    pub changes_shared_config: bool,
+    pub changes_shared_script: bool,
+    pub follows_unfinished_update: bool,
+    pub lines: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// `None` for an ordinary update. It fails as the update would, before any VM moves.
+pub async fn staged(update: &Update, vms: &[Vm]) -> Result<Option<Staged>, Error> {
+    let proposal = Proposal::of(update).await?;
+    let kind = proposal.change.update_kind();
+    proposal.warn_if_it_has_failed(&update.run);
+    if matches!(kind, UpdateKind::Plain | UpdateKind::Unstage) {
+        return Ok(None);
+    }
+    let (plan, refusal) = match Plan::make(update, &proposal, &kind, vms, Purpose::Preview).await? {
+        Admission::Admitted(plan) => (plan, None),
+        Admission::Refused { reason, clean_up: None } => return Err(Error::Halted(reason)),
+        // A run that has something to finish must be allowed to start.
+        Admission::Refused { reason, clean_up: Some(plan) } => {
+            (plan, Some(format!("the run will then fail: {reason}")))
+        }
+    };
+    let mut staged =
+        if plan.goal == Goal::Release { forward(&proposal, &plan, vms) } else { back(&proposal, &plan, vms) };
+    staged.warnings.extend(refusal);
+    Ok(Some(staged))
+}
+
+fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
+    let Proposal { desired, change, record, .. } = proposal;
+    let size = GroupSettings(desired).size(Pool::Running).unwrap_or(vms.len());
+    let stages = plan.unknown_stages.clone().unwrap_or_else(|| describe(&plan.stages, plan.journal.passed, size, vms));
+    let rolls_back = plan.release.as_ref().is_some_and(|release| change.rolls_back(release));
+    let mut lines = vec![format!("{stages}; a failure {}", if rolls_back { "rolls back" } else { "holds" })];
+
+    let is_superseded =
+        |vm: &&Vm| change.has_open_release(vm) && release_of(&vm.version.name) != Some(&plan.journal.release);
+    let superseded = vms.iter().filter(is_superseded).count();
+    if superseded > 0 && plan.rolls_back_superseded {
+        lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
+    }
+    let given_up = (record.status.phase != Phase::Complete).then_some(&record.status.release);
+    let earlier = change.open.as_ref().map(|open| &open.release).or(given_up);
+    if earlier.is_some_and(|earlier| *earlier != plan.journal.release) {
+        lines
+            .push("this is a new release: every VM rolls, even if the template is the last good one made again".into());
+    }
+    let mut warnings = plan.warnings.clone();
+    if desired.get("autoHealingPolicies").is_null() {
+        warnings.push(format!("the release {NO_HEALTH_CHECK}"));
+    }
+
+    let mut version = desired.get("versions").item(0).clone();
+    let name = plan.version(proposal).filter(|_| !plan.journal.release.is_empty());
+    version.set("name", name.map_or(Value::Unknown, |version| version.name.into()));
+    let mut as_if = desired.clone();
+    as_if.set("versions", Value::List(vec![version]));
+    let (least, most) =
+        plan.release.as_ref().map_or((Action::None, Action::None), |one| (one.least_action, one.most_action));
+    set_policy(&mut as_if, proposal, plan, least, most);
+    Staged {
+        as_if,
+        vms: vms.to_vec(),
+        goes_back: false,
+        causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
+        changes_shared_config: change.good.all_instances != change.desired.all_instances,
+        changes_shared_script: changes_shared_script(&proposal.good, desired),
+        follows_unfinished_update: !plan.journal.was_rolled_out,
+        lines,
+        warnings,
+    }
+}
+
+/// A rollback moves the VMs that have an open release, and a PROACTIVE policy then any that are behind.
+fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
+    let (outputs, configuration) = if plan.is_revert {
+        (&proposal.desired, &proposal.change.desired)
+    } else {
+        (&proposal.good, &proposal.change.good)
+    };
+    let mut as_if = outputs.clone();
+    set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
+    let mut vms = vms.to_vec();
+    let stays = |vm: &Vm| {
+        plan.goal == Goal::Hold || !(proposal.change.has_open_release(vm) || configuration.policy.is_proactive)
+    };
+    if let [good] = &configuration.versions[..] {
+        for vm in vms.iter_mut().filter(|vm| stays(vm)) {
+            vm.version.name.clone_from(&good.name);
+            vm.version.instance_template.clone_from(&good.template);
+        }
+    }
+    let causes = format!("the unfinished release is {}", if plan.is_revert { "reverted" } else { "rolled back" });
+    Staged {
+        as_if,
+        vms,
+        goes_back: true,
+        causes,
+        changes_shared_config: proposal.change.live.all_instances != configuration.all_instances,
+        changes_shared_script: false,
+        follows_unfinished_update: !plan.journal.was_rolled_out,
+        lines: Vec::new(),
+        warnings: Vec::new(),
+    }
+}
+
+/// The PROACTIVE policy that has the plan's actions and budget.
+fn set_policy(outputs: &mut Value, proposal: &Proposal, plan: &Plan, least: Action, most: Action) {
+    let desired = GroupSettings(&proposal.desired);
+    let mut policy = proposal.desired.get("updatePolicy").clone();
+    policy.set("type", "PROACTIVE");
+    policy.set("minimalAction", least.name());
+    policy.set("mostDisruptiveAllowedAction", most.name());
+    let budget = desired.budget(desired.size(Pool::Running).unwrap_or_default());
+    if let Some(budget) = budget.filter(|_| plan.journal.method == Method::ByName) {
+        let Budget { surge, unavailable } =
+            budget.by_name(proposal.change.most_unavailable(), plan.can_surge && least == Action::Replace);
+        policy.set("maxSurgePercent", Value::Null);
+        policy.set("maxUnavailablePercent", Value::Null);
+        policy.set("maxSurgeFixed", surge as i64);
+        policy.set("maxUnavailableFixed", unavailable as i64);
+    }
+    outputs.set("updatePolicy", policy);
+}

@@ -1,0 +1,154 @@
+//! The rows and the offline rules of staged rollouts.
+
+use std::time::Duration;
+
+use super::stages::extent_of;
+use crate::fleet::{GroupSettings, Pool};
+use crate::google::{Link, Reach};
+use crate::property::{Findings, Format, Place, Property, Table, Type};
+use crate::release::{Description, Extent};
+use crate::value::{Path, Value};
+
+pub static PLAN: Link = Link { collection: "rolloutPlans", reaches: &[Reach::Global] };
+
+/// With `rollout`, only `customTimeouts` limits a run.
+pub const NO_TIMEOUT: Duration = Duration::MAX;
+
+pub const NO_HEALTH_CHECK: &str =
+    "has no health check to go by, so healthy only means running; set autoHealingPolicies";
+
+pub fn rows() -> Table {
+    let trigger = |name, description| Property::new(name, Type::Text, description).client_side();
+    let description = "Moves the VMs to each new release in stages, watching their health, and rolls back if it fails.";
+    vec![
+        Property::new("rollout", Type::Object(rollout()), description).client_side().counts_when_empty(),
+        trigger("restartTrigger", "Any text. A new value restarts the VMs; adding or removing it does nothing."),
+        trigger("recreateTrigger", "Any text. A new value replaces the VMs; adding or removing it does nothing."),
+        Property::new("rolloutStatus", Type::Object(status()), "How the latest release stands.")
+            .not_in_body()
+            .volatile(),
+    ]
+}
+
+fn rollout() -> Table {
+    let bake = |description| Property::new("bakeSec", Type::COUNT, description).default(0);
+    let stage = vec![
+        Property::new(
+            "instances",
+            Type::Integer(1..=i32::MAX.into()),
+            "How many VMs have the release by the end of the stage.",
+        )
+        .excludes(&["percent"]),
+        Property::new("percent", Type::Integer(1..=100), "The same as a percentage of the group, rounded up."),
+        bake("Seconds for which the stage's VMs are watched once they are healthy."),
+    ];
+    let on_failure = "What follows a failed gate or a stall. By default `ROLLBACK`, and `HOLD` for a stateful group.";
+    vec![
+        Property::new(
+            "stages",
+            Type::list_of(stage),
+            "The stages, each counting those before it. The rest of the VMs follow.",
+        ),
+        Property::new("plan", Type::Formatted(&PLAN), "A rollout plan whose waves are the stages.")
+            .excludes(&["stages"]),
+        Property::new(
+            "approval",
+            Type::Text,
+            "The value that a run printed when it stopped at a manual wave of the plan.",
+        ),
+        bake("Seconds for which the whole group is watched at the end."),
+        Property::new("maxUnhealthy", Type::COUNT, "How many updated VMs may fail before the release does.").default(0),
+        Property::new(
+            "checkUrls",
+            Type::list(Type::Formatted(&WebUrl)),
+            "URLs that must keep answering 2xx during each bake.",
+        ),
+        Property::new("onFailure", Type::Choice(&["ROLLBACK", "HOLD"]), on_failure),
+    ]
+}
+
+fn status() -> Table {
+    const PHASES: &[&str] = &[
+        "COMPLETE",
+        "UPDATING",
+        "BAKING",
+        "AWAITING_APPROVAL",
+        "PAUSED",
+        "HELD",
+        "ROLLING_BACK",
+        "ROLLED_BACK",
+        "INTERRUPTED",
+    ];
+    [
+        ("phase", Type::Choice(PHASES), "Where the last run left it."),
+        ("release", Type::Text, "Its id, with which the name of its version ends. Empty before the first."),
+        ("stage", Type::COUNT, "The stage that it reached, from 1."),
+        ("stageCount", Type::COUNT, "How many stages it has, with the last one for the whole group."),
+        ("updated", Type::COUNT, "How many running VMs have it, or are getting it."),
+        ("healthy", Type::COUNT, "How many of those are healthy."),
+        ("total", Type::COUNT, "How many VMs the group should run."),
+        ("bakeLeftSec", Type::COUNT, "Seconds that were left of the bake in progress."),
+        ("approval", Type::Text, "While it awaits approval: the value for `rollout.approval`."),
+        ("message", Type::Text, "Why it failed, if it did."),
+    ]
+    .map(|(name, kind, description)| Property::new(name, kind, description).output().always())
+    .into()
+}
+
+pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
+    if group.get("description").as_str().is_some_and(|text| text.contains(Description::MARKER)) {
+        let message =
+            format!("holds {}, which marks the line that a release keeps there; remove that line", Description::MARKER);
+        findings.refuse("description", message);
+    }
+    let rollout = group.get("rollout");
+    if !rollout.is_set() {
+        return;
+    }
+    if group.get("versions").items().len() > 1 {
+        findings.refuse("rollout", "needs a single version, since it makes its own canary; remove one or the other");
+    }
+    if rollout.get("plan").is_set() && group.at("updatePolicy.maxUnavailableFixed").as_integer() == Some(0) {
+        let message = "must be above 0: a plan moves VMs zone by zone, and a surge cannot choose the zone of a new VM";
+        findings.refuse("updatePolicy.maxUnavailableFixed", message);
+    }
+    if rollout.get("approval").is_set() && rollout.get("plan").is_null() {
+        let message =
+            "is set, but nothing asks for one, so no release will stop for it; only a plan's manual wave does";
+        findings.warn("rollout.approval", message);
+    }
+    if group.get("autoHealingPolicies").is_null() && before.get("rollout").is_null() {
+        findings.warn("rollout", NO_HEALTH_CHECK);
+    }
+
+    // An autoscaler may have made an existing group another size than its program says.
+    let size = GroupSettings(group).size(Pool::Running).filter(|size| *size > 0 && !before.is_unknown());
+    let mut earlier: Vec<Extent> = Vec::new();
+    for (index, stage) in rollout.get("stages").items().iter().enumerate() {
+        let path = Path::from("rollout.stages").index(index);
+        if stage.get("instances").is_null() && stage.get("percent").is_null() {
+            findings.refuse(path.clone(), "needs instances or percent, such as { percent: 25 }");
+        }
+        let Some(extent) = extent_of(stage) else { continue };
+        let shrinks = |earlier: &Extent| match (earlier, &extent) {
+            (Extent::Count(old), Extent::Count(new)) | (Extent::Percent(old), Extent::Percent(new)) => new < old,
+            _ => size.is_some_and(|size| extent.target(size, &[]) < earlier.target(size, &[])),
+        };
+        if earlier.iter().any(shrinks) {
+            findings.refuse(path, "has fewer VMs than an earlier stage; each stage counts those before it too");
+        }
+        earlier.push(extent);
+    }
+}
+
+struct WebUrl;
+
+impl Format for WebUrl {
+    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
+        url::Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(|_| text.to_owned())
+    }
+
+    fn expected(&self) -> String {
+        "an http or https URL".into()
+    }
+}

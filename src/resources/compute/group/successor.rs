@@ -1,0 +1,234 @@
+//! The group that replaces another. It starts at the old one's live size, and may have to serve before that one goes.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use serde_json::Value as Json;
+
+use super::{creation_mark, rules, steering, waiting};
+use crate::fleet::{GroupSettings, Pool, vms};
+use crate::google::{Address, Api};
+use crate::lifecycle::{
+    Context, Error, PREVIEW_TIMEOUT, Predecessor, Run, Steered, create_object, create_object_with, delete_object,
+    discard_object,
+};
+use crate::release::Description;
+use crate::resources::compute::per_instance_config::is_deleted;
+use crate::runtime::{Level, explain, lock};
+use crate::value::Value;
+
+/// The old group as it is now, or was just before its deletion.
+#[derive(Clone)]
+struct OldGroup {
+    /// By property, without the VMs of a surge.
+    sizes: Value,
+    /// These come with their per-instance configs, which add them to the new group too.
+    named_vms: usize,
+    /// Such as `autoscaler web`, if one is active.
+    autoscaler: Option<String>,
+    is_deleted: bool,
+}
+
+/// The groups that are being replaced, by id.
+#[derive(Default)]
+struct OldGroups(Mutex<HashMap<String, OldGroup>>);
+
+fn take_remembered(context: &Context, address: &Address) -> Option<OldGroup> {
+    lock(&context.memory.of::<OldGroups>().0).remove(&address.id())
+}
+
+fn remember(context: &Context, address: &Address, group: Option<OldGroup>) {
+    lock(&context.memory.of::<OldGroups>().0).extend(group.map(|group| (address.id(), group)));
+}
+
+/// If the group is to be deleted first, the engine deletes its autoscaler and its configs even earlier. So it is read
+/// as soon as Diff finds the replacement.
+pub async fn remember_old_group(context: &Context, address: &Address) {
+    let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
+    match OldGroup::read(&api, address).await {
+        Ok(group) => remember(context, address, group),
+        Err(error) => tracing::debug!(cause = explain(&error), "could not read the group that is to be replaced"),
+    }
+}
+
+impl OldGroup {
+    async fn read(api: &Api, address: &Address) -> Result<Option<Self>, Error> {
+        let Some(group) = api.get(address).await? else { return Ok(None) };
+        let size = |pool: Pool| group[pool.property()].as_u64().unwrap_or_default() as usize;
+        let journal = Description::parse(group["description"].as_str().unwrap_or_default()).journal;
+        let extra = journal.map_or(0, |journal| journal.extra_vms(size(Pool::Running)));
+        let own_size = |pool| size(pool) - if pool == Pool::Running { extra } else { 0 };
+        let autoscaler = steering::active_autoscaler(api, address, &group).await?;
+        let named_vms = match autoscaler {
+            Some(_) => 0,
+            None => {
+                let configs: Vec<Json> = api.list(&steering::configs_of(address)).await?;
+                configs.iter().filter(|config| !is_deleted(config)).count()
+            }
+        };
+        let sizes = Value::object(Pool::ALL.map(|pool| (pool.property(), (own_size(pool) as i64).into())));
+        Ok(Some(Self { sizes, named_vms, autoscaler, is_deleted: false }))
+    }
+
+    async fn find(context: &Context, api: &Api, old: &Predecessor) -> Result<Option<Self>, Error> {
+        match take_remembered(context, &old.address).filter(|group| group.is_deleted) {
+            Some(deleted) => Ok(Some(deleted)),
+            None => Self::read(api, &old.address).await,
+        }
+    }
+
+    /// Why the new group's size is not simply the old one's or the program's, if it is not.
+    fn remark(&self, wanted: &Value) -> Option<String> {
+        let asked = wanted.get("targetSize");
+        match &self.autoscaler {
+            Some(autoscaler) if asked.is_set() && asked != self.sizes.get("targetSize") => Some(format!(
+                "targetSize is not applied, as {autoscaler} controls it. Once that has ended, the next `pulumi up` applies it"
+            )),
+            _ if self.named_vms > 0 => Some(format!(
+                "{} with per-instance configs will come back only with the configs that the program has",
+                vms(self.named_vms)
+            )),
+            _ => None,
+        }
+    }
+
+    /// The sizes that the program leaves to the live group: those that it omits or ignores, or that an autoscaler sets.
+    fn inherited_sizes(&self, old: &Predecessor, wanted: &Value) -> Value {
+        let is_inherited = |pool: &Pool| {
+            let is_autoscaled = *pool == Pool::Running && self.autoscaler.is_some();
+            is_autoscaled || wanted.get(pool.property()).is_null() || old.ignores(pool.property())
+        };
+        let size = |pool: Pool| {
+            let live = GroupSettings(&self.sizes).size(pool).unwrap_or_default();
+            let named = if pool == Pool::Running { self.named_vms } else { 0 };
+            // The configs may not be the program's, and then nothing would add their VMs again.
+            let asked = GroupSettings(wanted).size(pool).unwrap_or_default();
+            live.saturating_sub(named).max(asked.min(live))
+        };
+        let is_possible = |pool: &Pool| *pool == Pool::Running || rules::takes_standby_vms(wanted);
+        let pools = Pool::ALL.into_iter().filter(is_inherited).filter(is_possible);
+        // A standby pool that is empty needs no mention.
+        let pools = pools.filter(|pool| size(*pool) > 0 || !wanted.get(pool.property()).is_null());
+        Value::object(pools.map(|pool| (pool.property(), (size(pool) as i64).into())))
+    }
+}
+
+fn must_serve_first(wanted: &Value) -> bool {
+    !wanted.get("rollout").is_null() || wanted.get("waitForInstances").is_true()
+}
+
+pub async fn forecast(context: &Context, wanted: &mut Value) {
+    let Some(old) = context.predecessor() else { return };
+    let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
+    let (live, read_error) = match OldGroup::find(context, &api, &old).await {
+        Ok(live) => (live, None),
+        Err(error) => (None, Some(format!("this is from state, as the group could not be read: {}", explain(&error)))),
+    };
+    let mut remarks = Vec::from_iter(read_error);
+    if let Some(live) = &live {
+        remarks.extend(live.remark(wanted));
+        for (name, size) in live.inherited_sizes(&old, wanted).members() {
+            wanted.set(name, size.clone());
+        }
+    }
+    announce(context, &old, live.as_ref().map_or(&old.outputs, |live| &live.sizes), wanted, remarks);
+}
+
+/// `sizes` are those of the old group. `wanted` has those of the new one.
+fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value, remarks: Vec<String>) {
+    let count = GroupSettings(sizes).total_size();
+    let is_kept = old.outputs.get("deletionPolicy").is("ABANDON");
+    let order = if old.goes_first {
+        "before the new group exists"
+    } else if must_serve_first(wanted) {
+        "once the new group serves"
+    } else {
+        "once the new group exists"
+    };
+    let effect = match count {
+        _ if is_kept => "the old one is abandoned with its VMs".to_owned(),
+        0 => "it has no VMs".to_owned(),
+        1 => format!("its VM is deleted {order}"),
+        count => format!("its {count} VMs are deleted {order}"),
+    };
+    let causes = if old.causes.is_empty() { String::new() } else { format!(" ({} changed)", old.causes.join(", ")) };
+    let mut lines = vec![format!("replaces the group: {effect}{causes}")];
+    if let Some(size) = GroupSettings(wanted).size(Pool::Running) {
+        lines.push(format!("the new group starts with {}", vms(size)));
+    }
+    if wanted.get("rollout").is_set() {
+        lines.push("it is made whole, without stages or check URLs".into());
+    }
+    if count > 0 && !is_kept && !old.goes_first && !must_serve_first(wanted) {
+        lines.push("to keep the old VMs until the new ones serve, set waitForInstances".into());
+    }
+    lines.extend(remarks);
+    context.reporter().say_once(Level::Warning, &lines.join("\n"));
+}
+
+pub async fn create(run: &mut Run) -> Result<(), Error> {
+    if run.has_generated_name {
+        creation_mark::refuse_second_group(run).await?;
+    }
+    let outcome = match run.context().predecessor() {
+        Some(old) => replace(run, &old).await,
+        None => create_object(run).await,
+    };
+    if outcome.is_err() && !run.object().is_null() {
+        run.enter_grace_period();
+    }
+    // If that fails, state says that the create is unfinished, and the next update removes it.
+    outcome.and(creation_mark::remove(run).await)
+}
+
+async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
+    let Some(live) = OldGroup::find(run.context(), run.api(), old).await? else { return create_object(run).await };
+    let sizes = live.inherited_sizes(old, &run.wanted);
+    let steered: Steered =
+        live.autoscaler.clone().map(|name| (Pool::Running.property().into(), name)).into_iter().collect();
+    let mut starting = run.wanted.clone();
+    for (name, size) in sizes.members().iter() {
+        starting.set(name, size.clone());
+    }
+    announce(
+        run.context(),
+        &Predecessor { goes_first: live.is_deleted, ..old.clone() },
+        &live.sizes,
+        &starting,
+        Vec::from_iter(live.remark(&run.wanted)),
+    );
+    let outcome = create_object_with(run, &sizes, steered).await;
+    if live.is_deleted || !must_serve_first(&run.wanted) {
+        return outcome;
+    }
+    let outcome = match outcome {
+        Ok(()) => waiting::wait_until_serving(run).await,
+        failure => failure,
+    };
+    // With partial state the engine would take the new group for the resource, and delete the old one.
+    let Err(cause) = outcome else { return Ok(()) };
+    let kept = format!("The group that it was to replace, {}, is as it was.", old.address.name);
+    let result = match discard_object(run).await {
+        Ok(false) => return Err(cause),
+        Ok(true) => format!("The new group was deleted again. {kept}"),
+        Err(error) => {
+            format!("The new group is not in the stack, and may still exist, so delete it: {}. {kept}", explain(&error))
+        }
+    };
+    Err(cause.with_details(vec![result]))
+}
+
+/// A group that goes before its successor is remembered, so that the successor gets its size.
+pub async fn delete(run: &mut Run, settings: Value) -> Result<(), Error> {
+    let is_replaced = run.context().predecessor().is_some_and(|old| old.address == *run.address());
+    if !is_replaced {
+        return delete_object(run, settings).await;
+    }
+    let old = match take_remembered(run.context(), run.address()) {
+        Some(old) => Some(old),
+        None => OldGroup::read(run.api(), run.address()).await?,
+    };
+    delete_object(run, settings).await?;
+    remember(run.context(), run.address(), old.map(|old| OldGroup { is_deleted: true, ..old }));
+    Ok(())
+}
