@@ -49,10 +49,10 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Lines that name the VMs that are not ready, their state and their errors, and then what to do.
-    pub fn report(self, summary: &VmErrors) -> Vec<String> {
+    pub fn report(self, errors: &VmErrors) -> Vec<String> {
         let unready = self.vms.unwrap_or_default().iter().filter(|vm| !vm.is_idle() || vm.is_failing_check());
         let mut lines = describe_unready(unready.map(|vm| (vm.name(), vm.condition())));
-        lines.extend(summary.lines().map(|(_, line)| format!("  {line}")));
+        lines.extend(errors.lines().map(|(_, line)| format!("  {line}")));
 
         let is_unhealthy = |vm: &&Vm| vm.is_failing_check() || vm.is_verifying();
         if let Some((check, vm)) =
@@ -60,7 +60,7 @@ impl<'a> Snapshot<'a> {
         {
             lines.push(health_advice(check, vm));
         }
-        lines.extend(summary.advice().into_iter().map(str::to_owned));
+        lines.extend(errors.advice().into_iter().map(str::to_owned));
         if self.is_left_behind() {
             let behind = self.settings.total_size().saturating_sub(self.updated().count());
             lines.push(format!("{} will stay behind. Make the policy PROACTIVE, or wait for STABLE.", vms(behind)));

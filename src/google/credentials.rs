@@ -273,8 +273,8 @@ fn application_default() -> Option<(String, String)> {
         let is_name = path.exists() || value.ends_with(".json");
         return Some((if is_name { format!("{VARIABLE} ({value})") } else { VARIABLE.into() }, value));
     }
-    let config = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
-    let gcloud = variable("CLOUDSDK_CONFIG").or(config.map(|config| config.join("gcloud")))?;
+    let folder = if cfg!(windows) { variable("APPDATA") } else { variable("HOME").map(|home| home.join(".config")) };
+    let gcloud = variable("CLOUDSDK_CONFIG").or(folder.map(|folder| folder.join("gcloud")))?;
     let path = gcloud.join("application_default_credentials.json");
     path.exists().then(|| (path.display().to_string(), path.display().to_string()))
 }

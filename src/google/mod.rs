@@ -24,7 +24,7 @@ pub use container::CONTAINER;
 pub use credentials::{CredentialSource, CredentialsError, ExternalIdentity};
 pub use error::Error;
 pub use link::{Link, Location, Reference, SelfLink, is_number, is_number_and_name};
-pub use operation::{Operation, Proof, Receipt, Submission};
+pub use operation::{InsertEvidence, Operation, Receipt, Submission};
 pub use paging::pages_for;
 pub use refusal::{Condition, Refusal};
 pub use request::Request;

@@ -40,9 +40,9 @@ pub enum Receipt {
     Attempt(InsertAttempt),
 }
 
-/// What shows that an insert has made the object that now has its name.
+/// What Google's operations say about whether an insert has made the object that now has its name.
 #[derive(Debug, PartialEq)]
-pub enum Proof {
+pub enum InsertEvidence {
     /// Google knows of no such insert.
     None,
     /// The insert found the name taken.
@@ -98,7 +98,11 @@ impl Api {
     pub async fn follow(&self, target: &Address, mut operation: Operation) -> Result<(), Error> {
         if !operation.is_done {
             let api = self.within(self.task.for_one_operation());
-            let mut poll = Poll { api: &api, target, name: &operation.name, is_first: true };
+            if !target.service.protocol.has_long_polls() {
+                // An interruption is reported by the poll that follows.
+                api.task.sleep(self.pace().tick()).await.ok();
+            }
+            let mut poll = Poll { api: &api, target, name: &operation.name };
             let done = wait(&api.task, self.pace(), &mut poll).await;
             operation = done.map_err(|error| error.while_following(&operation.name))?;
         }
@@ -112,14 +116,14 @@ impl Api {
     }
 
     /// Waits for the insert with this `receipt`, if Google knows of it, and says what that proves.
-    pub async fn confirm(&self, target: &Address, receipt: &Receipt) -> Result<Proof, Error> {
-        let (operation, proof) = target.service.protocol.find_insert(self, target, receipt).await?;
-        let Some(operation) = operation else { return Ok(proof) };
+    pub async fn confirm(&self, target: &Address, receipt: &Receipt) -> Result<InsertEvidence, Error> {
+        let (operation, evidence) = target.service.protocol.find_insert(self, target, receipt).await?;
+        let Some(operation) = operation else { return Ok(evidence) };
         match self.follow(target, operation).await {
-            Err(error) if error.is(Condition::AlreadyExists) => Ok(Proof::NameWasTaken),
+            Err(error) if error.is(Condition::AlreadyExists) => Ok(InsertEvidence::NameWasTaken),
             Err(error) if !error.ended_operation() => Err(error),
             // An operation that failed or got lost may have made the object all the same.
-            _ => Ok(proof),
+            _ => Ok(evidence),
         }
     }
 
@@ -144,16 +148,14 @@ struct Poll<'a> {
     api: &'a Api,
     target: &'a Address,
     name: &'a str,
-    is_first: bool,
 }
 
 impl Repeat for Poll<'_> {
     type Output = Result<Progress<Operation>, Error>;
 
     async fn once(&mut self) -> Self::Output {
-        let Self { api, target, name, .. } = *self;
-        let is_first = std::mem::take(&mut self.is_first);
-        let operation = target.service.protocol.poll(api, &target.sibling("operations", name), is_first).await?;
+        let Self { api, target, name } = *self;
+        let operation = target.service.protocol.poll(api, &target.sibling("operations", name)).await?;
         let is_running = || format!("operation {name} is running");
         Ok(match operation.work.clone() {
             None if operation.is_done => Progress::Done(operation),

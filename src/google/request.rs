@@ -18,7 +18,7 @@ pub struct Request {
     pub body: Option<Json>,
     /// The server holds the reply back, for up to two minutes, until it has news.
     pub(super) is_long_poll: bool,
-    lacks_id: bool,
+    is_exempt_from_request_id: bool,
 }
 
 impl Request {
@@ -33,7 +33,7 @@ impl Request {
             query: Vec::new(),
             body: None,
             is_long_poll: false,
-            lacks_id: false,
+            is_exempt_from_request_id: false,
         }
     }
 
@@ -97,11 +97,11 @@ impl Request {
 
     /// For a mutation whose method takes no `requestId`, although most of its service do.
     pub fn without_id(self) -> Self {
-        Self { lacks_id: true, ..self }
+        Self { is_exempt_from_request_id: true, ..self }
     }
 
-    pub fn lacks_id(&self) -> bool {
-        self.lacks_id
+    pub fn is_exempt_from_request_id(&self) -> bool {
+        self.is_exempt_from_request_id
     }
 
     pub(super) fn long_polling(self) -> Self {

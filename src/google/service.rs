@@ -6,7 +6,7 @@ use std::fmt;
 use async_trait::async_trait;
 use reqwest::Method;
 
-use super::operation::{Operation, Proof, Receipt, Submission};
+use super::operation::{InsertEvidence, Operation, Receipt, Submission};
 use super::{Address, Api, COMPUTE, CONTAINER, Condition, Error, Refusal, Request, Scope};
 
 /// A link belongs to the first of these that knows its path.
@@ -19,8 +19,8 @@ pub struct Service {
     pub base_path: &'static str,
     /// The key of the provider's configuration that gives another endpoint.
     pub endpoint_key: &'static str,
-    /// Whether its operations name the request that started them. If not, only a name that was free before an insert can
-    /// be proved ours afterwards.
+    /// Whether its operations name the request that started them. If not, a create first checks that its name is free,
+    /// so that an object which has the name afterwards can be taken for its own.
     pub has_request_ids: bool,
     /// The method that can be made conditional on the object being as last read, and the field that does so.
     pub(super) precondition: (Method, &'static str),
@@ -35,8 +35,8 @@ pub(super) trait Protocol: Sync {
     /// Sends a mutation to `target`. It is never carried out twice.
     async fn submit(&self, api: &Api, target: &Address, request: &Request) -> Submission;
 
-    /// Reads an operation once more. `is_first` says that it has only just been submitted.
-    async fn poll(&self, api: &Api, operation: &Address, is_first: bool) -> Result<Operation, Error>;
+    /// Reads an operation once more.
+    async fn poll(&self, api: &Api, operation: &Address) -> Result<Operation, Error>;
 
     /// Finds the operation that an insert of `target` has started, and what it proves if it has made an object.
     async fn find_insert(
@@ -44,7 +44,12 @@ pub(super) trait Protocol: Sync {
         api: &Api,
         target: &Address,
         receipt: &Receipt,
-    ) -> Result<(Option<Operation>, Proof), Error>;
+    ) -> Result<(Option<Operation>, InsertEvidence), Error>;
+
+    /// Whether `poll` holds its request open until the operation ends. If not, the first poll comes after a pause.
+    fn has_long_polls(&self) -> bool {
+        false
+    }
 
     /// The query by which a read of this collection returns all of an object.
     fn full_view(&self, _collection: &str) -> Option<(&'static str, &'static str)> {

@@ -26,7 +26,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
 
     let mut findings = Findings::default();
     let mut inputs = property::check(&definition.table, &news, &mut findings);
-    for error in findings.errors.iter_mut().filter(|error| (definition.options.is_unoffered)(&error.path)) {
+    for error in findings.errors.iter_mut().filter(|error| (definition.options.is_unsupported)(&error.path)) {
         error.message = "is a property of pulumi-gcp's that mig does not offer. Remove it, or leave this resource \
                          with pulumi-gcp"
             .into();

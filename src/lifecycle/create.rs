@@ -74,7 +74,9 @@ pub async fn create_object_with(run: &mut Run, values: &Value, steered: Steered)
         run.wanted.set(name, asked.get(name).clone());
         run.state.applied.set(name, asked.get(name).clone());
     }
-    let is_withheld = |name: &String| asked.get(name).is_set() && asked.get(name) != values.get(name);
+    let earlier = run.context().predecessor().map_or(Value::Null, |old| old.applied);
+    let is_new_value = |name: &String| asked.get(name).is_set() && asked.get(name) != earlier.get(name);
+    let is_withheld = |name: &String| is_new_value(name) && asked.get(name) != values.get(name);
     run.state.record.has_withheld_change = steered.keys().any(is_withheld);
     run.state.record.steered = steered;
     outcome
@@ -151,7 +153,7 @@ impl Repeat for Insert<'_> {
         // An earlier request that may yet arrive stays on record until another takes its place.
         run.state.unfinished().insert.take_if(|earlier| !earlier.may_yet_arrive());
         if !address.service.has_request_ids && run.fetch().await?.is_some() {
-            return explain_taken_name(run, None).await;
+            return resolve_name_conflict(run, None).await;
         }
         let operation = match api.submit(&address, &request).await {
             Submission { outcome, receipt: Some(receipt) } => {
@@ -159,7 +161,7 @@ impl Repeat for Insert<'_> {
                 outcome?
             }
             Submission { outcome: Err(error), .. } if error.is(Condition::AlreadyExists) => {
-                return explain_taken_name(run, Some(error)).await;
+                return resolve_name_conflict(run, Some(error)).await;
             }
             Submission { outcome, .. } => outcome?,
         };
@@ -180,7 +182,7 @@ impl Repeat for Insert<'_> {
 }
 
 /// Succeeds if what has taken the name is our own earlier request, which has arrived late.
-async fn explain_taken_name(run: &mut Run, refusal: Option<google::Error>) -> Result<(), Error> {
+async fn resolve_name_conflict(run: &mut Run, refusal: Option<google::Error>) -> Result<(), Error> {
     let Some(earlier) = run.state.pending_insert() else { return Err(name_taken(run, refusal)) };
     match confirm_insert(run, &earlier).await? {
         Inserted::Ours => Ok(()),

@@ -32,7 +32,7 @@ pub struct Options {
     /// The limit for a generated name.
     pub longest_name: usize,
     /// Whether pulumi-gcp has an input at this path that the table lacks.
-    pub is_unoffered: fn(&Path) -> bool,
+    pub is_unsupported: fn(&Path) -> bool,
     /// What stands for the parent's name where the forms of an id are shown.
     pub parent_placeholder: &'static str,
     /// Whether an import id of two parts starts with the project. Otherwise it starts with the location.
@@ -47,7 +47,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             longest_name: LONGEST_NAME,
-            is_unoffered: |_| false,
+            is_unsupported: |_| false,
             parent_placeholder: "PARENT",
             short_id_has_project: false,
             replacement_order: ReplacementOrder::Usual,

@@ -1,5 +1,5 @@
 //! Diff: what the program asks for against what state last saw. Its answer needs no request, unless a change has been
-//! withheld.
+//! withheld. A resource may read its object when Diff finds a replacement, but the answer does not depend on that.
 
 use super::identity::placing;
 use super::naming::looks_generated;
@@ -130,6 +130,7 @@ pub async fn diff(
     context.note_predecessor((!difference.changes.is_empty()).then(|| Predecessor {
         address: state.address.clone(),
         outputs: scalars(&state.outputs),
+        applied: if state.record.has_withheld_change { Value::Null } else { scalars(&state.applied) },
         ignored: ignored.to_vec(),
         causes: forced_by,
         goes_first: difference.delete_first,

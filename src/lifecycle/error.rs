@@ -166,13 +166,13 @@ pub struct Failure {
     cause: Box<Error>,
     /// Present once the object may exist.
     pub saved: Option<Box<Saved>>,
-    /// State has nothing older of the object than `saved`.
-    pub is_of_create: bool,
+    /// The step was a create, so the engine has no earlier outputs to fall back on.
+    pub is_from_create: bool,
 }
 
 impl Failure {
     pub fn new(action: String, cause: impl Into<Error>) -> Self {
-        Self { action, cause: Box::new(cause.into()), saved: None, is_of_create: false }
+        Self { action, cause: Box::new(cause.into()), saved: None, is_from_create: false }
     }
 
     /// Whether running the step again as it is would not help.

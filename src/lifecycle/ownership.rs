@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Error, Run};
-use crate::google::{self, Condition, Operation, Proof, Receipt};
+use crate::google::{self, Condition, InsertEvidence, Operation, Receipt};
 use crate::property::{Sides, decode, normalize};
 use crate::value::Value;
 
@@ -34,25 +34,25 @@ pub(super) fn is_ours(run: &Run, object: &Json) -> Option<bool> {
 pub(super) async fn confirm_insert(run: &mut Run, receipt: &Receipt) -> Result<Inserted, Error> {
     // The read comes first: a request that arrives between the two must not look like someone else's.
     let mut object = run.fetch().await?;
-    let mut proof = Proof::None;
+    let mut evidence = InsertEvidence::None;
     let is_known = object.as_ref().is_some_and(|object| is_ours(run, object) == Some(true));
     if !is_known {
-        proof = run.api().confirm(run.address(), receipt).await?;
+        evidence = run.api().confirm(run.address(), receipt).await?;
     }
-    match &proof {
-        Proof::None => {}
-        Proof::NameWasTaken => return Ok(Inserted::Unproven),
-        Proof::Id(id) => {
+    match &evidence {
+        InsertEvidence::None => {}
+        InsertEvidence::NameWasTaken => return Ok(Inserted::Unproven),
+        InsertEvidence::Id(id) => {
             run.state.set_unique_id(id.as_deref());
             object = run.fetch().await?;
         }
-        Proof::LatestCreation | Proof::Timing => object = run.fetch().await?,
+        InsertEvidence::LatestCreation | InsertEvidence::Timing => object = run.fetch().await?,
     }
 
     let Some(object) = object else { return Ok(Inserted::Absent) };
-    let is_proven = match proof {
-        Proof::LatestCreation => true,
-        Proof::Timing => has_applied_settings(run, &object)?,
+    let is_proven = match evidence {
+        InsertEvidence::LatestCreation => true,
+        InsertEvidence::Timing => has_applied_settings(run, &object)?,
         _ => is_ours(run, &object) == Some(true),
     };
     if !is_proven {

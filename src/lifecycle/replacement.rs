@@ -16,6 +16,8 @@ pub struct Predecessor {
     pub address: Address,
     /// Its outputs that are neither lists nor objects.
     pub outputs: Value,
+    /// The same of the inputs that were last applied to it. Null if a change among them was withheld.
+    pub applied: Value,
     pub ignored: Vec<Pattern>,
     /// The top-level properties that force the replacement. Without any, only `replaceOnChanges` makes it one.
     pub causes: Vec<String>,
@@ -61,7 +63,10 @@ impl Context {
     }
 
     pub(super) fn note_created(&self, address: &Address) {
-        self.with_notes(|notes| (notes.predecessor, notes.successor) = (None, Some(address.clone())));
+        self.with_notes(|notes| {
+            notes.predecessor = None;
+            notes.successor = Some(address.clone());
+        });
     }
 
     /// Keeps the object with these `outputs` if its successor goes elsewhere, and the program did not ask for that.

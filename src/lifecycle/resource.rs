@@ -12,7 +12,7 @@ use crate::property::{Findings, Place, Sides};
 use crate::value::{Path, Value};
 
 /// A plain resource needs only `definition`. To go beyond that, implement one of the four traits below, and return
-/// `self` from the method of its name.
+/// `self` from the method of its name. Without that second step the trait's methods are never called.
 pub trait Resource: Send + Sync {
     fn definition(&self) -> &Definition;
 

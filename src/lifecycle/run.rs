@@ -169,7 +169,7 @@ impl Run {
         self.state.unfinished().remember_secrets(secrets);
         self.state.secrets.extend(secrets.paths().cloned());
         let mut failure = self.definition().failure(verb, self.address(), cause);
-        failure.is_of_create = self.is_new;
+        failure.is_from_create = self.is_new;
         let outputs = self.outputs_to_save();
         failure.saved = Some(Box::new(self.state.save(outputs)));
         failure

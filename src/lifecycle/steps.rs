@@ -98,7 +98,7 @@ impl<P: Procedure> Repeat for OneStep<'_, P> {
 
 /// Whether only the next step's read can tell what became of the request.
 fn needs_a_read(request: &Request, error: &google::Error) -> bool {
-    request.lacks_id() && error.leaves_outcome_unknown()
+    request.is_exempt_from_request_id() && error.leaves_outcome_unknown()
 }
 
 struct FollowUp {

@@ -93,7 +93,7 @@ pub fn status(package: Package, failure: &Failure, reporter: &Reporter, has_smal
 
     let cause = format!("Under {SMALL_TRAILERS}, the engine has no room for its state");
     // After an update, the old outputs say more than abridged ones would.
-    let abridged = failure.is_of_create.then(|| Saved { id: saved.id.clone(), outputs: saved.abridged() });
+    let abridged = failure.is_from_create.then(|| Saved { id: saved.id.clone(), outputs: saved.abridged() });
     let kept = status_of(&format!("{brief}\n{cause}, so the next `pulumi up` reads it again."), abridged.as_ref());
     match abridged {
         Some(_) if fits_small_trailers(&kept) => kept,

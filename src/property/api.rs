@@ -40,7 +40,7 @@ pub enum ApiFormError {
     Mistyped(Path),
 }
 
-/// The request body for a clean tree. It refuses unknowns.
+/// The request body for a normalized tree. It refuses unknowns.
 pub fn encode(table: &[Property], tree: &Value, place: &Place) -> Result<Json, ApiFormError> {
     encode_object(table, tree, place, &Path::default())
 }

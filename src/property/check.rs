@@ -1,4 +1,4 @@
-//! Checks a tree against its table, and brings it into one clean form.
+//! Checks a tree against its table, and brings it into one normalized form.
 
 use std::borrow::Cow;
 
@@ -13,7 +13,7 @@ const LARGEST_INPUTS: usize = 2 << 20;
 /// Sets are compared element by element, each with each.
 const LARGEST_SET: usize = 1000;
 
-/// The clean form of a program's inputs; every problem goes to `findings`.
+/// The normalized form of a program's inputs; every problem goes to `findings`.
 ///
 /// Scalars get their declared type, identifiers lose stray spaces, choices get their proper case, and what is null or
 /// empty is dropped. List elements stay where they are, so paths into the inputs hold for the result.
@@ -27,7 +27,7 @@ pub fn check(table: &[Property], inputs: &Value, findings: &mut Findings) -> Val
     Cleaner { findings, place: &Place::anywhere(), is_check: true }.object(table, inputs, &Path::default())
 }
 
-/// The clean form of inputs or outputs from state, whoever wrote them. A set loses its repeats.
+/// The normalized form of inputs or outputs from state, whoever wrote them. A set loses its repeats.
 pub fn normalize(table: &[Property], tree: &Value, place: &Place) -> Value {
     Cleaner { findings: &mut Findings::default(), place, is_check: false }.object(table, tree, &Path::default())
 }
@@ -40,7 +40,7 @@ struct Cleaner<'a> {
 
 impl Cleaner<'_> {
     fn object(&mut self, table: &[Property], given: &Value, path: &Path) -> Value {
-        let mut clean = Value::Object(Default::default());
+        let mut normalized = Value::Object(Default::default());
         // Keys with two leading underscores are some provider's private notes.
         for (name, value) in given.members().iter().filter(|(name, value)| !name.starts_with("__") && !value.is_null())
         {
@@ -48,17 +48,18 @@ impl Cleaner<'_> {
                 Some(property) if self.is_check && !property.is_input() => {
                     self.findings.refuse(path.key(name), "is set by Google; remove it from the program");
                 }
-                Some(property) => clean.set(name, self.property(property, value, &path.key(name))),
+                Some(property) => normalized.set(name, self.property(property, value, &path.key(name))),
                 None if self.is_check => self.findings.refuse(path.key(name), unknown_property(table, name)),
                 None => {}
             }
         }
-        self.settle_alternatives(table, &mut clean, path);
-        let is_required = |row: &&Property| row.role == Role::Required && !row.excused.is_some_and(|test| test(&clean));
-        for property in table.iter().filter(is_required).filter(|row| clean.get(&row.name).is_null()) {
+        self.settle_alternatives(table, &mut normalized, path);
+        let is_required =
+            |row: &&Property| row.role == Role::Required && !row.excused.is_some_and(|test| test(&normalized));
+        for property in table.iter().filter(is_required).filter(|row| normalized.get(&row.name).is_null()) {
             self.findings.refuse(path.key(&property.name), format!("is required: {}", expected(&property.kind)));
         }
-        clean
+        normalized
     }
 
     fn property(&mut self, property: &Property, given: &Value, path: &Path) -> Value {
@@ -78,15 +79,15 @@ impl Cleaner<'_> {
             let counts = property.counts_when_empty && matches!(given, Value::Object(_));
             return if counts { Value::object(defaults).unless_empty() } else { Value::Null };
         }
-        let mut clean = self.value(&property.kind, given, path);
+        let mut normalized = self.value(&property.kind, given, path);
         if let Some(rewrite) = property.rewrite.filter(|_| !self.is_check) {
-            clean = rewrite(clean);
+            normalized = rewrite(normalized);
         }
-        let clean = if clean == property.default { clean } else { clean.unless_empty() };
+        let normalized = if normalized == property.default { normalized } else { normalized.unless_empty() };
         if self.is_check {
-            self.check_fits_form(property, &clean, path);
+            self.check_fits_form(property, &normalized, path);
         }
-        if property.form == Form::Documents { self.documents(clean, path) } else { clean }
+        if property.form == Form::Documents { self.documents(normalized, path) } else { normalized }
     }
 
     /// Gives each JSON text the one spelling that a reply's gets.
@@ -102,7 +103,7 @@ impl Cleaner<'_> {
     }
 
     fn value(&mut self, kind: &Type, given: &Value, path: &Path) -> Value {
-        let clean = match (kind, given) {
+        let normalized = match (kind, given) {
             (_, Value::Unknown) => Some(Value::Unknown),
             // Valid or not, it would stay as it is, and only Check has to say which.
             (Type::Formatted(_), Value::String(text)) if !self.is_check && text.trim() == text => Some(given.clone()),
@@ -114,7 +115,7 @@ impl Cleaner<'_> {
             }
             _ => scalar(kind, given, self.place),
         };
-        clean.unwrap_or_else(|| {
+        normalized.unwrap_or_else(|| {
             self.findings.refuse(path.clone(), format!("must be {}", expected(kind)));
             given.clone()
         })
@@ -126,14 +127,14 @@ impl Cleaner<'_> {
             return Value::Unknown;
         }
         let drops_repeats = order != Order::Significant && !self.is_check;
-        let mut clean: Vec<Value> = Vec::with_capacity(items.len());
+        let mut normalized: Vec<Value> = Vec::with_capacity(items.len());
         for (index, item) in items.iter().enumerate() {
             let item = self.value(element, item, &path.index(index));
-            if !(drops_repeats && clean.iter().any(|earlier| alike(element, earlier, &item, self.place))) {
-                clean.push(item);
+            if !(drops_repeats && normalized.iter().any(|earlier| alike(element, earlier, &item, self.place))) {
+                normalized.push(item);
             }
         }
-        Value::List(clean)
+        Value::List(normalized)
     }
 
     /// Refuses a list that its API form could hold only in part.

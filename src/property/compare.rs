@@ -4,7 +4,7 @@ use super::table::{Order, row};
 use super::{Place, Type};
 use crate::value::Value;
 
-/// Whether two clean values are the same but for spelling, set order and defaults. An unknown equals no value.
+/// Whether two normalized values are the same but for spelling, set order and defaults. An unknown never equals anything.
 pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> bool {
     match (kind, one, other) {
         (_, Value::Unknown, _) | (_, _, Value::Unknown) => false,

@@ -5,7 +5,7 @@ use super::table::{Absence, Order, Replacement};
 use super::{Form, Place, Property, Type};
 use crate::value::{Path, Pattern, Value};
 
-/// Four clean views of one resource, or of one place in it.
+/// Four normalized views of one resource, or of one place in it.
 #[derive(Clone, Copy)]
 pub struct Sides<'a> {
     /// What the program asks for.

@@ -128,7 +128,7 @@ impl Client {
         let source = self.credentials.as_ref().ok_or(CredentialsError::NoneFound)?;
         let proof = match source.load(&self.iam.endpoint.url(["tokens"]), reporter)? {
             Credential::IamToken(token) => return Ok(token),
-            Credential::Proof(proof) => proof,
+            Credential::InsertEvidence(proof) => proof,
         };
         let granted = exchange(self.iam.request(Method::POST, &["tokens"])?.json(&proof)).await;
         let granted =

@@ -27,13 +27,13 @@ pub enum CredentialSource {
 
 pub(super) enum Credential {
     IamToken(String),
-    Proof(Proof),
+    InsertEvidence(InsertEvidence),
 }
 
 /// The body of a request for an IAM token.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Proof {
+pub(super) enum InsertEvidence {
     YandexPassportOauthToken(String),
     Jwt(String),
 }
@@ -78,7 +78,10 @@ impl CredentialSource {
         };
         let credential =
             loaded.map_err(|source| CredentialsError::Unusable { origin: self.origin().to_owned(), source })?;
-        if let Credential::Proof(Proof::YandexPassportOauthToken(secret) | Proof::Jwt(secret)) = &credential {
+        if let Credential::InsertEvidence(
+            InsertEvidence::YandexPassportOauthToken(secret) | InsertEvidence::Jwt(secret),
+        ) = &credential
+        {
             reporter.conceal(secret);
         }
         Ok(credential)
@@ -95,7 +98,9 @@ fn from_token(setting: &str) -> Result<Credential, CredentialProblem> {
         TokenKind::Google => Err(CredentialProblem::OfGoogle),
         TokenKind::YandexIam => Ok(Credential::IamToken(token)),
         // Older OAuth tokens have no prefix.
-        TokenKind::YandexOauth | TokenKind::Unmarked => Ok(Credential::Proof(Proof::YandexPassportOauthToken(token))),
+        TokenKind::YandexOauth | TokenKind::Unmarked => {
+            Ok(Credential::InsertEvidence(InsertEvidence::YandexPassportOauthToken(token)))
+        }
     }
 }
 
@@ -115,7 +120,7 @@ fn from_key(setting: &str, audience: &Url) -> Result<Credential, CredentialProbl
     let header = json!({ "typ": "JWT", "alg": "PS256", "kid": field("id", "id")? });
     let account = field("service_account_id", "serviceAccountId")?;
     let claims = json!({ "iss": account, "aud": audience.as_str(), "iat": now, "exp": now + JWT_LIFETIME_SEC });
-    Ok(Credential::Proof(Proof::Jwt(signed(&header, &claims, field("private_key", "privateKey")?)?)))
+    Ok(Credential::InsertEvidence(InsertEvidence::Jwt(signed(&header, &claims, field("private_key", "privateKey")?)?)))
 }
 
 /// The line of text that Yandex Cloud puts before the PEM block is passed over.

@@ -9,6 +9,9 @@ use crate::support::*;
 const UP: &[&str] = &["up", "--skip-preview"];
 const DESTROY: &[&str] = &["destroy", "--skip-preview"];
 
+/// The place of the insert among a create's requests. It follows a look for a group that a killed run has left.
+const INSERT: usize = 1;
+
 /// A command that is stuck on a request which Google has carried out and not answered.
 struct Stuck {
     engine: Child,
@@ -108,8 +111,13 @@ async fn ctrl_c_at_each_request_of_a_create_and_a_delete() {
     let stack = Stack::blank(&cloud);
     stack.declare(ZONAL, &program(0), json!({}));
     let (to_create, to_delete) = (requests_of(&cloud, &stack, UP).await, requests_of(&cloud, &stack, DESTROY).await);
-    for request in 0..to_create.max(to_delete) {
-        let id = press_ctrl_c(request % to_create, &cloud, &stack, UP).await;
+    let mut before_the_insert = Stuck::at(0, &cloud, &stack, UP).await;
+    signal("INT", before_the_insert.engine.id());
+    before_the_insert.end().await;
+    assert!(cloud.groups().await.is_empty() && stack.resources().is_empty());
+
+    for request in 0..to_delete.max(to_create - INSERT) {
+        let id = press_ctrl_c(INSERT + request % (to_create - INSERT), &cloud, &stack, UP).await;
         stack.up();
         assert_applied(&cloud, &id, &program(0)).await;
 
@@ -146,7 +154,7 @@ async fn after_the_engine_is_killed() {
     };
 
     stack.declare(ZONAL, &program(0), json!({}));
-    kill(0, UP).await;
+    kill(INSERT, UP).await;
     let pending = &stack.export()["deployment"]["pending_operations"][0]["resource"];
     let name = pending["inputs"]["name"].as_str().unwrap();
     stack.run(&["refresh", "--skip-preview", "--clear-pending-creates"]);
@@ -169,7 +177,7 @@ async fn after_the_provider_is_killed() {
     };
 
     stack.declare(ZONAL, &program(0), json!({}));
-    kill(0, UP).await;
+    kill(INSERT, UP).await;
     // The engine takes the broken call for a create that made nothing, so only Google knows the name.
     assert!(stack.resources().is_empty() && stack.export()["deployment"]["pending_operations"].is_null());
     let [id] = cloud.groups().await.try_into().unwrap();

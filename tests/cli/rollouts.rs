@@ -101,7 +101,7 @@ async fn no_flag_of_the_engines_gets_the_last_good_template_deleted() {
     fleet.declare("bad", &rollout);
     assert_mentions(&fleet.stack.fail(&["up", "--continue-on-error"]), &["The release is held"]);
 
-    let template = "urn:pulumi:*::tests::mig:compute*InstanceTemplate::template";
+    let template = "urn:pulumi:dev::tests::mig:compute/instanceTemplate:InstanceTemplate::template";
     for flags in [&["--continue-on-error"][..], &["--target", template]] {
         let printed = fleet.stack.fail(&[&["up", "--skip-preview"], flags].concat());
         assert_mentions(&printed, &["it is the last good template of group web"]);

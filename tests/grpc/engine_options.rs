@@ -40,7 +40,7 @@ async fn a_secret_that_a_step_sent_before_it_lost_its_outputs_stays_secret() {
     web.saved = Some(Saved { inputs, outputs: json!({}), ..web.saved.take().unwrap() });
     web.refresh().await.unwrap();
     assert!(is_secret(&web.outputs()["allInstancesConfig"]["metadata"]["token"]), "{}", web.outputs());
-    assert!(!web.inputs().to_string().contains("hunter2") || has_secret(web.inputs()));
+    assert!(!in_the_open(web.inputs()).to_string().contains("hunter2"), "{}", web.inputs());
 }
 
 #[tokio::test(start_paused = true)]

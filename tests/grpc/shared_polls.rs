@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 
 use crate::support::*;
 
-const BEAT_MS: usize = 50;
+const TICK_MS: usize = 50;
 const COLLECTION: &str = "/instanceGroupManagers";
 
 /// The VMs of the template `slow` take three seconds to create.
@@ -20,7 +20,7 @@ async fn start_slow() -> (Cloud, Plugin) {
     for (name, behavior) in [("slow", "slow:30"), ("quota", "quota"), ("bad-image", "bad-image")] {
         cloud.add_faulty_template(name, behavior).await;
     }
-    let plugin = Plugin::start_with(&cloud, json!({ "pollInterval": format!("{BEAT_MS}ms") }), &[]).await;
+    let plugin = Plugin::start_with(&cloud, json!({ "pollInterval": format!("{TICK_MS}ms") }), &[]).await;
     (cloud, plugin)
 }
 
@@ -29,7 +29,7 @@ fn waiting(name: &str, template: &str) -> Json {
     group(json!({ "name": name, "targetSize": 1, "waitForInstances": true, "versions": versions }))
 }
 
-async fn deploy_crowd(plugin: &Plugin, size: usize) {
+async fn deploy_many(plugin: &Plugin, size: usize) {
     let deploy = async |name: String| {
         let mut web = plugin.resource(ZONAL, &name);
         web.up(&waiting(&name, "slow")).await.unwrap();
@@ -44,13 +44,13 @@ fn gets<'a>(requests: &'a [Json], ending: &str) -> Vec<&'a Json> {
 }
 
 #[tokio::test]
-async fn a_crowd_shares_one_list_a_beat_and_its_connections() {
+async fn many_groups_share_one_list_a_tick_and_their_connections() {
     const GROUPS: usize = 60;
     let ((cloud, plugin), started) = (start_slow().await, Instant::now());
-    deploy_crowd(&plugin, GROUPS).await;
-    let (beats, requests) = (started.elapsed().as_millis() as usize / BEAT_MS, cloud.take_requests().await);
+    deploy_many(&plugin, GROUPS).await;
+    let (ticks, requests) = (started.elapsed().as_millis() as usize / TICK_MS, cloud.take_requests().await);
 
-    assert!((1..=beats).contains(&gets(&requests, COLLECTION).len()));
+    assert!((1..=ticks).contains(&gets(&requests, COLLECTION).len()));
     // Alone, each group would read itself 60 times.
     let reads: usize = (0..GROUPS).map(|index| gets(&requests, &format!("/web-{index}")).len()).sum();
     assert!(reads <= 5 * GROUPS, "{reads} reads");
@@ -59,10 +59,10 @@ async fn a_crowd_shares_one_list_a_beat_and_its_connections() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_small_crowd_lists_only_its_own_groups() {
+async fn a_few_groups_list_only_themselves() {
     let (cloud, plugin) = start_slow().await;
     cloud.add_empty_group(&format!("projects/{PROJECT}/zones/{ZONE}"), "web-00").await;
-    deploy_crowd(&plugin, 3).await;
+    deploy_many(&plugin, 3).await;
     let requests = cloud.take_requests().await;
     let listed = gets(&requests, COLLECTION).into_iter().flat_map(|list| list["reply"]["items"].as_array().unwrap());
     let names: BTreeSet<_> = listed.map(|group| group["name"].as_str().unwrap()).collect();
@@ -70,12 +70,12 @@ async fn a_small_crowd_lists_only_its_own_groups() {
 }
 
 #[tokio::test]
-async fn a_crowd_that_may_not_list_asks_once_and_then_polls_alone() {
+async fn groups_that_may_not_list_ask_once_and_then_poll_alone() {
     let (cloud, plugin) = start_slow().await;
     let denied = json!({ "error": { "code": 403, "message": "No.", "errors": [{ "reason": "forbidden" }] } });
     let server = ListsReplaced::start(&cloud, 403, denied).await;
     plugin.configure(&cloud, json!({ "computeCustomEndpoint": server.endpoint })).await.unwrap();
-    deploy_crowd(&plugin, 3).await;
+    deploy_many(&plugin, 3).await;
     assert_eq!(server.lists(), 1);
 }
 
@@ -86,12 +86,12 @@ async fn a_list_that_is_out_of_date_neither_ends_a_wait_nor_prolongs_it_for_ever
     let stale = json!({ "items": [listed("web-0", true), listed("web-1", false), listed("web-2", false)] });
     let server = ListsReplaced::start(&cloud, 200, stale).await;
     plugin.configure(&cloud, json!({ "computeCustomEndpoint": server.endpoint })).await.unwrap();
-    deploy_crowd(&plugin, 4).await;
+    deploy_many(&plugin, 4).await;
     assert!(server.lists() > 1);
 }
 
 #[tokio::test(start_paused = true)]
-async fn in_a_crowd_each_failure_is_still_explained_and_spares_the_others() {
+async fn among_many_groups_each_failure_is_still_explained_and_spares_the_others() {
     let (cloud, plugin) = start_slow().await;
     let fail = async |name, template, timeout, more| {
         let mut web = plugin.resource(ZONAL, name);
@@ -110,7 +110,7 @@ async fn in_a_crowd_each_failure_is_still_explained_and_spares_the_others() {
         fail("late", "quota", 4.0, json!({})),
         fail("gone", "quota", 30.0, json!({})),
         remove,
-        deploy_crowd(&plugin, 20),
+        deploy_many(&plugin, 20),
     );
     assert_mentions(&incurable, &["cannot cure", "RESOURCE_NOT_FOUND on 1 VM"]);
     assert_mentions(&stagnant, &["nothing has advanced for 1s", "QUOTA_EXCEEDED on 1 VM"]);

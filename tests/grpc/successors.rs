@@ -30,9 +30,9 @@ async fn the_successor_of_an_autoscaled_group_starts_at_the_live_size() {
         assert_mentions(&plugin.take_diagnostics(), &["its 30 VMs are deleted", "starts with 30 VMs"]);
         web.up(&moved).await.unwrap();
         assert_eq!(size(&cloud, &web).await, 30);
-        cloud.delete(&format!("projects/{PROJECT}/regions/{REGION}/autoscalers/scaler")).await;
-        cloud.add_autoscaler(web.id(), json!({ "minNumReplicas": 1, "maxNumReplicas": 50 })).await;
+        cloud.take_requests().await;
         web.assert_no_changes(&moved).await;
+        assert_eq!(cloud.take_requests().await, [] as [Json; 0]);
     }
 }
 

@@ -63,7 +63,7 @@ async fn a_healthy_wait_polls_the_group_and_lists_little() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a_beat() {
+async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a_tick() {
     let (cloud, plugin) = start_with_faulty_templates(10.0).await;
     plugin.configure(&cloud, json!({ "pollInterval": "100ms" })).await.unwrap();
     let started = Instant::now();
@@ -72,9 +72,9 @@ async fn a_wait_that_lists_vms_and_errors_still_sends_no_more_than_one_request_a
         .up(&fleet("quota", json!({ "name": "web", "progressDeadlineSec": 4 })))
         .await
         .unwrap_err();
-    let (beats, requests) = (started.elapsed().as_millis() as usize / 100, cloud.take_requests().await);
+    let (ticks, requests) = (started.elapsed().as_millis() as usize / 100, cloud.take_requests().await);
     // The create takes three, and the last look at most as many.
-    assert!(count(&requests, "/listErrors") > 1 && requests.len() <= beats + 6, "{} in {beats}", requests.len());
+    assert!(count(&requests, "/listErrors") > 1 && requests.len() <= ticks + 6, "{} in {ticks}", requests.len());
 }
 
 #[tokio::test(start_paused = true)]

@@ -60,6 +60,7 @@ enum Server {
 }
 
 async fn serve(simulator: InProcess, request: reqwest::Request) -> Option<reqwest::Response> {
+    assert_eq!(request.url().authority(), "127.0.0.1:1", "a request went to another host than the endpoint's");
     tokio::time::sleep(LATENCY).await;
     let request = http::Request::try_from(request).unwrap();
     let reply =

@@ -116,7 +116,13 @@ impl Plugin {
             "project": PROJECT, "region": REGION, "zone": ZONE, "pollInterval": "10ms",
             "accessToken": "token-of-the-provider", "computeCustomEndpoint": cloud.endpoint(),
         });
-        self.client().configure(ConfigureRequest { args: bag(&with(&usual, config)) }).await.map(drop)
+        let config = with(&usual, config);
+        let needs_network =
+            |key: &String| ["credentials", "impersonate", "yandex"].iter().any(|start| key.starts_with(start));
+        let has_fixed_token =
+            !config["accessToken"].is_null() && !config.as_object().unwrap().keys().any(needs_network);
+        assert!(has_fixed_token || self.process.is_some(), "other credentials need a test on the real clock");
+        self.client().configure(ConfigureRequest { args: bag(&config) }).await.map(drop)
     }
 
     pub fn client(&self) -> Client {

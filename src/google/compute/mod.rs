@@ -13,7 +13,7 @@ pub use self::image::Image;
 pub use self::lists::{list_everywhere, list_vms};
 use self::operation::ComputeOperation;
 pub use self::operation::RequestId;
-use super::operation::{Operation, Proof, Receipt, Submission};
+use super::operation::{InsertEvidence, Operation, Receipt, Submission};
 use super::service::{Protocol, Service};
 use super::{Address, Api, Condition, Error, Reach, Refusal, Request, Scope};
 use crate::http;
@@ -45,7 +45,7 @@ impl Protocol for Compute {
     }
 
     async fn submit(&self, api: &Api, target: &Address, request: &Request) -> Submission {
-        if request.lacks_id() {
+        if request.is_exempt_from_request_id() {
             let reply = api.send_until_in_doubt::<ComputeOperation>(request).await.reply;
             return Submission { outcome: reply.map(|operation| operation.on(target)), receipt: None };
         }
@@ -57,7 +57,11 @@ impl Protocol for Compute {
         }
     }
 
-    async fn poll(&self, api: &Api, operation: &Address, _is_first: bool) -> Result<Operation, Error> {
+    fn has_long_polls(&self) -> bool {
+        true
+    }
+
+    async fn poll(&self, api: &Api, operation: &Address) -> Result<Operation, Error> {
         let request = Request::post(operation, "wait").long_polling();
         let in_doubt = AtomicBool::new(false);
         let poll = async || match api.attempt::<ComputeOperation>(&request, &in_doubt).await {
@@ -73,12 +77,12 @@ impl Protocol for Compute {
         api: &Api,
         target: &Address,
         receipt: &Receipt,
-    ) -> Result<(Option<Operation>, Proof), Error> {
-        let Receipt::RequestId(id) = receipt else { return Ok((None, Proof::None)) };
-        let Some(operation) = operation::find(api, target, id).await? else { return Ok((None, Proof::None)) };
+    ) -> Result<(Option<Operation>, InsertEvidence), Error> {
+        let Receipt::RequestId(id) = receipt else { return Ok((None, InsertEvidence::None)) };
+        let Some(operation) = operation::find(api, target, id).await? else { return Ok((None, InsertEvidence::None)) };
         let operation = operation.on(target);
-        let proof = Proof::Id(operation.target_id.clone());
-        Ok((Some(operation), proof))
+        let evidence = InsertEvidence::Id(operation.target_id.clone());
+        Ok((Some(operation), evidence))
     }
 
     /// The default view of a template leaves out its partner metadata.

@@ -8,7 +8,7 @@ use reqwest::Method;
 
 pub use self::attempt::InsertAttempt;
 use self::operation::ContainerOperation;
-use super::operation::{Operation, Proof, Receipt, Submission};
+use super::operation::{InsertEvidence, Operation, Receipt, Submission};
 use super::service::{Protocol, Service};
 use super::{Address, Api, Condition, Error, Reach, Refusal, Request, Scope};
 
@@ -45,11 +45,7 @@ impl Protocol for Container {
         Submission { outcome, receipt: sent.may_have_arrived.then_some(Receipt::Attempt(attempt)) }
     }
 
-    async fn poll(&self, api: &Api, operation: &Address, is_first: bool) -> Result<Operation, Error> {
-        // No operation ends at once, so a read right after its start would be wasted.
-        if is_first {
-            api.task.sleep(api.pace().tick()).await?;
-        }
+    async fn poll(&self, api: &Api, operation: &Address) -> Result<Operation, Error> {
         Ok(api.read::<ContainerOperation>(&Request::get(operation)).await?.into())
     }
 
@@ -58,14 +54,14 @@ impl Protocol for Container {
         api: &Api,
         target: &Address,
         receipt: &Receipt,
-    ) -> Result<(Option<Operation>, Proof), Error> {
-        let Receipt::Attempt(attempt) = receipt else { return Ok((None, Proof::None)) };
+    ) -> Result<(Option<Operation>, InsertEvidence), Error> {
+        let Receipt::Attempt(attempt) = receipt else { return Ok((None, InsertEvidence::None)) };
         let latest = operation::latest_creation(api, target).await?;
         if !attempt.accounts_for(latest.as_ref().map(|one| (&*one.name, one.start_time)), api.now()) {
-            return Ok((None, Proof::None));
+            return Ok((None, InsertEvidence::None));
         }
-        let proof = if attempt.is_unanswered() { Proof::Timing } else { Proof::LatestCreation };
-        Ok((latest.map(|latest| Operation::named(&latest.name)), proof))
+        let evidence = if attempt.is_unanswered() { InsertEvidence::Timing } else { InsertEvidence::LatestCreation };
+        Ok((latest.map(|latest| Operation::named(&latest.name)), evidence))
     }
 
     fn classify(&self, refusal: &Refusal) -> Option<Condition> {

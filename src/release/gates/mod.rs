@@ -28,7 +28,7 @@ pub struct Failure {
 }
 
 /// A gate that asks something outside the group, during a bake. VM health comes first in the list of gates, and is
-/// judged by the machine, which needs it VM by VM.
+/// evaluated by the machine, which needs it VM by VM.
 pub trait Gate: Send {
     /// Each bake starts afresh.
     fn reset(&mut self);

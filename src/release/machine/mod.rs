@@ -166,7 +166,7 @@ impl Machine {
         let is_first_look = self.last_size.is_none();
         let list = self.count_and_observe(look.group, look.vms, look.now);
         // VMs were moving before this run began, and the list may show as serving some that are down.
-        if is_first_look && list.list_is_behind && self.journal.method == Method::ByName {
+        if is_first_look && list.is_behind && self.journal.method == Method::ByName {
             self.distrust_lists(look.now);
         }
         if is_first_look && list.extra > 0 {
@@ -341,7 +341,7 @@ impl Machine {
             return false;
         }
         let waited = now - *self.done_since.get_or_insert(now);
-        now >= self.lists_trusted_from && (!list.list_is_behind || waited >= self.spec.timing.list_lag)
+        now >= self.lists_trusted_from && (!list.is_behind || waited >= self.spec.timing.list_lag)
     }
 
     /// `recreateTrigger` sends two versions with one template, which Google may not take.

@@ -51,7 +51,7 @@ impl Machine {
 
     pub(super) fn choose_move<'a>(&mut self, need: &Need<'a>, list: &VmList<'a>) -> Move<'a> {
         // The group has shrunk, and the list still shows VMs that are gone.
-        if list.surplus > 0 && list.list_is_behind {
+        if list.surplus > 0 && list.is_behind {
             return Move::Wait;
         }
         let replaceable: Vec<_> = need.outdated.iter().copied().filter(|vm| is_in_service(vm)).collect();

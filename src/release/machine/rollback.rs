@@ -14,7 +14,7 @@ use crate::runtime::span;
 
 #[derive(Default)]
 pub struct Rollback {
-    /// It only takes superseded releases off the VMs, and then the release begins.
+    /// This rollback clears the way for a new release, which begins once the superseded ones are off the VMs.
     pub rolls_back_superseded: bool,
     /// The VMs that it does not wait for: those that never had the release, and successors that have served.
     /// `None` before the first look.
@@ -154,7 +154,7 @@ impl Machine {
     }
 
     /// The unaffected VMs that should run and do not serve: those that are failing, and those that are on their way up.
-    fn unavailable_unaffected<'a>(&self, list: &VmList<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
+    fn other_vms_down<'a>(&self, list: &VmList<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
         let is_unaffected = |vm: &&Vm| self.rollback.unaffected.as_ref().is_some_and(|all| all.contains(vm.name()));
         let unavailable = list.running().filter(is_unaffected).filter(|vm| !vm.is_serving());
         unavailable.partition(|vm| self.rollback.failing.contains(vm.name()))
@@ -176,7 +176,7 @@ impl Machine {
         list: &VmList,
     ) -> Option<Command> {
         // An unaffected VM that is failing does not count against the budget, or it could close the way back.
-        let (_, booting) = self.unavailable_unaffected(list);
+        let (_, booting) = self.other_vms_down(list);
         let verifying = booting.iter().filter(|vm| vm.is_running()).count();
         let in_flight = awaited + list.unseen() + (booting.len() - verifying);
         let down = outdated.iter().filter(|vm| is_in_service(vm) && !vm.is_serving()).count();
@@ -200,7 +200,7 @@ impl Machine {
         look: &Observation,
         list: &VmList,
     ) -> Option<Command> {
-        let down = self.unavailable_unaffected(list).0.len();
+        let down = self.other_vms_down(list).0.len();
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
         let is_blocked = is_waiting && awaited == 0 && list.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);
@@ -217,8 +217,8 @@ impl Machine {
         self.patch_towards(layout, look.group)
     }
 
-    /// Google counts a VM that is down for reasons of its own against the budget, and may then move nothing. It
-    /// divides the budget among the zones, but a zone with room in it has by then no VM left to move.
+    /// Google counts a VM that is down for reasons of its own against the budget, and may then move nothing.
+    /// The budget can only be raised for all zones alike. That is safe, since the zones that were not blocked have finished.
     fn raise_allowance_if_blocked(&mut self, is_blocked: bool, down: usize, now: Duration) {
         let rollback = &mut self.rollback;
         rollback.allowance = rollback.allowance.min(down);

@@ -20,7 +20,7 @@ pub struct VmList<'a> {
     /// Running VMs beyond the group's size: those of a surge of Google's, or those that a late list still shows.
     pub surplus: usize,
     /// It does not show as many VMs at work as the group counts.
-    pub list_is_behind: bool,
+    pub is_behind: bool,
 }
 
 impl<'a> VmList<'a> {
@@ -160,7 +160,7 @@ impl Requested {
             unlisted: group.target_size.saturating_sub(listed),
             leaving,
             surplus: listed.saturating_sub(group.target_size),
-            list_is_behind: group.status.busy_count() != vms.iter().filter(|vm| !vm.is_idle()).count(),
+            is_behind: group.status.busy_count() != vms.iter().filter(|vm| !vm.is_idle()).count(),
         }
     }
 }

@@ -31,7 +31,7 @@ pub static NODE_POOL: LazyLock<NodePool> = LazyLock::new(|| {
         table: table::table(),
         options: Options {
             longest_name: formats::LONGEST_NAME,
-            is_unoffered: unoffered::includes,
+            is_unsupported: unoffered::includes,
             parent_placeholder: "CLUSTER",
             steering: Steering::BySettings(steered),
             progress: Some(|api, pool| Box::pin(groups::progress(api, pool))),

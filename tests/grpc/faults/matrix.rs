@@ -71,6 +71,7 @@ async fn cancelling_at_any_request_ends_the_step_within_two_seconds() {
             let Rehearsal { subject, requests, .. } = Bench::start().await.rehearse(subject, step).await;
             for request in 0..requests.len() {
                 let bench = Bench::start().await;
+                let supporting = subject.objects(&bench.cloud, &[]).await;
                 let mut web = bench.set_stage(&subject, step).await;
                 let hang = json!({ "skip": request, "times": 0, "fault": { "kind": "hang", "after": true } });
                 bench.cloud.inject(hang).await;
@@ -89,7 +90,33 @@ async fn cancelling_at_any_request_ends_the_step_within_two_seconds() {
                     "{taken:?} at request {request} of {step:?} of {}: {outcome:?}",
                     subject.token
                 );
+                bench.cloud.clear_faults().await;
+                let objects = subject.objects(&bench.cloud, &supporting).await;
+                let is_known = |id| ids_in_state(&web).contains(id);
+                assert!(
+                    objects.iter().all(is_known),
+                    "an orphan at request {request} of {step:?} of {}",
+                    subject.token
+                );
             }
+        }
+    }
+}
+
+/// In one process a lost reply is only a value. Here the connection really breaks, or falls silent.
+#[tokio::test]
+async fn an_insert_whose_reply_is_lost_on_a_real_socket_takes_effect_once() {
+    for subject in subjects().into_iter().filter(|subject| [ZONAL, NODE_POOL].contains(&subject.token)) {
+        let bench = Bench::start().await;
+        let rehearsal = bench.rehearse(subject, Step::Create).await;
+        let request = rehearsal.requests.iter().position(|kind| *kind != Kind::Read).unwrap();
+        let loses_reply =
+            |fault: &Fault| fault.is("truncated") || (fault.strike["after"] == true && !fault.is("status"));
+        let losses: Vec<_> = faults().into_iter().filter(|fault| fault.is_survivable && loses_reply(fault)).collect();
+        assert_eq!(losses.len(), 3);
+        for fault in losses {
+            let case = Case { request, fault, repeated_request_id: "first-operation", reverts: false };
+            Bench::start().await.play(&rehearsal, &case).await;
         }
     }
 }

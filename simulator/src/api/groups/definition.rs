@@ -12,7 +12,7 @@ use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::{children_mut, digest, fill, items, take, view};
 use crate::api::link::{Link, Place, Scope, last_segment};
 use crate::api::locations::{default_zones, zones_of};
-use crate::api::store::settings::{FixedOrPercent, Settings};
+use crate::api::store::settings::{FixedOrPercent, GroupSettings};
 use crate::api::store::{Cloud, Definition, Group, count};
 use crate::fleet::{Amount, Config, Disruption, Healing, Spec, Spread, Template, UpdatePolicy, Version};
 
@@ -26,7 +26,7 @@ impl Definition {
         let zones = settle_zones(&mut document, &link.place, current)?;
         fill_defaults(&mut document, link, zones.len());
         let templates = resolve_references(cloud, &mut document, &link.place)?;
-        let settings: Settings = view(&document)?;
+        let settings: GroupSettings = view(&document)?;
         let assumptions = &cloud.assumptions;
         Proposal { link, document: &document, settings: &settings, templates: &templates, current, assumptions }
             .check()?;
@@ -150,7 +150,7 @@ fn amount(value: FixedOrPercent) -> Amount {
     value.percent.map_or(Amount::Fixed(count(value.number())), |percent| Amount::Percent(count(percent)))
 }
 
-fn spec(settings: &Settings, zones: Vec<String>, templates: Vec<Arc<Template>>) -> Spec {
+fn spec(settings: &GroupSettings, zones: Vec<String>, templates: Vec<Arc<Template>>) -> Spec {
     let versions = settings.versions.iter().zip(templates).map(|(version, template)| Version {
         size: version.target_size.map(amount),
         config: Arc::new(Config {

@@ -12,7 +12,7 @@ use crate::api::error::{ApiError, Result, ensure};
 use crate::api::json::items;
 use crate::api::link::{Link, check_name, whole};
 use crate::api::store::Group;
-use crate::api::store::settings::{FixedOrPercent, Settings};
+use crate::api::store::settings::{FixedOrPercent, GroupSettings};
 use crate::fleet::{Disruption, Template};
 
 const BASE_NAME_PATTERN: &str = r"[a-z](([-a-z0-9]{0,57})|([-a-z0-9]{0,51}-#{1,10}(\[[0-9]{1,10}\])?))";
@@ -24,7 +24,7 @@ const SMALLEST_GROUP_FOR_PERCENTS: i64 = 10;
 pub struct Proposal<'a> {
     pub link: &'a Link,
     pub document: &'a Value,
-    pub settings: &'a Settings,
+    pub settings: &'a GroupSettings,
     /// One for each version.
     pub templates: &'a [Arc<Template>],
     /// The group as it stands, unless it is being created.
@@ -46,7 +46,7 @@ pub fn check_named_ports(ports: &Value) -> Result<()> {
 }
 
 /// Checks that a group with `settings` may go from `present` running VMs to `size`.
-pub fn check_size(link: &Link, settings: &Settings, field: &str, present: i64, size: i64) -> Result<()> {
+pub fn check_size(link: &Link, settings: &GroupSettings, field: &str, present: i64, size: i64) -> Result<()> {
     check_range(field, size, COUNTS)?;
     let limit = settings.size_limit();
     if size + settings.target_stopped_size + settings.target_suspended_size > limit {
@@ -58,7 +58,7 @@ pub fn check_size(link: &Link, settings: &Settings, field: &str, present: i64, s
 }
 
 /// Checks that a per-instance config leaves the all-instances metadata alone.
-pub fn check_no_shared_metadata(settings: &Settings, preserved: &Value) -> Result<()> {
+pub fn check_no_shared_metadata(settings: &GroupSettings, preserved: &Value) -> Result<()> {
     let shared = &settings.all_instances_config["properties"]["metadata"];
     preserved["metadata"].as_object().into_iter().flatten().try_for_each(|(key, _)| {
         let detail = "A key cannot be set in both the all-instances config and a per-instance config.";
@@ -340,7 +340,7 @@ impl Proposal<'_> {
 }
 
 /// Checks the update policy of a group that has, or is about to get, stateful configuration.
-pub fn check_fit_for_state(settings: &Settings) -> Result<()> {
+pub fn check_fit_for_state(settings: &GroupSettings) -> Result<()> {
     let method = &settings.update_policy.replacement_method;
     let detail = "A stateful group with PROACTIVE updates requires replacement method RECREATE.";
     ensure(

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::autoscaler::Autoscaler;
 use super::object::Identity;
-use super::settings::Settings;
+use super::settings::GroupSettings;
 use crate::api::assumptions::Assumptions;
 use crate::api::error::{ApiError, Result};
 use crate::api::json::{fingerprint, merge_patch};
@@ -19,7 +19,7 @@ pub struct Group {
     pub link: Link,
     pub identity: Identity,
     pub document: Value,
-    pub settings: Settings,
+    pub settings: GroupSettings,
     pub fleet: Fleet,
     pub autoscaler: Option<Autoscaler>,
     pub resize_requests: BTreeMap<String, ResizeRequest>,
@@ -37,7 +37,7 @@ pub struct Group {
 pub struct Definition {
     /// As it is stored: with defaults, and without anything that is computed for a reply.
     pub document: Value,
-    pub settings: Settings,
+    pub settings: GroupSettings,
     pub spec: Spec,
 }
 

@@ -9,7 +9,7 @@ use crate::fleet::Disruption;
 
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Settings {
+pub struct GroupSettings {
     #[serde(default)]
     pub all_instances_config: Value,
     #[serde(default)]
@@ -126,7 +126,7 @@ impl FixedOrPercent {
     }
 }
 
-impl Settings {
+impl GroupSettings {
     pub fn refers_to(&self, path: &str) -> bool {
         let templates = self.versions.iter().map(|version| &version.instance_template);
         let checks = self.auto_healing_policies.iter().filter_map(|policy| policy.health_check.as_ref());

@@ -120,7 +120,11 @@ fn must_serve_first(wanted: &Value) -> bool {
 pub async fn forecast(context: &Context, wanted: &mut Value) {
     let Some(old) = context.predecessor() else { return };
     let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
-    let (live, read_error) = match OldGroup::find(context, &api, &old).await {
+    let found = match take_remembered(context, &old.address) {
+        Some(read_by_diff) => Ok(Some(read_by_diff)),
+        None => OldGroup::read(&api, &old.address).await,
+    };
+    let (live, read_error) = match found {
         Ok(live) => (live, None),
         Err(error) => (None, Some(format!("this is from state, as the group could not be read: {}", explain(&error)))),
     };

@@ -71,7 +71,7 @@ struct Watch<'a> {
     since: Option<Timestamp>,
     errors: VmErrors,
     warned_of: BTreeSet<String>,
-    advance: StallTimer,
+    stall_timer: StallTimer,
     recoveries: Recoveries,
 }
 
@@ -94,7 +94,7 @@ impl<'a> Watch<'a> {
             errors_listed: None,
             errors: VmErrors::default(),
             warned_of: BTreeSet::new(),
-            advance: StallTimer::default(),
+            stall_timer: StallTimer::default(),
             recoveries: Recoveries::default(),
         }
     }
@@ -198,9 +198,9 @@ impl<'a> Watch<'a> {
     /// The `progressDeadlineSec`, if nothing has advanced for that long.
     fn missed_deadline(&mut self, settings: GroupSettings) -> Option<Duration> {
         if self.recoveries.finds_new(self.vms.as_deref().unwrap_or_default()) {
-            self.advance = StallTimer::default();
+            self.stall_timer = StallTimer::default();
         }
-        let stagnant = self.advance.stagnant_for(self.snapshot(settings).score(), self.began.elapsed());
+        let stagnant = self.stall_timer.stagnant_for(self.snapshot(settings).score(), self.began.elapsed());
         let deadline = settings.progress_deadline();
         (settings.has_progress_deadline() && stagnant >= deadline).then_some(deadline)
     }
