@@ -1,7 +1,7 @@
 //! A Pulumi provider for Compute Engine managed instance groups.
 //!
 //! Each module imports only from those after it: `plugin` and `commands`, `inventory`, `resources`, `lifecycle`,
-//! `release`, `fleet`, `google` and `yandex`, `http`, `runtime`, `property`, `value`.
+//! `report`, `release`, `fleet`, `google` and `yandex`, `http`, `runtime`, `property`, `value`.
 
 #![cfg_attr(not(test), deny(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 
@@ -14,6 +14,7 @@ pub mod lifecycle;
 pub mod plugin;
 pub mod property;
 pub mod release;
+pub mod report;
 pub mod resources;
 pub mod runtime;
 pub mod value;

@@ -39,7 +39,7 @@ enum Error {
 
 fn main() -> ExitCode {
     match run(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             tell(&format!("pulumi-resource-mig: {}", explain(&error)));
             ExitCode::FAILURE
@@ -47,16 +47,17 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: &Arguments) -> Result<(), Error> {
+fn run(arguments: &Arguments) -> Result<ExitCode, Error> {
     let package = Package::of_this_process();
     if arguments.schema {
-        return Ok(writeln!(io::stdout(), "{:#}", package.derived_schema())?);
+        writeln!(io::stdout(), "{:#}", package.derived_schema())?;
+        return Ok(ExitCode::SUCCESS);
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(ServeError::from)?;
     let outcome = runtime.block_on(async {
         match &arguments.command {
             Some(command) => Ok(command.run().await?),
-            None => Ok(serve(package, engine_address(&arguments.from_engine)?).await?),
+            None => Ok(serve(package, engine_address(&arguments.from_engine)?).await.map(|()| ExitCode::SUCCESS)?),
         }
     });
     // A thread may be blocked on standard input, and nothing else is left to finish.

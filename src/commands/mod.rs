@@ -1,8 +1,12 @@
 //! The commands that a person runs by hand. They need no stack and no engine.
 
 mod discover;
+mod report;
+pub mod rollout;
+pub mod session;
 
 use std::io::{self, Write};
+use std::process::ExitCode;
 
 use clap::Subcommand;
 
@@ -15,19 +19,33 @@ pub enum Command {
                             or else are the application default ones."
     )]
     Discover(discover::Options),
+
+    /// Look at a staged release, or steer it. It needs no stack and takes no lock
+    #[command(subcommand)]
+    Rollout(rollout::Verb),
+
+    /// Render the file that MIG_REPORT named as Markdown, for a pull request
+    Report(report::Options),
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
     Discover(#[from] discover::Error),
+    #[error(transparent)]
+    Rollout(#[from] rollout::Error),
+    #[error(transparent)]
+    Report(#[from] report::Error),
 }
 
 impl Command {
-    pub async fn run(&self) -> Result<(), Error> {
+    pub async fn run(&self) -> Result<ExitCode, Error> {
         match self {
-            Self::Discover(options) => Ok(discover::run(options).await?),
+            Self::Discover(options) => discover::run(options).await?,
+            Self::Report(options) => report::run(options)?,
+            Self::Rollout(verb) => return Ok(verb.run().await?),
         }
+        Ok(ExitCode::SUCCESS)
     }
 }
 

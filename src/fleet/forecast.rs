@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use super::impact::{Case, Impact, Outdated, Resizing};
 use super::{Action, Budget, GroupSettings, Pool, Situation, some_of, vms};
 use crate::google::last_segment;
@@ -14,6 +16,22 @@ pub struct Forecast {
     /// What would disturb the VMs less. It applies to many a normal release, so it is no warning.
     pub hint: Option<String>,
     pub warnings: Vec<String>,
+    pub affected: Affected,
+}
+
+/// How many VMs a change affects, by what it does to them. Standby VMs count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Affected {
+    pub created: usize,
+    /// Without a successor.
+    pub deleted: usize,
+    pub replaced: usize,
+    pub restarted: usize,
+    pub refreshed: usize,
+    pub stopped: usize,
+    pub suspended: usize,
+    pub woken: usize,
 }
 
 impl Situation<'_> {
@@ -41,7 +59,39 @@ impl Situation<'_> {
             self.endless_wait_warning(&impact),
             self.unpreserved_warning(),
         ];
-        Forecast { lines, hint: self.excess_hint(&impact), warnings: warnings.into_iter().flatten().collect() }
+        let warnings = warnings.into_iter().flatten().collect();
+        Forecast { lines, hint: self.excess_hint(&impact), warnings, affected: self.affected(&impact) }
+    }
+
+    /// The most that the change may do, as the lines have it.
+    fn affected(&self, impact: &Impact) -> Affected {
+        let Resizing { deleted, created, woken, parked } = &impact.resizing;
+        let is_size_known = Pool::ALL.iter().all(|pool| self.after.size(*pool).is_some());
+        let mut affected = Affected {
+            created: created.values().sum(),
+            deleted: if is_size_known { deleted.values().sum() } else { self.before.total_size() },
+            stopped: parked[&Pool::Stopped],
+            suspended: parked[&Pool::Suspended],
+            woken: woken.values().sum(),
+            ..Affected::default()
+        };
+        if self.after.is_proactive() && !impact.outdated.iter().any(|one| self.is_blocked(one)) {
+            for (action, (running, standby)) in self.counts(impact, self.ceiling(impact)) {
+                let count = match action {
+                    Action::Replace => &mut affected.replaced,
+                    Action::Restart | Action::RestartInPlace => &mut affected.restarted,
+                    Action::Refresh | Action::None => &mut affected.refreshed,
+                };
+                *count += running + standby;
+            }
+        }
+        affected
+    }
+
+    /// The action that any VM may get, if Google's choices decide that.
+    fn ceiling(&self, impact: &Impact) -> Option<Action> {
+        let need = self.need_left_to_google(impact)?.min(self.after.most_disruptive_action());
+        (need > self.after.minimal_action()).then_some(need)
     }
 
     /// What is done to a VM that is rolled; the worst that is allowed if its need is unknown.
@@ -81,11 +131,7 @@ impl Situation<'_> {
         if impact.outdated.iter().any(|one| self.is_blocked(one)) {
             return None;
         }
-        let most = self.after.most_disruptive_action();
-        let ceiling = self
-            .need_left_to_google(impact)
-            .map(|need| need.min(most))
-            .filter(|need| *need > self.after.minimal_action());
+        let ceiling = self.ceiling(impact);
         let counts = self.counts(impact, ceiling);
         let worst = *counts.keys().next_back()?;
         let is_exact = ceiling.is_none() && !self.may_undo_settings() && counts == self.counts(other, None);

@@ -13,7 +13,7 @@ mod vm;
 
 pub use action::{Action, TemplateChange, is_startup_script};
 pub use errors::{VmError, VmErrors};
-pub use forecast::{Forecast, startup_script_warning};
+pub use forecast::{Affected, Forecast, startup_script_warning};
 pub use group::{Distribution, Group, Version};
 pub use impact::Situation;
 pub use policy::{Amount, Budget, SMALLEST_FOR_PERCENT, UpdatePolicy};

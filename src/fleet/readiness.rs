@@ -85,6 +85,10 @@ impl GroupStatus {
         *is_stable && has_its_vms && is_updated
     }
 
+    pub fn is_stateful(&self) -> bool {
+        self.status.stateful.has_stateful_config
+    }
+
     pub fn is_stable(&self) -> bool {
         self.status.is_stable
     }

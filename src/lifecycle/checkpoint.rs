@@ -23,6 +23,11 @@ impl State {
         self.outputs.set(name, value);
     }
 
+    /// Whether state has a secret anywhere in this top-level property.
+    pub fn has_secret_in(&self, property: &str) -> bool {
+        self.secrets.paths().any(|path| path.root() == property)
+    }
+
     /// Null if there is none.
     pub fn checkpoint(&self) -> &Value {
         &self.checkpoint

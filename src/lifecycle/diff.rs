@@ -54,6 +54,9 @@ pub struct Replacement<'a> {
     /// The old object and the new one, normalized, and spelled alike wherever they mean the same.
     pub before: &'a Value,
     pub after: &'a Value,
+    /// The program's inputs for the old object and for the new one, normalized.
+    pub applied: &'a Value,
+    pub wanted: &'a Value,
     /// The changes that force it. None leads into a secret.
     pub causes: Vec<&'a Path>,
     /// The program fixes a name that gives the new object the old one's id.
@@ -120,6 +123,8 @@ pub async fn diff(
             outputs: &state.outputs,
             before: &seen,
             after: &desired,
+            applied: &state.applied,
+            wanted: &wanted,
             causes,
             keeps_id,
         };

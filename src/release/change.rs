@@ -134,6 +134,10 @@ impl Change {
         fired.map(|(name, action, ..)| (name, action)).collect()
     }
 
+    pub fn has_fired_trigger(&self) -> bool {
+        !self.fired_triggers().is_empty()
+    }
+
     pub fn has_open_release(&self, vm: &Vm) -> bool {
         let id = release_of(&vm.version.name);
         self.open.iter().flat_map(Journal::open_releases).any(|open| Some(open) == id)
@@ -176,11 +180,13 @@ impl Change {
         };
         if inherited.release == id {
             journal.is_empty = inherited.is_empty;
+            journal.began = inherited.began;
             if self.stages_still_count(&inherited, stages) {
                 journal.passed = inherited.passed;
-                // Its bake is over, and only the approval is due.
-                if inherited.phase == Phase::AwaitingApproval {
-                    journal.phase = Phase::AwaitingApproval;
+                if is_baked(&inherited, stages) {
+                    journal.phase = inherited.phase;
+                    journal.promoted = inherited.promoted;
+                    journal.approval = inherited.approval;
                 }
             }
         }
@@ -210,6 +216,13 @@ impl Change {
         };
         Journal { last_good, ..self.open.clone().unwrap_or_default() }
     }
+}
+
+/// Whether an earlier run, or an operator, has ended the bake of the stage that is next in `stages`.
+fn is_baked(open: &Journal, stages: &[Stage]) -> bool {
+    // Earlier versions of the provider wrote no such digest.
+    let is_same_stage = open.stage_digest.is_empty() || open.stage_digest == digest_of_passed(stages, open.passed + 1);
+    is_same_stage && (open.phase == Phase::AwaitingApproval || (open.phase == Phase::Baking && open.promoted))
 }
 
 /// The open releases other than `id`. If they are too many, those that no VM has are dropped first.

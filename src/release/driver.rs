@@ -24,6 +24,7 @@ const QUIET_TICKS: u32 = 3;
 
 /// How a run ended.
 pub struct Report {
+    pub began: jiff::Timestamp,
     /// An error is Ctrl-C, a timeout, or a request that Google refused or did not answer.
     pub ending: Result<Ending, Error>,
     /// Why the release failed, if it did.
@@ -40,6 +41,7 @@ pub struct Report {
 /// Carries out `spec` on the `group`, as it was last read. However that ends, no further VM begins to move afterwards.
 pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn Gate>>) -> Report {
     let api = port.api().clone();
+    let began = spec.timing.began;
     let mut driver = Driver {
         waiter: api.join_shared_poll(port.address()),
         task: api.task.clone(),
@@ -61,6 +63,7 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
     driver.pass_on_warnings();
     let Driver { machine, .. } = driver;
     Report {
+        began,
         ending,
         failure: machine.failure(),
         refusal: machine.refusal(),

@@ -31,13 +31,42 @@ pub enum Phase {
     Interrupted,
 }
 
+impl Phase {
+    /// As `rolloutStatus` spells it.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+}
+
 /// What an operator asks of the run that has the release.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Request {
     Pause,
     Resume,
+    Promote,
     Abort,
+}
+
+/// Why a release has failed. The journal has no room for the message, which might also quote a secret.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    VmHealth,
+    Check,
+    Stall,
+    Abort,
+}
+
+impl Cause {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::VmHealth => "VMs with the release failed",
+            Self::Check => "a check failed",
+            Self::Stall => "nothing advanced within the progress deadline",
+            Self::Abort => "an operator aborted it",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -55,11 +84,42 @@ pub struct Journal {
     /// How many VMs each stage has, for people to read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stages: Vec<usize>,
+    /// The bake of each stage, in seconds, for people to read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bakes: Vec<u64>,
+    /// The stages that end in an approval, from 1, for people to read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<usize>,
     pub passed: usize,
     /// Stands for the stages that were passed, so that a program with other stages does not inherit them.
     pub passed_digest: String,
+    /// The same with the current stage, so that another stage does not inherit its bake or its approval.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub stage_digest: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub began: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bake_ends: Option<Timestamp>,
+    /// In seconds, while a bake is paused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bake_left: Option<u64>,
+    /// The end of the value that gives the approval which is due, such as `stage-2`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub approval: String,
+    /// An operator has ended the bake, or given the approval, that the phase names.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub promoted: bool,
+    /// An operator has paused the rollback. The phase goes on saying which way the release is going.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rollback_paused: bool,
+    /// The seconds between the run's looks, if it is slower than usual. An operator must wait that much longer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poll_sec: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// It only brings the last good content back, in another template.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restores: bool,
     pub method: Method,
     /// The least action that takes the open releases off a VM again.
     pub undo: Action,
@@ -122,9 +182,61 @@ impl Journal {
     /// The bit of `changed` for the update policy, apart from its type.
     pub const POLICY: u32 = 1;
 
+    pub fn new_run_id() -> String {
+        format!("{:08x}", fastrand::u32(..))
+    }
+
     /// The ids of this release and of those that it supersedes.
     pub fn open_releases(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.release).chain(&self.superseded).map(String::as_str)
+    }
+
+    /// The value for `rollout.approval`, or nothing if no approval is due.
+    pub fn approval_value(&self) -> String {
+        let is_due = self.phase == Phase::AwaitingApproval && !self.approval.is_empty();
+        if is_due { format!("{}-{}", self.release, self.approval) } else { String::new() }
+    }
+
+    /// Why it has failed, or nothing if it has not.
+    pub fn message(&self) -> String {
+        self.cause.map_or("", Cause::describe).to_owned()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.phase == Phase::Paused || self.rollback_paused
+    }
+
+    pub(super) fn mark_paused(&mut self) {
+        self.promoted = false;
+        if self.phase == Phase::RollingBack {
+            self.rollback_paused = true;
+        } else {
+            self.phase = Phase::Paused;
+        }
+    }
+
+    pub(super) fn mark_resumed(&mut self) {
+        self.rollback_paused = false;
+        self.bake_left = None;
+        if self.phase == Phase::Paused {
+            self.phase = Phase::Updating;
+        }
+    }
+
+    /// A release that has already failed, or is already going back, keeps the cause that it has.
+    pub(super) fn mark_aborted(&mut self) {
+        if self.cause.is_none() && self.phase != Phase::RollingBack {
+            self.cause = Some(Cause::Abort);
+            self.refusal = Some(Self::abort_key(&self.release));
+        }
+        self.mark_resumed();
+        self.promoted = false;
+        self.phase = Phase::RollingBack;
+    }
+
+    /// The key under which the release `id` is refused after an abort. No change to a gate lifts that.
+    pub fn abort_key(id: &str) -> String {
+        format!("{id}-aborted")
     }
 
     pub fn extra_vms(&self, target_size: usize) -> usize {
@@ -145,6 +257,15 @@ impl Journal {
     pub(super) fn shortened(mut self) -> Self {
         if self.line().len() > LONGEST_LINE {
             self.stages.clear();
+            self.bakes.clear();
+            self.approvals.clear();
+        }
+        if self.line().len() > LONGEST_LINE {
+            self.began = None;
+            self.bake_ends = None;
+            self.bake_left = None;
+            self.cause = None;
+            self.approval.clear();
         }
         if self.line().len() > LONGEST_LINE {
             self.last_good.version.clear();
@@ -251,8 +372,19 @@ mod tests {
             content: id(),
             phase: Phase::AwaitingApproval,
             run: Some(id()),
-            request: Some(Request::Resume),
+            request: Some(Request::Promote),
             stages: vec![4000; 300],
+            bakes: vec![3600; 300],
+            approvals: vec![1; 300],
+            stage_digest: id(),
+            began: Some(Timestamp::from_second(2_000_000_000).unwrap()),
+            bake_left: Some(3600),
+            approval: "stage-300".into(),
+            promoted: true,
+            rollback_paused: true,
+            poll_sec: Some(3600),
+            cause: Some(Cause::VmHealth),
+            restores: true,
             passed: 299,
             passed_digest: id(),
             bake_ends: Some(Timestamp::from_second(2_000_000_000).unwrap()),

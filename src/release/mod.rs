@@ -10,21 +10,24 @@ mod gates;
 mod journal;
 mod machine;
 mod method;
+pub mod operator;
 mod port;
 mod spec;
 mod stages;
 mod status;
+mod way_back;
 
 pub use change::{Change, Configuration, Release, UpdateKind, release_of, version_name};
 pub use driver::{Report, drive};
 pub use gates::{CheckUrls, Failure, Gate, Verdict};
-pub use journal::{Description, Journal, LastGood, Phase, Request, Surge};
+pub use journal::{Cause, Description, Journal, LastGood, Phase, Request, Surge};
 pub use machine::{Command, Ending, Machine, Observation, Outcome};
 pub use method::Circumstances;
 pub use port::Port;
-pub use spec::{Goal, HealthCheck, Method, Setup, Spec, Timing};
-pub use stages::{Delay, Extent, Pacing, Stage, describe, digest_of_passed, skip_bakes};
-pub use status::Status;
+pub use spec::{Goal, HealthCheck, Method, SameContent, Setup, Spec, Timing};
+pub use stages::{Approval, Delay, Extent, Pacing, Stage, describe, digest_of_passed, skip_bakes, total_bake};
+pub use status::{Status, time_left};
+pub use way_back::{Content, GoodContents, REMEMBERED_CONTENTS, WayBack};
 
 /// Eight hexadecimal digits that stand for `content`.
 pub fn digest(content: &str) -> String {

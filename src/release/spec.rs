@@ -1,13 +1,14 @@
 //! All that the machine is told about a release. It does not change during a run.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::{Journal, Stage};
-use crate::fleet::{Action, UpdatePolicy, Version};
+use super::{Journal, Stage, release_of};
+use crate::fleet::{Action, UpdatePolicy, Version, Vm};
 
 /// What a run sets out to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,8 @@ pub enum Goal {
     RollBack,
     /// Sees that a failed release is stopped, and has left no extra VM.
     Hold,
+    /// Stops the release in the phase that the spec's journal has, and leaves no extra VM.
+    Stop,
     /// Closes the open release, and leaves the VMs to the update policy.
     Unstage,
 }
@@ -39,6 +42,22 @@ pub struct Setup {
     pub policy: UpdatePolicy,
     /// The patches that bring in its other settings, in order. The last goes with the versions.
     pub settings: Vec<Json>,
+}
+
+/// On a way back: the VMs that have what the release brings, and so need only its name.
+#[derive(Clone, Debug, Default)]
+pub struct SameContent {
+    /// The paths of their templates.
+    pub templates: BTreeSet<String>,
+    /// The open releases whose VMs have another all-instances config, whatever their template.
+    pub except_releases: BTreeSet<String>,
+}
+
+impl SameContent {
+    pub fn includes(&self, vm: &Vm) -> bool {
+        let is_excepted = release_of(&vm.version.name).is_some_and(|id| self.except_releases.contains(id));
+        self.templates.contains(vm.template()) && !is_excepted
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -79,6 +98,11 @@ pub struct Spec {
     /// Never empty: the last is for the whole group.
     pub stages: Vec<Stage>,
     pub approval: Option<String>,
+    /// For how long the run waits for an operator's approval before it ends.
+    pub approval_wait: Duration,
+    pub same_content: SameContent,
+    /// A rollback leaves the journal on the group, since the stack's state has yet to learn of it.
+    pub keeps_journal: bool,
     pub rolls_back: bool,
     /// A limit on the VMs that we take down at once, below that of the policy.
     pub most_unavailable: Option<usize>,

@@ -23,9 +23,30 @@ pub enum Extent {
 pub struct Stage {
     pub extent: Extent,
     pub bake: Duration,
-    /// The number of the wave that a person must approve.
-    pub manual_wave: Option<usize>,
+    pub approval: Option<Approval>,
     pub pacing: Pacing,
+}
+
+/// What a person must approve after a stage's bake, by its number in the program.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Approval {
+    Wave(usize),
+    Stage(usize),
+}
+
+impl Approval {
+    /// Such as `stage-2`.
+    pub fn name(self) -> String {
+        match self {
+            Self::Wave(number) => format!("wave-{number}"),
+            Self::Stage(number) => format!("stage-{number}"),
+        }
+    }
+
+    fn number(self) -> usize {
+        let (Self::Wave(number) | Self::Stage(number)) = self;
+        number
+    }
 }
 
 /// A wave's `orchestrationOptions`.
@@ -74,9 +95,9 @@ impl Extent {
 }
 
 impl Stage {
-    /// The value that approves it. It names one wave of one release, so it approves nothing later.
-    pub fn approval(&self, release: &str) -> Option<String> {
-        self.manual_wave.map(|wave| format!("{release}-wave-{wave}"))
+    /// The value that approves it. It names one stage of one release, so it approves nothing later.
+    pub fn approval_value(&self, release: &str) -> Option<String> {
+        self.approval.map(|approval| format!("{release}-{}", approval.name()))
     }
 }
 
@@ -100,7 +121,7 @@ pub fn digest_of_passed(stages: &[Stage], passed: usize) -> String {
             Extent::Zones(zones) => zones.iter().cloned().collect::<Vec<_>>().join("+"),
             Extent::All => "all".into(),
         };
-        format!("{extent}/{};", stage.manual_wave.unwrap_or_default())
+        format!("{extent}/{};", stage.approval.map_or(0, Approval::number))
     };
     digest(&stages.iter().take(passed).map(stage).collect::<String>())
 }
@@ -111,6 +132,10 @@ pub fn skip_bakes(stages: &mut [Stage]) {
         stage.bake = Duration::ZERO;
         stage.pacing.delays.clear();
     }
+}
+
+pub fn total_bake(stages: &[Stage]) -> Duration {
+    stages.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake))
 }
 
 /// For a preview: the stages from the one at `first` on, with their VMs and the least time that they take.
@@ -125,7 +150,7 @@ pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> St
         if !stage.bake.is_zero() {
             words.push(format!("bake {}", span(stage.bake)));
         }
-        words.extend(stage.manual_wave.map(|_| "await approval".into()));
+        words.extend(stage.approval.map(|_| "await approval".into()));
         words.join(", ")
     };
     let ahead = stages.get(first..).unwrap_or_default();
@@ -134,7 +159,7 @@ pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> St
         (0, count) => format!("in {count} stages"),
         (_, count) => format!("from stage {} of {count}", first + 1),
     };
-    let least = ahead.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake));
+    let least = total_bake(ahead);
     let time = if least.is_zero() { String::new() } else { format!(", taking at least {}", span(least)) };
     format!("{lead}{time}: {}", ahead.iter().map(stage).collect::<Vec<_>>().join("; "))
 }

@@ -26,7 +26,7 @@ pub struct Status {
 }
 
 /// Coarser the longer it is, since a log without a terminal gets a line for each change.
-pub(super) fn time_left(left: Duration) -> String {
+pub fn time_left(left: Duration) -> String {
     let step = match left.as_secs() {
         0..=10 => 1,
         11..=120 => 10,

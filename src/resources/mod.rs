@@ -1,6 +1,6 @@
 //! Everything that the package offers: a folder for each service, and the provider's configuration.
 
-mod compute;
+pub mod compute;
 pub mod configuration;
 mod container;
 pub mod listing;

@@ -6,25 +6,19 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 use serde_json::Value as Json;
-use tokio_util::sync::CancellationToken;
 
 use self::import_file::{Entry, import_file};
+use super::session::{self, Session};
 use super::tell;
-use crate::google::{self, Address, Api, Client};
-use crate::http::{EndpointError, Transport};
+use crate::google::{self, Address, Api};
 use crate::inventory::gke::{self, Evidence};
 use crate::inventory::{Listed, all_groups};
-use crate::lifecycle::Failure;
-use crate::property::Finding;
-use crate::resources::configuration::Configuration;
 use crate::resources::listing::definition_at;
-use crate::runtime::{Reporter, Task};
-use crate::value::Value;
+use crate::runtime::Reporter;
 
 const TIME_LIMIT: Duration = Duration::from_secs(5 * 60);
 
@@ -45,15 +39,8 @@ pub struct Options {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("no project is named. Pass --project, or set GOOGLE_PROJECT")]
-    NoProject,
-    #[error("{}", .0.iter().map(Finding::to_string).collect::<Vec<_>>().join("; "))]
-    Configuration(Vec<Finding>),
     #[error(transparent)]
-    Endpoint(#[from] EndpointError),
-    /// In words that hold no credential.
-    #[error("{0}")]
-    Listing(String),
+    Session(#[from] session::Error),
     #[error("could not write {}. Choose another file with --out", .0.display())]
     Unwritable(PathBuf, #[source] io::Error),
     #[error("could not print")]
@@ -62,8 +49,7 @@ pub enum Error {
 
 pub async fn run(options: &Options) -> Result<(), Error> {
     let Options { project, include_gke, out } = options;
-    let reporter = Reporter::new(|_, text| tell(&text));
-    let entries = discover(project.as_deref(), *include_gke, &reporter).await?;
+    let entries = discover(&Session::open(project.as_deref(), TIME_LIMIT)?, *include_gke).await?;
     let file = import_file(&entries);
     if out == Path::new("-") {
         return Ok(writeln!(io::stdout(), "{file:#}")?);
@@ -78,21 +64,12 @@ pub async fn run(options: &Options) -> Result<(), Error> {
     Ok(())
 }
 
-/// Only reads. Credentials come from the environment, and `reporter` is told of all that is left out.
-async fn discover(project: Option<&str>, include_gke: bool, reporter: &Reporter) -> Result<Vec<Entry>, Error> {
-    let given = Value::object(project.map(|project| ("project", project.into())));
-    let environment = |name: &str| std::env::var(name).ok();
-    let configuration = Configuration::read(&given, &environment).map_err(Error::Configuration)?;
-    let project = configuration.values.get("project").as_str().ok_or(Error::NoProject)?;
-    let task = Task::new(reporter.clone(), CancellationToken::new(), TIME_LIMIT);
-    let api =
-        Api::new(Arc::new(Client::new(configuration.google()?, Transport::default(), jiff::Timestamp::now)), task);
-
-    let groups = wanted_groups(&api, project, include_gke, reporter).await.map_err(|cause| {
-        let failure = Failure::new(format!("list the groups of project {project}"), cause);
-        Error::Listing(reporter.safe(&failure.message()))
-    })?;
-    Ok(entries(&groups, reporter))
+/// Only reads, and warns of all that it leaves out.
+async fn discover(session: &Session, include_gke: bool) -> Result<Vec<Entry>, Error> {
+    let project = session.project()?;
+    let groups = wanted_groups(&session.api, project, include_gke, session.reporter()).await;
+    let groups = groups.map_err(|cause| session.failure(format!("list the groups of project {project}"), cause))?;
+    Ok(entries(&groups, session.reporter()))
 }
 
 async fn wanted_groups(

@@ -10,7 +10,7 @@ use crate::release::{Journal, Phase, Stage, Verdict};
 #[derive(Default)]
 pub struct Baking {
     bake: Option<Bake>,
-    /// An earlier run baked the stage, and stopped for the approval.
+    /// An earlier run baked the stage and stopped for the approval, or an operator has ended the bake.
     was_baked: bool,
     lost_bakes: usize,
 }
@@ -24,7 +24,7 @@ struct Bake {
 
 impl Baking {
     pub fn resuming(journal: &Journal) -> Self {
-        Self { was_baked: journal.phase == Phase::AwaitingApproval, ..Self::default() }
+        Self { was_baked: journal.phase == Phase::AwaitingApproval || journal.promoted, ..Self::default() }
     }
 
     pub fn has_begun(&self) -> bool {
@@ -37,6 +37,13 @@ impl Baking {
 
     pub fn left(&self) -> Duration {
         self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.length.saturating_sub(bake.watched))
+    }
+
+    /// No more time is needed. The gates must still pass once.
+    pub fn cut_short(&mut self) {
+        if let Some(bake) = &mut self.bake {
+            bake.length = bake.watched;
+        }
     }
 
     /// The time until the next look does not count towards the bake.
@@ -82,9 +89,14 @@ impl Machine {
         let length = if self.stage.baking.was_baked { Duration::ZERO } else { stage.bake };
         self.stage.baking.bake = Some(Bake { length, watched: Duration::ZERO, last_pass: None });
         if !self.stage.baking.was_baked {
-            self.journal.phase = Phase::Baking;
-            self.journal.bake_ends = self.time_of_day(now.saturating_add(length));
+            self.note_bake(now);
         }
+    }
+
+    /// Says in the journal that the bake runs, and when it should end.
+    pub(super) fn note_bake(&mut self, now: Duration) {
+        self.journal.phase = Phase::Baking;
+        self.journal.bake_ends = self.time_of_day(now.saturating_add(self.stage.baking.left()));
     }
 
     /// A release that turns unhealthy after some minutes must not pass on a series of fresh VMs, so the bake will start anew.
@@ -92,6 +104,8 @@ impl Machine {
         if self.stage.baking.bake.take().is_some() {
             self.journal.phase = Phase::Updating;
             self.journal.bake_ends = None;
+            self.journal.promoted = false;
+            self.stage.awaiting_since = None;
             self.stage.baking.was_baked = false;
             self.stage.baking.lost_bakes += 1;
             if self.stage.baking.lost_bakes <= MOST_EXTENSIONS {

@@ -5,6 +5,7 @@ use super::moves::uneven_zones;
 use super::vm_list::VmList;
 use super::{Command, Ending, Machine, Observation};
 use crate::fleet::{SMALLEST_FOR_PERCENT, vms};
+use crate::release::{Journal, Phase};
 
 impl Machine {
     /// The last patch of a release. It puts the update policy back, and removes the journal.
@@ -26,7 +27,8 @@ impl Machine {
             Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),
             _ => (Side::Target, self.target_policy),
         };
-        let layout = Layout { journal: None, ..self.layout(side, policy) };
+        let rolled_back = || Journal { phase: Phase::RolledBack, run: None, ..self.journal.clone() };
+        let layout = Layout { journal: self.spec.keeps_journal.then(rolled_back), ..self.layout(side, policy) };
         if !self.is_closed
             && let Some(patch) = self.patch_towards(layout, look.group)
         {

@@ -7,10 +7,10 @@ use super::bake::Baking;
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::vm_list::{VmList, is_in_service};
-use super::{Command, Ending, Machine, Mode, Observation};
+use super::{Command, Ending, Machine, Observation};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
-use crate::release::{Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
+use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
 use crate::runtime::span;
 
 /// Another tool that keeps resetting the description would otherwise keep a release going for ever.
@@ -23,6 +23,8 @@ pub struct StageProgress {
     /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
     pub baking: Baking,
+    /// When this run began to wait for the stage's approval.
+    pub awaiting_since: Option<Duration>,
     /// Some VM has had the release during this stage.
     has_had_vms: bool,
     batch: Option<Batch>,
@@ -82,7 +84,7 @@ impl Machine {
         let is_empty = list.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
         if is_empty {
             let mut ahead = self.journal.passed..self.spec.stages.len();
-            let manual = ahead.find(|index| self.spec.stages[*index].manual_wave.is_some());
+            let manual = ahead.find(|index| self.spec.stages[*index].approval.is_some());
             self.pass_stages_up_to(manual.unwrap_or(self.spec.stages.len().saturating_sub(1)));
         }
 
@@ -99,7 +101,8 @@ impl Machine {
         if self.spec.rolls_back && !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
         }
-        if let Some(command) = self.move_vms(&stage, start, &stage_vms, look, list) {
+        let command = self.relabel(look, list).or_else(|| self.move_vms(&stage, start, &stage_vms, look, list));
+        if let Some(command) = command {
             self.stage.baking.interrupt();
             return Some(command);
         }
@@ -117,8 +120,7 @@ impl Machine {
         } else if has_no_vms {
             self.warnings.push(format!("stage {} has no VM, so it passes without its bake", self.journal.passed + 1));
         }
-        self.finish_stage(&stage);
-        None
+        self.finish_stage(&stage, look.now)
     }
 
     /// `verdicts` are those of the gates that follow VM health.
@@ -128,11 +130,13 @@ impl Machine {
             _ => None,
         });
         let Some((gate, failure)) = failed else { return false };
-        self.fail(gate, failure);
+        self.fail(gate, if gate == 0 { Cause::VmHealth } else { Cause::Check }, failure);
         true
     }
 
-    fn fail(&mut self, gate: usize, failure: Failure) {
+    fn fail(&mut self, gate: usize, cause: Cause, failure: Failure) {
+        self.journal.cause = Some(cause);
+        self.journal.promoted = false;
         self.journal.refusal = self.spec.refusal_keys.get(gate).filter(|_| failure.blames_release).cloned();
         self.failure = Some(failure);
         if self.spec.rolls_back { self.begin_rollback() } else { self.begin_stop(Ending::Held) }
@@ -144,8 +148,12 @@ impl Machine {
             return start;
         }
         if self.stage.start.is_none() {
-            self.journal.stages =
-                self.spec.stages.iter().map(|stage| stage.extent.target(list.size, listed())).collect();
+            let stages = &self.spec.stages;
+            self.journal.stages = stages.iter().map(|stage| stage.extent.target(list.size, listed())).collect();
+            self.journal.bakes = stages.iter().map(|stage| stage.bake.as_secs()).collect();
+            let needs_approval = |number: &usize| stages[number - 1].approval.is_some();
+            self.journal.approvals = (1..=stages.len()).filter(needs_approval).collect();
+            self.journal.stage_digest = digest_of_passed(stages, self.journal.passed + 1);
         }
         *self.stage.start.insert(Start { size: list.size, target: stage.extent.target(list.size, listed()).max(1) })
     }
@@ -175,7 +183,9 @@ impl Machine {
             (true, Method::SecondVersion) => start.target.min(list.size).saturating_sub(updated.len()),
             (false, _) => outdated.len().saturating_sub(list.extra),
         };
-        let is_settled = |vm: &Vm| if is_in_service(vm) { self.health.is_settled(vm) } else { vm.is_idle() };
+        let is_settled = |vm: &Vm| {
+            if is_in_service(vm) { self.health.is_settled(vm) || self.relabelling.was_down(vm) } else { vm.is_idle() }
+        };
         let unsettled = unseen + updated.iter().filter(|vm| !is_settled(vm)).count();
         // A group that keeps growing always has VMs that are booting.
         let growth = if is_single { list.size.saturating_sub(start.size) } else { 0 };
@@ -203,7 +213,7 @@ impl Machine {
         }
         let reason = format!("nothing has advanced for {deadline} ({})", self.status_line());
         let blames_release = self.health.blames_release() && self.counts.healthy == 0;
-        self.fail(0, Failure { reason, details, blames_release });
+        self.fail(0, Cause::Stall, Failure { reason, details, blames_release });
         None
     }
 
@@ -305,7 +315,11 @@ impl Machine {
                 return Move::Wait;
             }
         }
-        let serves = |vm: &&Vm| if self.has_release(vm) { self.health.is_healthy(vm) } else { vm.is_serving() };
+        // A VM that was failing before the way back must not close it by using up the budget.
+        let is_excused = |vm: &Vm| self.relabelling.was_down(vm) && (vm.is_idle() || vm.is_failing_check());
+        let serves = |vm: &&Vm| {
+            if self.has_release(vm) { self.health.is_healthy(vm) || is_excused(vm) } else { vm.is_serving() }
+        };
         let need = Need {
             outdated: &stage_vms.outdated,
             wanted: stage_vms.to_move,
@@ -317,18 +331,7 @@ impl Machine {
         self.choose_move(&need, list)
     }
 
-    fn finish_stage(&mut self, stage: &Stage) {
-        let approval = stage.approval(&self.journal.release);
-        if approval.is_some() && approval != self.spec.approval {
-            self.begin_stop(Ending::AwaitsApproval);
-        } else if self.journal.passed + 1 >= self.spec.stages.len() {
-            self.enter(Mode::Closing(Ending::Complete));
-        } else {
-            self.pass_stages_up_to(self.journal.passed + 1);
-        }
-    }
-
-    fn pass_stages_up_to(&mut self, passed: usize) {
+    pub(super) fn pass_stages_up_to(&mut self, passed: usize) {
         if passed != self.journal.passed {
             self.restart_at(passed);
         }
@@ -339,6 +342,8 @@ impl Machine {
         self.journal.passed_digest = digest_of_passed(&self.spec.stages, passed);
         self.journal.phase = Phase::Updating;
         self.journal.bake_ends = None;
+        self.journal.promoted = false;
+        self.journal.approval.clear();
         self.stage = StageProgress::default();
         self.has_found_way_back = false;
         self.restart_deadline();

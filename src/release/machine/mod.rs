@@ -4,6 +4,7 @@
 //! nothing differs does it move VMs or count bake time. So the journal is always written first, and a request whose
 //! outcome is unknown needs no handling of its own: the next look shows whether it is still needed.
 
+mod approval;
 mod bake;
 mod close;
 mod forward;
@@ -11,6 +12,8 @@ mod layout;
 mod messages;
 mod moves;
 mod ownership;
+mod relabel;
+mod requests;
 mod rollback;
 mod status;
 mod stop;
@@ -26,10 +29,11 @@ use serde_json::Value as Json;
 use self::forward::StageProgress;
 pub use self::messages::{Command, Ending, Observation, Outcome};
 use self::ownership::Written;
+use self::relabel::Relabelling;
 use self::rollback::Rollback;
 use self::vm_list::{Requested, VmList};
 use super::gates::VmHealth;
-use super::{Description, Failure, Goal, Journal, Method, Phase, Request, Spec, Surge, Verdict, release_of};
+use super::{Description, Failure, Goal, Journal, Method, Phase, Spec, Surge, Verdict, release_of};
 use crate::fleet::{Group, StallTimer, UpdatePolicy, Vm};
 
 /// How often in one stage something from outside may restart the progress deadline. Without a limit, an autoscaler
@@ -65,6 +69,7 @@ pub struct Machine {
     /// By instance id.
     seen_serving: BTreeSet<String>,
     stage: StageProgress,
+    relabelling: Relabelling,
     rollback: Rollback,
     failure: Option<Failure>,
     /// Before this, a list may not yet show what was done to the VMs.
@@ -115,6 +120,7 @@ impl Machine {
             health: VmHealth::new(&spec),
             seen_serving: BTreeSet::new(),
             stage: StageProgress::resuming(&spec.journal),
+            relabelling: Relabelling::new(&spec),
             rollback: Rollback::default(),
             failure: None,
             lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
@@ -141,6 +147,7 @@ impl Machine {
             Goal::Release => {}
             Goal::RollBack => machine.begin_rollback(),
             Goal::Hold => machine.begin_stop(Ending::Held),
+            Goal::Stop => machine.begin_stop(Ending::Paused),
             Goal::Unstage => machine.enter(Mode::Closing(Ending::Unstaged)),
         }
         machine
@@ -217,7 +224,8 @@ impl Machine {
             (Command::Stop, Outcome::Done) => self.has_stopped = true,
             (Command::Stop, Outcome::Refused(_)) => self.gives_up = true,
             (Command::Update { .. } | Command::Delete(_), _) => {
-                self.gives_up = self.requested.record(&outcome, now + self.spec.timing.list_lag);
+                let is_refused = self.requested.record(&outcome, now + self.spec.timing.list_lag);
+                self.gives_up = is_refused && !self.give_up_relabelling(&outcome);
             }
             // Someone who may not read templates can still roll back to one.
             (Command::FindTemplates(_), Outcome::Done | Outcome::Refused(_)) => self.has_found_way_back = true,
@@ -265,13 +273,8 @@ impl Machine {
             self.start_over(look.now);
         }
         // A request that an earlier run left unanswered is overruled by starting this one.
-        let request = live.filter(|live| live.run == self.spec.journal.run).and_then(|live| live.request);
-        match (request, self.mode.clone()) {
-            (Some(Request::Pause), Mode::Forward | Mode::RollingBack) => self.pause(look.now),
-            (Some(Request::Resume), Mode::Paused { resumes, .. }) => self.resume(*resumes, look.now),
-            (Some(Request::Abort), Mode::Forward | Mode::Paused { .. }) => self.abort(),
-            (Some(Request::Abort), Mode::RollingBack) if self.rollback.rolls_back_superseded => self.abort(),
-            _ => {}
+        if let Some(live) = live.filter(|live| live.run == self.spec.journal.run) {
+            self.obey(live, look.now);
         }
     }
 
@@ -280,7 +283,9 @@ impl Machine {
         let extra = self.journal.extra_vms(group.target_size);
         let list = self.requested.corrected_list(group, vms, extra, now, self.spec.timing.list_lag);
         let (updated, others): (Vec<_>, Vec<_>) = list.running().partition(|vm| self.has_release(vm));
-        self.health.observe(&updated, &others, now);
+        self.relabelling.forget_recovered(&updated);
+        let watched: Vec<_> = updated.iter().copied().filter(|vm| !self.relabelling.was_down(vm)).collect();
+        self.health.observe(&watched, &others, now);
         self.seen_serving.extend(list.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
         let counts = Counts {
             size: list.size,

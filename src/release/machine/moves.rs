@@ -9,7 +9,7 @@ use crate::fleet::{Action, Budget, Group, Vm, vms};
 use crate::release::{Goal, Pacing, release_of};
 
 /// Google's limit for one request.
-const LARGEST_BATCH: usize = 1000;
+pub const LARGEST_BATCH: usize = 1000;
 
 /// What taking a VM down would cost, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

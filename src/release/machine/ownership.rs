@@ -3,6 +3,7 @@
 use super::layout::{Layout, SettingsSent};
 use super::{Ending, Machine};
 use crate::fleet::Group;
+use crate::release::operator::policy_with_request;
 use crate::release::{Description, Journal};
 
 /// What this run has written to the group.
@@ -102,6 +103,14 @@ impl Machine {
         let own_run = known.journal.as_ref().and_then(|journal| journal.run.as_ref());
         if live.journal.as_ref().is_some_and(|journal| journal.run.as_ref() != own_run) {
             return Some(Ending::TakenOver);
+        }
+        if let Some(request) = live.journal.as_ref().and_then(|journal| journal.request) {
+            // The patch that brought the request may have changed the policy, which is no change to keep.
+            let expected = policy_with_request(request, known.policy, group, self.journal.extra_vms(group.target_size));
+            if expected == group.update_policy {
+                known.policy = expected;
+                self.journal.changed |= live.journal.as_ref().map_or(0, |journal| journal.changed & Journal::POLICY);
+            }
         }
         if !group.has_versions(&known.versions) {
             return Some(Ending::Overruled("changed the group's versions".into()));

@@ -9,7 +9,7 @@ use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, Vm, vms};
 use crate::release::gates::VmHealth;
-use crate::release::{Failure, Method, Pacing, Phase, release_of};
+use crate::release::{Method, Pacing, Phase, release_of};
 use crate::runtime::span;
 
 #[derive(Default)]
@@ -44,17 +44,10 @@ impl Machine {
     pub(super) fn begin_rollback(&mut self) {
         self.rollback = Rollback::default();
         self.journal.phase = Phase::RollingBack;
+        self.journal.rollback_paused = false;
         self.journal.bake_ends = None;
         self.has_found_way_back = false;
         self.enter(Mode::RollingBack);
-    }
-
-    pub(super) fn abort(&mut self) {
-        if self.journal.phase != Phase::RollingBack {
-            let reason = "an operator aborted it".to_owned();
-            self.failure = Some(Failure { reason, details: Vec::new(), blames_release: false });
-        }
-        self.begin_rollback();
     }
 
     /// `None` when it is over.

@@ -16,7 +16,7 @@ impl Machine {
             _ if self.is_closed => Phase::Complete,
             _ => self.journal.phase,
         };
-        let approval = self.current_stage().approval(&self.journal.release);
+        let approval = self.current_stage().approval_value(&self.journal.release);
         Status {
             phase,
             release: self.journal.release.clone(),
@@ -50,7 +50,9 @@ impl Machine {
                 parts.push(format!("{} failed", self.health.failure_count()));
             }
         }
-        if self.is_baking() {
+        if self.mode == Mode::Forward && self.stage.awaiting_since.is_some() {
+            parts.push(format!("awaiting approval, {} left", time_left(self.approval_wait_left(self.last_look))));
+        } else if self.is_baking() {
             parts.push(match self.bake_left() {
                 Duration::ZERO => "checking".into(),
                 left => format!("baking, {} left", time_left(left)),

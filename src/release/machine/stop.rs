@@ -45,16 +45,6 @@ impl Machine {
         self.patch_towards(layout, look.group).unwrap_or_else(|| self.end(ending))
     }
 
-    pub(super) fn pause(&mut self, now: Duration) {
-        if self.journal.phase != Phase::RollingBack {
-            self.journal.phase = Phase::Paused;
-        }
-        self.stage.baking.interrupt();
-        self.has_stopped = false;
-        self.warnings.push("an operator has paused the release".into());
-        self.mode = Mode::Paused { since: now, resumes: Box::new(self.mode.clone()) };
-    }
-
     pub(super) fn stay_paused(&mut self, since: Duration, now: Duration) -> Option<Command> {
         self.remark = Some("paused".into());
         if now - since >= self.spec.timing.progress_deadline {
@@ -62,14 +52,6 @@ impl Machine {
             return None;
         }
         Some(if self.has_stopped { Command::Wait } else { Command::Stop })
-    }
-
-    pub(super) fn resume(&mut self, mode: Mode, now: Duration) {
-        if self.journal.phase == Phase::Paused {
-            self.journal.phase = if self.stage.baking.has_begun() { Phase::Baking } else { Phase::Updating };
-        }
-        self.distrust_lists(now);
-        self.enter(mode);
     }
 
     /// For the end of the run: whether VMs may still be moving for it, or the journal still names it.
@@ -96,6 +78,7 @@ impl Machine {
         }
         if !matches!(self.mode, Mode::Paused { .. }) {
             self.journal.run = None;
+            self.journal.bake_left = None;
         }
         self.journal.bake_ends = None;
         if let Some(live) = Description::parse(&group.description).journal {

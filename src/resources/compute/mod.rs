@@ -3,7 +3,7 @@
 pub(super) mod accelerator;
 mod autoscaler;
 mod disk;
-mod group;
+pub mod group;
 mod health_check;
 mod image;
 mod per_instance_config;

@@ -6,7 +6,7 @@ fn two_old_vms() -> [Vm; 2] {
     [vm("a", OLD, Serving), vm("b", OLD, Serving)]
 }
 
-fn with_canary(spec: Spec, bake: u64) -> Spec {
+pub fn with_canary(spec: Spec, bake: u64) -> Spec {
     Spec { stages: vec![stage(Extent::Count(1), bake), stage(Extent::All, 0)], ..spec }
 }
 
@@ -120,7 +120,10 @@ fn no_vm_is_named_by_a_list_that_does_not_show_an_earlier_update_yet() {
 }
 
 fn wave(zone: &str, manual_wave: Option<usize>) -> Stage {
-    Stage { manual_wave, ..stage(Extent::Zones([zone.to_owned()].into()), 60) }
+    Stage {
+        approval: manual_wave.map(crate::release::Approval::Wave),
+        ..stage(Extent::Zones([zone.to_owned()].into()), 60)
+    }
 }
 
 #[test]

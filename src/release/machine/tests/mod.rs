@@ -2,6 +2,7 @@
 
 mod back;
 mod forward;
+mod requests;
 mod surge;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use super::{Command, Ending, Machine, Observation, Outcome};
 use crate::fleet::{Action, Amount, Group, UpdatePolicy, Version, Vm};
 use crate::google::last_segment;
 use crate::release::{
-    Description, Extent, Goal, HealthCheck, Journal, Method, Phase, Setup, Spec, Stage, Timing, Verdict,
+    Description, Extent, Goal, HealthCheck, Journal, Method, Phase, SameContent, Setup, Spec, Stage, Timing, Verdict,
 };
 
 const RELEASE: &str = "0123abcd";
@@ -83,6 +84,9 @@ fn spec(unavailable: usize) -> Spec {
         most_action: Action::Replace,
         stages: vec![stage(Extent::All, 0)],
         approval: None,
+        approval_wait: Duration::ZERO,
+        same_content: SameContent::default(),
+        keeps_journal: false,
         rolls_back: true,
         most_unavailable: None,
         can_surge: unavailable == 0,

@@ -8,6 +8,7 @@ mod lists;
 mod managed_instances;
 mod preview;
 mod release;
+mod report;
 mod rules;
 mod steering;
 mod successor;
@@ -29,10 +30,13 @@ use crate::lifecycle::{
     Steering, TimeLimits, Update, Workflow,
 };
 use crate::property::{Findings, Place, Sides};
+use crate::report::{Operation, Step};
+use crate::runtime::explain;
 use crate::value::{Path, Value};
 
 pub use managed_instances::ManagedInstances;
 pub use release::journal::check_not_last_good;
+pub use release::properties_of as released_properties;
 
 pub struct Group(Definition);
 
@@ -145,11 +149,19 @@ impl Requests for Group {
 #[async_trait]
 impl Preview for Group {
     async fn announce_create(&self, context: &Context, wanted: &mut Value) {
+        if let Err(error) = report::begin(context, Step::Preview, Operation::Create, None) {
+            context.reporter().warn(&explain(&error));
+        }
+        report::note_creation(context, wanted);
         successor::forecast(context, wanted).await;
+        report::finish(context, &Ok(()));
     }
 
     async fn announce_update(&self, update: &mut Update) -> Result<(), Error> {
-        preview::forecast(update).await
+        report::begin(update.run.context(), Step::Preview, Operation::Update, Some(update.run.address()))?;
+        let result = preview::forecast(update).await;
+        report::finish(update.run.context(), &result);
+        result
     }
 
     /// It is announced with the create, which knows the new group's size.
@@ -162,23 +174,39 @@ impl Preview for Group {
 #[async_trait]
 impl Workflow for Group {
     async fn create(&self, run: &mut Run) -> Result<(), Error> {
-        successor::create(run).await
+        report::begin(run.context(), Step::Update, Operation::Create, Some(run.address()))?;
+        report::note_creation(run.context(), &run.wanted);
+        let result = successor::create(run).await;
+        report::finish(run.context(), &result);
+        result
     }
 
     async fn update(&self, update: &mut Update) -> Result<(), Error> {
-        release::apply(update).await
+        if report::begin(update.run.context(), Step::Update, Operation::Update, Some(update.run.address()))? {
+            preview::forecast_for_report(update).await;
+        }
+        let result = release::apply(update).await;
+        // After a success, the outcome is that of `after_change`.
+        if result.is_err() {
+            report::finish(update.run.context(), &result);
+        }
+        result
     }
 
     async fn delete(&self, run: &mut Run, settings: Value) -> Result<(), Error> {
-        successor::delete(run, settings).await
+        report::begin(run.context(), Step::Update, Operation::Delete, Some(run.address()))?;
+        report::note_deletion(run.context(), &run.saved_outputs());
+        let result = successor::delete(run, settings).await;
+        report::finish(run.context(), &result);
+        result
     }
 
     async fn after_change(&self, run: &mut Run) -> Result<(), Error> {
-        release::conclude(run)?;
+        let result = settle(run).await;
         if !run.is_new {
-            creation_mark::remove(run).await?;
+            report::finish(run.context(), &result);
         }
-        waiting::wait_for_instances(run).await
+        result
     }
 
     async fn after_read(&self, run: &mut Run) -> Result<(), Error> {
@@ -189,6 +217,14 @@ impl Workflow for Group {
         let step = if inputs.get("rollout").is_null() { usual } else { release::table::NO_TIMEOUT };
         TimeLimits { step, retries: GroupSettings(inputs).progress_deadline() }
     }
+}
+
+async fn settle(run: &mut Run) -> Result<(), Error> {
+    release::conclude(run)?;
+    if !run.is_new {
+        creation_mark::remove(run).await?;
+    }
+    waiting::wait_for_instances(run).await
 }
 
 /// The all-instances metadata that neither state nor the program accounts for. An import has no state to go by.

@@ -7,7 +7,8 @@ use serde_json::Value as Json;
 
 use super::lists::{list_vms, status_of, template_numbered};
 use super::release::{Staged, changes_shared_script, staged};
-use crate::fleet::{GroupSettings, GroupStatus, Situation, Vm};
+use super::report;
+use crate::fleet::{Forecast, GroupSettings, GroupStatus, Situation, Vm};
 use crate::google::{Address, Api};
 use crate::lifecycle::{Error, PREVIEW_TIMEOUT, Update};
 use crate::runtime::{Level, explain};
@@ -33,10 +34,33 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
         }
     }
 
+    let forecast = predict(update, live, read_error).await?;
+    let reporter = &update.run.api().task.reporter;
+    reporter.say(Level::Info, &forecast.lines.join("\n"));
+    for warning in &forecast.warnings {
+        reporter.warn(warning);
+    }
+    Ok(())
+}
+
+/// Puts into the report of a real update what a preview would say now. The update meets any error itself.
+pub async fn forecast_for_report(update: &Update) {
+    let run = &update.run;
+    let live = status_of(run.object()).ok().zip(list_vms(run.api(), run.address()).await.ok());
+    predict(update, live, None).await.ok();
+}
+
+/// Without the `live` group it goes by state. It also fills in the report.
+async fn predict(
+    update: &Update,
+    live: Option<(GroupStatus, Vec<Vm>)>,
+    read_error: Option<Error>,
+) -> Result<Forecast, Error> {
     let projection = update.projection();
     let before = GroupSettings(&projection.before);
     let (status, vms) = live.map_or_else(|| (None, Vm::implied_by(before)), |(status, vms)| (Some(status), vms));
-    let staged = staged(update, &vms).await?;
+    let mut warnings = Vec::new();
+    let staged = staged(update, &vms, &mut warnings).await?;
     let mut after = staged.as_ref().map_or(&projection.after, |staged| &staged.as_if).clone();
     if status.is_some() {
         name_templates(update.run.api(), &mut after).await;
@@ -81,12 +105,14 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     forecast.lines.extend(
         read_error.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
     );
-    let reporter = &update.run.api().task.reporter;
-    reporter.say(Level::Info, &forecast.lines.join("\n"));
-    for warning in &forecast.warnings {
-        reporter.warn(warning);
-    }
-    Ok(())
+    forecast.warnings.extend(warnings);
+    report::amend(update.run.context(), |line| {
+        line.vms = forecast.affected;
+        line.set_stages(staged.map(|staged| staged.stages).unwrap_or_default());
+        line.summary.clone_from(&forecast.lines);
+        line.warnings.clone_from(&forecast.warnings);
+    });
+    Ok(forecast)
 }
 
 async fn look(update: &mut Update) -> Result<(GroupStatus, Vec<Vm>), Error> {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use serde_json::Value as Json;
 
-use super::{creation_mark, rules, steering, waiting};
+use super::{creation_mark, report, rules, steering, waiting};
 use crate::fleet::{GroupSettings, Pool, vms};
 use crate::google::{Address, Api};
 use crate::lifecycle::{
@@ -13,6 +13,7 @@ use crate::lifecycle::{
     discard_object,
 };
 use crate::release::Description;
+use crate::report::Operation;
 use crate::resources::compute::per_instance_config::is_deleted;
 use crate::runtime::{Level, explain, lock};
 use crate::value::Value;
@@ -167,6 +168,12 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
         lines.push("to keep the old VMs until the new ones serve, set waitForInstances".into());
     }
     lines.extend(remarks);
+    report::amend(context, |line| {
+        line.operation = Operation::Replace;
+        line.vms.created = GroupSettings(wanted).total_size();
+        line.vms.deleted = if is_kept { 0 } else { count };
+        line.summary.clone_from(&lines);
+    });
     context.reporter().say_once(Level::Warning, &lines.join("\n"));
 }
 

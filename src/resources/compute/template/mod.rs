@@ -7,6 +7,7 @@ mod implied;
 mod labels;
 mod network;
 mod notice;
+pub(super) mod replaced;
 mod rules;
 mod scheduling;
 mod startup_script;
@@ -174,7 +175,8 @@ impl Requests for Template {
 
 #[async_trait]
 impl Preview for Template {
-    async fn replacement_notice(&self, _context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+    async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+        replaced::note(context, replacement);
         Some(notice::replacement_notice(replacement))
     }
 }

@@ -10,7 +10,7 @@ use crate::value::Value;
 const MOST_CAUSES: usize = 5;
 
 /// These describe the template, and not its VMs.
-const OF_THE_TEMPLATE: [&str; 5] = ["description", "name", "namePrefix", "project", "region"];
+pub const OF_THE_TEMPLATE: [&str; 5] = ["description", "name", "namePrefix", "project", "region"];
 
 const FIXED_NAME: &str = "This cannot work while a group uses the template: the new one needs the name, and Google \
     deletes the old one only after the group has moved to the new. Set namePrefix in place of name";

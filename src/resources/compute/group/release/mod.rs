@@ -1,12 +1,16 @@
 //! Staged rollouts of a group: from Pulumi's property trees to a release's spec, and from its end to state.
 
+mod direction;
+mod history;
 mod identity;
 pub mod journal;
 mod outcome;
 mod plan;
 mod preview;
 mod proposal;
+mod reader;
 mod record;
+mod save;
 mod spec;
 mod stages;
 mod switches;
@@ -19,6 +23,7 @@ pub use record::{after_read, conclude};
 use self::plan::{Admission, Plan, Purpose};
 use self::proposal::Proposal;
 use super::lists::{group_of, list_vms};
+use super::report;
 use crate::fleet::Pool;
 use crate::google;
 use crate::lifecycle::{Error, Run, Update};
@@ -50,14 +55,16 @@ fn bits_of(test: impl Fn(&str) -> bool) -> u32 {
     (0..).zip(RELEASED).filter(|(_, name)| test(name)).map(|(bit, _)| 1 << bit).sum()
 }
 
-fn properties_of(bits: u32) -> impl Iterator<Item = &'static str> {
+pub fn properties_of(bits: u32) -> impl Iterator<Item = &'static str> {
     (0..).zip(RELEASED).filter(move |(bit, _)| bits & (1 << bit) != 0).map(|(_, name)| *name)
 }
 
 pub async fn apply(update: &mut Update) -> Result<(), Error> {
     let proposal = Proposal::of(update).await?;
     let kind = proposal.change.update_kind();
-    proposal.warn_if_it_has_failed(&update.run);
+    if let Some(warning) = proposal.failed_before_warning() {
+        update.run.context().reporter().warn(&warning);
+    }
     if kind == UpdateKind::Plain {
         return update.converge().await;
     }
@@ -128,9 +135,10 @@ async fn carry_out(update: &mut Update, proposal: &Proposal, plan: Box<Plan>) ->
 
     update.note_in_doubt(RELEASED);
     let report = drive(&mut port, group, spec, gates).await;
-    record::save(update, proposal, &plan, &report);
+    save::save(update, proposal, &plan, &report);
+    report::note_ending(update.run.context(), &report);
     if let Some(latest) = port.into_latest() {
         update.run.accept(latest)?;
     }
-    outcome::of(report, plan.goal, &plan.journal.last_good.templates)
+    outcome::of(report, &plan, &update.run.address().id())
 }

@@ -1,13 +1,16 @@
 //! What the user is told of how a release has ended.
 
+use super::plan::Plan;
 use super::switches::VARIABLE;
 use crate::google::last_segment;
 use crate::lifecycle::Error;
 use crate::release::{Ending, Failure, Goal, Method, Report, Status};
 use crate::runtime::explain;
 
-/// `last_good` are the paths of the templates that a rollback goes back to.
-pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error> {
+/// `group` is the group's id.
+pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
+    let goal = plan.goal;
+    let last_good = &plan.journal.last_good.templates;
     let Report { ending, failure, status, unsent_stop, journal, .. } = report;
     let Status { release, stage, stage_count, updated, total, approval, .. } = &status;
     let good = last_good.iter().map(|path| last_segment(path)).collect::<Vec<_>>().join(" and ");
@@ -52,7 +55,9 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
                 "release {release} is on {updated} of {total} VMs and awaits approval. To go on, set rollout.approval to \
                  {approval} and run `pulumi up`; to go back, revert the program"
             );
-            (Some(Error::Halted(problem)), Vec::new())
+            let command =
+                format!("To approve it without a change to the program: pulumi-resource-mig rollout promote {group}");
+            (Some(Error::Halted(problem)), vec![command])
         }
         Ok(Ending::Paused) => {
             let problem = format!("release {release} was paused by an operator, and not resumed: {spread}");
@@ -91,7 +96,13 @@ pub fn of(report: Report, goal: Goal, last_good: &[String]) -> Result<(), Error>
     } else {
         "Nothing shows that the release itself is bad, so the next `pulumi up` tries it again.".into()
     };
-    let lines = evidence.into_iter().chain(unfinished).chain(details).chain([next_time]).collect();
+    let lines = evidence
+        .into_iter()
+        .chain(unfinished)
+        .chain(details)
+        .chain([next_time])
+        .chain(plan.direction.advice())
+        .collect();
     Err(Error::Halted(format!("release {release} failed at stage {stage} of {stage_count}: {reason}"))
         .with_details(lines))
 }

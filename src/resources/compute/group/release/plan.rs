@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use serde_json::Value as Json;
-
+use super::direction::Direction;
 use super::identity::Identity;
 use super::proposal::Proposal;
+use super::reader::{Found, Reader};
 use super::stages::read_stages;
 use super::switches::{Switches, VARIABLE};
 use crate::fleet::{Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, startup_script_warning};
-use crate::google::{Address, Condition};
+use crate::google::Address;
 use crate::lifecycle::{Error, PlannedChanges, Run, Update};
-use crate::release::{Circumstances, Goal, Journal, Phase, Release, Stage, UpdateKind, digest_of_passed, skip_bakes};
-use crate::resources::compute::group::steering::surge_obstacle;
+use crate::release::{
+    Circumstances, Goal, Journal, Phase, Release, Stage, UpdateKind, WayBack, digest_of_passed, skip_bakes, total_bake,
+};
+
 use crate::runtime::{explain, lock, span};
 use crate::value::Value;
 
@@ -39,6 +41,9 @@ pub struct Plan {
     /// Its release is empty while a preview does not know the id.
     pub journal: Journal,
     pub release: Option<Release>,
+    pub direction: Direction,
+    /// What a failure leads to. If not to a rollback, then to a hold.
+    pub rolls_back: bool,
     pub rolls_back_superseded: bool,
     pub stages: Vec<Stage>,
     /// Why a preview does not know the stages.
@@ -50,54 +55,6 @@ pub struct Plan {
     /// The refusals that `retry` lifts.
     pub retried: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-/// Reads what a plan depends on. The plan does without an object that cannot be read.
-struct Reader<'a> {
-    run: &'a Run,
-    purpose: Purpose,
-}
-
-enum Found {
-    Object(Json),
-    Absent,
-    Unread,
-}
-
-impl Reader<'_> {
-    async fn get(&self, link: &Value) -> Result<Found, Error> {
-        let Some(address) = link.as_str().and_then(|link| Address::parse(link, None)) else { return Ok(Found::Unread) };
-        match self.run.api().get(&address).await {
-            Ok(object) => Ok(object.map_or(Found::Absent, Found::Object)),
-            Err(error) if self.purpose == Purpose::Preview || error.is(Condition::Forbidden) => Ok(Found::Unread),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    async fn template(&self, outputs: &Value) -> Result<Found, Error> {
-        self.get(outputs.get("versions").item(0).get("instanceTemplate")).await
-    }
-
-    /// What keeps us from adding VMs in place of old ones. Google is asked only if that `is_needed`.
-    async fn surge_obstacle(&self, proposal: &Proposal, is_needed: bool) -> Result<Option<&'static str>, Error> {
-        let of_settings = proposal.change.surge_obstacle();
-        if of_settings.is_some() || !is_needed {
-            return Ok(of_settings);
-        }
-        match surge_obstacle(self.run).await {
-            Err(_) if self.purpose == Purpose::Preview => Ok(None),
-            found => found,
-        }
-    }
-}
-
-impl Found {
-    fn object(&self) -> &Json {
-        match self {
-            Self::Object(object) => object,
-            Self::Absent | Self::Unread => &Json::Null,
-        }
-    }
 }
 
 impl Plan {
@@ -127,22 +84,26 @@ impl Plan {
             UpdateKind::Plain | UpdateKind::Unstage => return Ok(Admission::Admitted(for_open_release(Goal::Unstage))),
         };
 
-        let switches = Switches::read(update.run.context())?;
+        let switches = Switches::read(&update.run)?;
         let identity = proposal.identity();
         let id = identity.as_ref().map(|identity| identity.id.as_str());
         let base = reader.template(&proposal.good).await?;
         let template = reader.template(&proposal.desired).await?;
+        let direction = Direction::find(&reader, proposal, id, [&base, &template], vms, switches).await?;
+        let release = &direction.adjust(release, proposal);
+        let way_back = direction.way_back;
         let change = &proposal.change;
         let circumstances = Circumstances { id, fleet: vms, has_base: !matches!(base, Found::Absent), can_surge };
         let method = change.method(release, &circumstances);
         let rolls_back_superseded = change.rolls_back_superseded(method, &circumstances);
 
-        let (refusal_keys, failed) = refusals(&reader, proposal, id).await?;
+        let (refusal_keys, failed) = refusals(&reader, proposal, id, way_back).await?;
         let zones = desired.zone_count();
-        let refusal = match id.filter(|_| !failed.is_empty() && !switches.retry) {
+        let refusal = match id.filter(|_| !failed.is_empty() && !switches.retry && !switches.rollback) {
             Some(id) => Some(format!(
-                "{}. Fix it or revert the program, or try it again with {VARIABLE}=retry",
-                proposal.record.describe_failure(id)
+                "{}. Fix it or revert the program, or try it again with {VARIABLE}=retry{}",
+                proposal.record.describe_failure(id),
+                direction.advice().map_or_else(String::new, |advice| format!("\n{advice}"))
             )),
             None => change.objection(release, method, surge_obstacle, zones, vms),
         };
@@ -151,6 +112,7 @@ impl Plan {
         }
 
         let (mut stages, unknown_stages) = match read_stages(&update.run, &proposal.wanted, &proposal.live).await {
+            _ if way_back == Some(WayBack::Restore) => (vec![Stage::default()], None),
             _ if proposal.wanted.get("rollout").has_unknown() => {
                 (Vec::new(), Some("in stages that are not known yet".into()))
             }
@@ -162,14 +124,22 @@ impl Plan {
         };
         let urls = proposal.wanted.at("rollout.checkUrls").items().iter().filter_map(Value::as_str);
         let mut check_urls: Vec<_> = urls.map(str::to_owned).collect();
-        if switches.skip_bake {
+        if switches.skip_bake || way_back.is_some_and(WayBack::skips_bakes_and_checks) {
             skip_bakes(&mut stages);
             check_urls.clear();
         }
+        let skips_approvals = way_back.is_some_and(WayBack::skips_approvals);
+        for stage in stages.iter_mut().filter(|_| skips_approvals) {
+            stage.approval = None;
+        }
 
-        let journal = Journal { method, ..opening_journal(&update.run, proposal, identity, release, &stages, vms) };
+        let opening = opening_journal(&update.run, proposal, identity, release, &stages, vms);
+        let journal = Journal { method, restores: direction.restores, ..opening };
         let scheduling = &template.object()["properties"]["scheduling"];
-        let mut warnings = Vec::from_iter(unused_approval_warning(proposal, &stages));
+        let mut warnings = Vec::from_iter(unused_approval_warning(proposal, &stages).filter(|_| !skips_approvals));
+        if change.open.as_ref().is_some_and(|open| open.release == journal.release && open.is_paused()) {
+            warnings.push(format!("an operator has paused release {}, and this run resumes it", journal.release));
+        }
         let least_time = least_time(stages.get(journal.passed..).unwrap_or_default());
         warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
         if purpose == Purpose::Update && skips_startup_script(proposal, release, &base, &template) {
@@ -180,6 +150,8 @@ impl Plan {
             is_revert: false,
             journal,
             release: Some(release.clone()),
+            direction,
+            rolls_back: change.rolls_back(release) && !skips_approvals,
             rolls_back_superseded,
             stages,
             unknown_stages,
@@ -198,6 +170,8 @@ impl Plan {
             is_revert: false,
             journal: Journal { request: None, ..proposal.change.inherited_journal() },
             release: None,
+            direction: Direction::default(),
+            rolls_back: false,
             rolls_back_superseded: false,
             stages: vec![Stage::default()],
             unknown_stages: None,
@@ -216,6 +190,7 @@ async fn refusals(
     reader: &Reader<'_>,
     proposal: &Proposal,
     id: Option<&str>,
+    way_back: Option<WayBack>,
 ) -> Result<(Vec<String>, Vec<String>), Error> {
     let Some(id) = id else { return Ok(Default::default()) };
     let link = proposal.desired.at("autoHealingPolicies.healthCheck");
@@ -224,10 +199,13 @@ async fn refusals(
     let check = link.as_str().and_then(|link| Address::parse(link, None)).map(|check| check.to_string());
     let planned = reader.run.context().memory.of::<PlannedChanges>();
     let may_be_mended = check.is_some_and(|check| lock(&planned.0).contains(&check));
-    let standing = keys.iter().skip(usize::from(may_be_mended && reader.purpose == Purpose::Preview));
+    // A check that is not asked has no say.
+    let gates = if way_back == Some(WayBack::InWindow) { 1 } else { keys.len() };
+    let standing = keys.iter().take(gates).skip(usize::from(may_be_mended && reader.purpose == Purpose::Preview));
+    let aborted = Journal::abort_key(id);
     let failed = standing
         .map(String::as_str)
-        .chain([id])
+        .chain([id, &aborted])
         .filter(|key| proposal.record.failed.iter().any(|failed| failed == key));
     let failed = failed.map(str::to_owned).collect();
     Ok((keys, failed))
@@ -238,7 +216,9 @@ fn clean_up(run: &Run, proposal: &Proposal) -> Option<Goal> {
     let open = proposal.change.open.as_ref()?;
     let has_extra_vms = open.extra_vms(run.object()["targetSize"].as_u64().unwrap_or_default() as usize) > 0;
     let is_moving = proposal.change.live.policy.is_proactive && proposal.record.status.phase == Phase::Held;
-    if [open.phase, proposal.record.status.phase].contains(&Phase::RollingBack) {
+    // An operator's own rollback leaves the journal, so that state learns of it.
+    let is_going_back = matches!(open.phase, Phase::RollingBack | Phase::RolledBack);
+    if is_going_back || proposal.record.status.phase == Phase::RollingBack {
         return Some(Goal::RollBack);
     }
     (has_extra_vms || is_moving).then_some(Goal::Hold)
@@ -266,7 +246,7 @@ fn opening_journal(
 
 fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<String> {
     let is_unused =
-        proposal.change.follows_plan && !stages.is_empty() && stages.iter().all(|stage| stage.manual_wave.is_none());
+        proposal.change.follows_plan && !stages.is_empty() && stages.iter().all(|stage| stage.approval.is_none());
     (is_unused && proposal.wanted.at("rollout.approval").is_set()).then(|| {
         "rollout.approval is set, but the plan has no manual wave for this group, so the release will not stop for one".into()
     })
@@ -274,8 +254,8 @@ fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<Stri
 
 /// The bakes up to the first approval, which ends a run.
 fn least_time(stages: &[Stage]) -> Duration {
-    let in_this_run = stages.split_inclusive(|stage| stage.manual_wave.is_some()).next().unwrap_or_default();
-    in_this_run.iter().fold(Duration::ZERO, |sum, stage| sum.saturating_add(stage.bake))
+    let in_this_run = stages.split_inclusive(|stage| stage.approval.is_some()).next().unwrap_or_default();
+    total_bake(in_this_run)
 }
 
 fn credentials_warning(least_time: Duration, credentials_last: Option<Duration>) -> Option<String> {

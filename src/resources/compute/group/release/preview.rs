@@ -1,11 +1,14 @@
 //! What a preview says of a release, beyond its effect on the VMs.
 
+use super::direction::Direction;
 use super::plan::{Admission, Plan, Purpose, changes_shared_script};
 use super::proposal::Proposal;
+use super::switches::VARIABLE;
 use super::table::NO_HEALTH_CHECK;
 use crate::fleet::{Action, Budget, GroupSettings, Pool, Vm, vms as counted};
 use crate::lifecycle::{Error, Update};
-use crate::release::{Goal, Method, Phase, UpdateKind, describe, release_of};
+use crate::release::{Goal, Method, Stage, UpdateKind, WayBack, describe, release_of};
+use crate::report::PlannedStage;
 use crate::value::Value;
 
 pub struct Staged {
@@ -20,15 +23,17 @@ pub struct Staged {
     pub changes_shared_config: bool,
     pub changes_shared_script: bool,
     pub follows_unfinished_update: bool,
+    /// Those that are still ahead.
+    pub stages: Vec<PlannedStage>,
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-/// `None` for an ordinary update. It fails as the update would, before any VM moves.
-pub async fn staged(update: &Update, vms: &[Vm]) -> Result<Option<Staged>, Error> {
+/// `None` for an ordinary update, which may still add to the `warnings`. It fails as the update would, before any VM moves.
+pub async fn staged(update: &Update, vms: &[Vm], warnings: &mut Vec<String>) -> Result<Option<Staged>, Error> {
     let proposal = Proposal::of(update).await?;
     let kind = proposal.change.update_kind();
-    proposal.warn_if_it_has_failed(&update.run);
+    warnings.extend(proposal.failed_before_warning());
     if matches!(kind, UpdateKind::Plain | UpdateKind::Unstage) {
         return Ok(None);
     }
@@ -47,24 +52,20 @@ pub async fn staged(update: &Update, vms: &[Vm]) -> Result<Option<Staged>, Error
 }
 
 fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
-    let Proposal { desired, change, record, .. } = proposal;
+    let Proposal { desired, change, .. } = proposal;
     let size = GroupSettings(desired).size(Pool::Running).unwrap_or(vms.len());
     let stages = plan.unknown_stages.clone().unwrap_or_else(|| describe(&plan.stages, plan.journal.passed, size, vms));
-    let rolls_back = plan.release.as_ref().is_some_and(|release| change.rolls_back(release));
-    let mut lines = vec![format!("{stages}; a failure {}", if rolls_back { "rolls back" } else { "holds" })];
+    let direction = &plan.direction;
+    let mut lines = vec![format!("{stages}; a failure {}", if plan.rolls_back { "rolls back" } else { "holds" })];
 
     let is_superseded =
         |vm: &&Vm| change.has_open_release(vm) && release_of(&vm.version.name) != Some(&plan.journal.release);
     let superseded = vms.iter().filter(is_superseded).count();
-    if superseded > 0 && plan.rolls_back_superseded {
+    if superseded > 0 && plan.rolls_back_superseded && !direction.restores {
         lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
     }
-    let given_up = (record.status.phase != Phase::Complete).then_some(&record.status.release);
-    let earlier = change.open.as_ref().map(|open| &open.release).or(given_up);
-    if earlier.is_some_and(|earlier| *earlier != plan.journal.release) {
-        lines
-            .push("this is a new release: every VM rolls, even if the template is the last good one made again".into());
-    }
+    let is_relabelled = |vm: &Vm| vm.pool().is_some() && direction.same_content.includes(vm);
+    lines.extend(describe_direction(direction, vms.iter().filter(|vm| is_relabelled(vm)).count()));
     let mut warnings = plan.warnings.clone();
     if desired.get("autoHealingPolicies").is_null() {
         warnings.push(format!("the release {NO_HEALTH_CHECK}"));
@@ -73,6 +74,23 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let mut version = desired.get("versions").item(0).clone();
     let name = plan.version(proposal).filter(|_| !plan.journal.release.is_empty());
     version.set("name", name.map_or(Value::Unknown, |version| version.name.into()));
+    // The last good version stands in for one with the same content, whose template may not be known yet.
+    if direction.restores {
+        version = proposal.good.get("versions").item(0).clone();
+    }
+    let mut as_moved = vms.to_vec();
+    let has_release = |vm: &Vm| direction.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
+    for vm in as_moved.iter_mut().filter(|vm| is_relabelled(vm) || has_release(vm)) {
+        let template =
+            if direction.restores { version.get("instanceTemplate").as_str() } else { proposal.template.as_deref() };
+        vm.version.name = version.get("name").as_str().unwrap_or_default().to_owned();
+        vm.version.instance_template = template.unwrap_or_default().to_owned();
+    }
+    let planned = |stage: &Stage| PlannedStage {
+        vms: stage.extent.target(size, vms),
+        bake_sec: stage.bake.as_secs(),
+        require_approval: stage.approval.is_some(),
+    };
     let mut as_if = desired.clone();
     as_if.set("versions", Value::List(vec![version]));
     let (least, most) =
@@ -80,8 +98,9 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     set_policy(&mut as_if, proposal, plan, least, most);
     Staged {
         as_if,
-        vms: vms.to_vec(),
-        goes_back: false,
+        vms: as_moved,
+        goes_back: direction.restores,
+        stages: plan.stages.iter().skip(plan.journal.passed).map(planned).collect(),
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_config: change.good.all_instances != change.desired.all_instances,
         changes_shared_script: changes_shared_script(&proposal.good, desired),
@@ -89,6 +108,27 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         lines,
         warnings,
     }
+}
+
+/// `relabelled` VMs have the release's content already.
+fn describe_direction(direction: &Direction, relabelled: usize) -> Vec<String> {
+    let way_back = direction.way_back.map(|way_back| match way_back {
+        WayBack::Restore => "it goes back to the last good content, so it has no bakes, checks or approvals".to_owned(),
+        WayBack::Declared => format!("{VARIABLE}=rollback makes it a way back: no bakes, checks or approvals"),
+        WayBack::InWindow => "it returns to a good release within rollbackWindow, so it has no bakes or checks".into(),
+        WayBack::Recognized => format!(
+            "it returns to an earlier good release; with {VARIABLE}=rollback it has no bakes, checks or approvals"
+        ),
+    });
+    let spared = (relabelled > 0).then(|| {
+        let verb = if relabelled == 1 { "has" } else { "have" };
+        format!("{} already {verb} this content, and will not be restarted or replaced", counted(relabelled))
+    });
+    let doubt = direction.may_restore.then(|| {
+        "if the new template has the last good one's content, the VMs that have that are not restarted or replaced"
+            .into()
+    });
+    [way_back, spared, doubt].into_iter().flatten().collect()
 }
 
 /// A rollback moves the VMs that have an open release, and a PROACTIVE policy then any that are behind.
@@ -115,6 +155,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         as_if,
         vms,
         goes_back: true,
+        stages: Vec::new(),
         causes,
         changes_shared_config: proposal.change.live.all_instances != configuration.all_instances,
         changes_shared_script: false,

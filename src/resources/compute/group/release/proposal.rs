@@ -100,13 +100,11 @@ impl Proposal {
         Ok(Self { good, live, desired, wanted, template, change, record })
     }
 
-    /// Warns if an update without `rollout` brings in a release that has failed its gate before.
-    pub fn warn_if_it_has_failed(&self, run: &Run) {
-        let Some(Identity { id, .. }) = self.identity().filter(|_| !self.change.is_staged) else { return };
-        if self.record.has_failed(&id) {
-            let failure = self.record.describe_failure(&id);
-            run.context().reporter().warn(&format!("{failure}, and without `rollout` no gate will stop it"));
-        }
+    /// For an update without `rollout` that brings in a release which has failed its gate before.
+    pub fn failed_before_warning(&self) -> Option<String> {
+        let Identity { id, .. } = self.identity().filter(|_| !self.change.is_staged)?;
+        let failure = self.record.has_failed(&id).then(|| self.record.describe_failure(&id))?;
+        Some(format!("{failure}, and without `rollout` no gate will stop it"))
     }
 
     /// The sizes that grow while the group's only version is an open release, which each new VM would get.

@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use super::plan::Plan;
-use super::proposal::Proposal;
-use super::{RELEASED, journal};
+use super::history::History;
+use super::{RELEASED, bits_of, journal};
 use crate::fleet::{Action, GroupSettings};
-use crate::lifecycle::{Error, Run, Update};
-use crate::release::{Goal, Journal, LastGood, Method, Phase, Report, Status, release_of};
+use crate::google::last_segment;
+use crate::lifecycle::{Error, Run};
+use crate::release::{Content, GoodContents, Journal, LastGood, Method, Phase, Status, release_of};
 use crate::resources::compute::group::lists::list_vms;
 use crate::value::Value;
 
@@ -27,6 +27,13 @@ pub struct Record {
     /// All that version 0.1.0 kept in place of that.
     #[serde(skip_serializing_if = "Option::is_none")]
     undo: Option<Action>,
+    #[serde(skip_serializing_if = "GoodContents::is_empty")]
+    pub earlier: GoodContents,
+    /// These two are kept until a release completes, so that a preview can tell a revert of the program.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_good: Option<Content>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tried_template: Option<String>,
 }
 
 impl Record {
@@ -38,7 +45,7 @@ impl Record {
         Ok(record)
     }
 
-    fn refuse(&mut self, key: Option<String>) {
+    pub fn refuse(&mut self, key: Option<String>) {
         let Some(key) = key else { return };
         self.failed.retain(|earlier| *earlier != key);
         self.failed.insert(0, key);
@@ -51,17 +58,25 @@ impl Record {
 
     /// It includes the reason if the latest status is still that of this release.
     pub fn describe_failure(&self, id: &str) -> String {
+        if self.failed.contains(&Journal::abort_key(id)) {
+            return format!("release {id} was aborted by an operator");
+        }
         let Status { release, message, .. } = &self.status;
         let reason = if release == id && !message.is_empty() { format!(" ({message})") } else { String::new() };
         format!("release {id} has failed its gate before{reason}")
     }
 
-    fn store(&self, run: &mut Run) {
+    pub fn store(&self, run: &mut Run) {
         run.state.set_output("rolloutStatus", serde_json::to_value(&self.status).unwrap_or_default().into());
         run.state.set_memo(serde_json::to_value(self).unwrap_or_default());
     }
 
-    fn keep_open(&mut self, journal: &Journal) {
+    pub fn forget_open(&mut self) {
+        self.open = None;
+        self.undo = None;
+    }
+
+    pub fn keep_open(&mut self, journal: &Journal) {
         self.undo = None;
         self.open = Some(Journal {
             release: journal.release.clone(),
@@ -70,6 +85,7 @@ impl Record {
             undo: journal.undo,
             surge: journal.surge,
             was_rolled_out: journal.was_rolled_out,
+            restores: journal.restores,
             superseded: journal.superseded.clone(),
             changed: journal.changed,
             secret: journal.secret,
@@ -122,7 +138,7 @@ impl Record {
             phase: if is_recorded { self.status.phase } else { Phase::Interrupted },
             method: if live.is_proactive() { Method::SecondVersion } else { Method::ByName },
             undo: self.undo.unwrap_or(live.minimal_action()),
-            changed: super::bits_of(|_| true),
+            changed: bits_of(|_| true),
             ..Journal::default()
         };
         let mut journal = with_releases(journal, releases);
@@ -189,44 +205,32 @@ pub async fn after_read(run: &mut Run) -> Result<(), Error> {
             release: open.release.clone(),
             stage: open.passed + 1,
             stage_count: open.stages.len(),
+            approval: if is_at_rest { open.approval_value() } else { String::new() },
+            message: open.message(),
             ..Status::default()
         };
     }
+    let mut history = History::of(run);
+    history.note_found(&open, record.status.phase, template_of(run, &open));
+    history.store(run);
     record.keep_open(&open);
     record.store(run);
     Ok(())
 }
 
-/// Notes in state how a run has left the release.
-pub fn save(update: &mut Update, proposal: &Proposal, plan: &Plan, report: &Report) {
-    let mut record = proposal.record.clone();
-    record.failed.retain(|key| !plan.retried.contains(key));
-    record.refuse(report.refusal.clone());
-    let is_closed = report.journal.is_none() && matches!(report.status.phase, Phase::Complete | Phase::RolledBack);
-    let message = update.run.api().task.reporter.safe(&report.status.message);
-    let status = Status { message, ..report.status.clone() };
-    if plan.goal != Goal::Release {
-        let Status { stage, stage_count, message, .. } = record.status;
-        record.status = Status { stage, stage_count, message, ..status };
-    } else if report.journal.is_some() || is_closed {
-        record.status = status;
-    }
+/// The name of the open release's template, for the history. Empty if the group no longer has it.
+pub fn template_of(run: &Run, open: &Journal) -> String {
+    let live = run.outputs();
+    let is_its = |version: &&Value| version.get("name").as_str().and_then(release_of) == Some(&open.release);
+    let link =
+        live.get("versions").items().iter().find(is_its).and_then(|version| version.get("instanceTemplate").as_str());
+    link.map(|link| template_name(run, link, open)).unwrap_or_default()
+}
 
-    if let Some(journal) = &report.journal {
-        record.keep_open(journal);
-        update.run.state.set_checkpoint(&proposal.good, RELEASED);
-    } else if is_closed {
-        record.open = None;
-        record.undo = None;
-        update.run.state.clear_checkpoint();
-        if report.status.phase == Phase::Complete {
-            record.failed.clear();
-        }
-        if report.status.phase == Phase::Complete || plan.is_revert {
-            update.note_applied(RELEASED);
-        }
-    }
-    record.store(&mut update.run);
+/// For a place that is not secret, as the link may be.
+pub fn template_name(run: &Run, link: &str, journal: &Journal) -> String {
+    let is_secret = journal.secret & bits_of(|name| name == "versions") != 0 || run.state.has_secret_in("versions");
+    if is_secret { "[secret]".into() } else { run.context().reporter().safe(last_segment(link)) }
 }
 
 /// The group is as the program asks, so no release is under way.
@@ -235,12 +239,16 @@ pub fn conclude(run: &mut Run) -> Result<(), Error> {
     if !is_staged {
         run.state.set_memo(Json::Null);
         run.state.set_output("rolloutStatus", Value::Null);
+        History::remove(run);
         return Ok(());
     }
     let mut record = Record::of(run)?;
     if record.status.phase != Phase::Complete {
         record.status = Status::default();
     }
+    record.last_good = None;
+    record.tried_template = None;
     record.store(run);
+    History::of(run).store(run);
     Ok(())
 }

@@ -37,10 +37,13 @@ impl Plan {
         let health_check =
             |name: &str| HealthCheck { name: name.to_owned(), initial_delay: GroupSettings(desired).healing_delay() };
         let tick = run.api().pace().tick();
+        let now = run.api().now();
         Ok(Spec {
             goal: self.goal,
             journal: Journal {
-                run: Some(format!("{:08x}", fastrand::u32(..))),
+                run: Some(Journal::new_run_id()),
+                began: self.journal.began.or(now.round(jiff::Unit::Second).ok()),
+                poll_sec: (tick > Duration::from_secs(1)).then(|| tick.as_secs()),
                 changed: self.journal.changed | bits_of(|name| good.get(name) != desired.get(name)),
                 secret: self.journal.secret | bits_of(|name| update.has_secret_in(name)),
                 ..self.journal.clone()
@@ -54,7 +57,10 @@ impl Plan {
             most_action: self.release.as_ref().map_or(Action::Replace, |release| release.most_action),
             stages: self.stages.clone(),
             approval: wanted.at("rollout.approval").as_str().map(|approval| approval.trim().to_owned()),
-            rolls_back: self.release.as_ref().is_some_and(|release| change.rolls_back(release)),
+            approval_wait: Duration::from_secs(count(wanted.at("rollout.approvalWaitSec")).unwrap_or_default() as u64),
+            same_content: self.direction.same_content.clone(),
+            keeps_journal: false,
+            rolls_back: self.rolls_back,
             most_unavailable: change.most_unavailable(),
             can_surge: self.can_surge,
             can_name_vms: self.release.as_ref().is_some_and(|release| change.can_name_vms(release, self.can_surge)),
@@ -66,7 +72,7 @@ impl Plan {
             is_preemptible: self.is_preemptible,
             max_unhealthy: count(wanted.at("rollout.maxUnhealthy")).unwrap_or_default(),
             refusal_keys: self.refusal_keys.clone(),
-            timing: Timing::new(run.api().now(), tick, progress_deadline(proposal, changes_health_check)),
+            timing: Timing::new(now, tick, progress_deadline(proposal, changes_health_check)),
         })
     }
 
@@ -78,7 +84,7 @@ impl Plan {
             Goal::Unstage => {
                 proposal.identity().map(|identity| identity.id).filter(|id| proposal.change.is_live(id))?
             }
-            Goal::RollBack | Goal::Hold => return None,
+            Goal::RollBack | Goal::Hold | Goal::Stop => return None,
         };
         let own_name = proposal.wanted.get("versions").item(0).get("name").as_str().unwrap_or_default();
         Some(Version { template: desired.template.clone(), name: version_name(own_name, &id), size: None })

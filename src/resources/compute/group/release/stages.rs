@@ -10,7 +10,7 @@ use crate::fleet::count;
 use crate::google::{Address, Scope, is_number_and_name, last_segment, region_of};
 use crate::lifecycle::{Error, Resource, Run};
 use crate::property::{decode, normalize};
-use crate::release::{Delay, Extent, Pacing, Stage};
+use crate::release::{Approval, Delay, Extent, Pacing, Stage};
 use crate::resources::compute::rollout_plan::ROLLOUT_PLAN;
 use crate::value::Value;
 
@@ -18,14 +18,18 @@ use crate::value::Value;
 pub async fn read_stages(run: &Run, wanted: &Value, live: &Value) -> Result<Vec<Stage>, Error> {
     let rollout = wanted.get("rollout");
     let bake = |stage: &Value| Duration::from_secs(count(stage.get("bakeSec")).unwrap_or_default() as u64);
-    let listed =
-        |stage: &Value| Stage { extent: extent_of(stage).unwrap_or_default(), bake: bake(stage), ..Stage::default() };
+    let listed = |(number, stage): (usize, &Value)| Stage {
+        extent: extent_of(stage).unwrap_or_default(),
+        bake: bake(stage),
+        approval: stage.get("requireApproval").is_true().then_some(Approval::Stage(number)),
+        ..Stage::default()
+    };
     let mut stages = match rollout.get("plan").as_str() {
         Some(link) => {
             let zones: Vec<_> = live.get("distributionPolicyZones").items().iter().filter_map(Value::as_str).collect();
             waves(&read_plan(run, link).await?, run.address(), &zones).map_err(Error::Halted)?
         }
-        None => rollout.get("stages").items().iter().map(listed).collect(),
+        None => (1..).zip(rollout.get("stages").items()).map(listed).collect(),
     };
     stages.push(Stage { bake: bake(rollout), ..Stage::default() });
     Ok(stages)
@@ -74,7 +78,7 @@ fn waves(plan: &Value, group: &Address, zones: &[&str]) -> Result<Vec<Stage>, St
             bake: duration(validation.at("timeBasedValidationMetadata.waitDuration"))
                 .filter(|_| validation.get("type").is("time"))
                 .unwrap_or_default(),
-            manual_wave: validation.get("type").is("manual").then_some(number),
+            approval: validation.get("type").is("manual").then_some(Approval::Wave(number)),
             pacing: pacing(wave.get("orchestrationOptions"), plan.get("locationScope").is("REGIONAL")),
         });
     }

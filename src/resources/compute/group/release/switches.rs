@@ -1,30 +1,64 @@
 //! What `MIG_ROLLOUT` asks of this run.
 
-use crate::lifecycle::{Context, Error};
+use crate::lifecycle::{Error, Run};
 
 pub const VARIABLE: &str = "MIG_ROLLOUT";
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Switches {
     pub retry: bool,
     pub skip_bake: bool,
+    pub rollback: bool,
 }
 
 impl Switches {
-    pub fn read(context: &Context) -> Result<Self, Error> {
+    pub fn read(run: &Run) -> Result<Self, Error> {
+        let context = run.context();
+        let text = (context.environment)(VARIABLE).unwrap_or_default();
+        let names = [&context.logical_name, &run.address().name, &run.address().to_string()];
+        Self::parse(&text, &names.map(String::as_str)).map_err(Error::Halted)
+    }
+
+    /// A word that names a group counts only if that is one of `names`.
+    fn parse(text: &str, names: &[&str]) -> Result<Self, String> {
+        let text = text.split(':').map(str::trim).collect::<Vec<_>>().join(":");
         let mut switches = Self::default();
-        let words = (context.environment)(VARIABLE).unwrap_or_default();
-        for word in words.split([',', ' ']).filter(|word| !word.is_empty()) {
-            match word.to_ascii_lowercase().replace('_', "-").as_str() {
-                "retry" => switches.retry = true,
-                "skip-bake" => switches.skip_bake = true,
+        for item in text.split(|c: char| c == ',' || c.is_whitespace()).filter(|item| !item.is_empty()) {
+            let (word, group) = item.split_once(':').map_or((item, None), |(word, group)| (word, Some(group)));
+            let switch = match word.to_ascii_lowercase().replace('_', "-").as_str() {
+                _ if group == Some("") => return Err(format!("{VARIABLE} has no group after {item:?}")),
+                "retry" => &mut switches.retry,
+                "skip-bake" => &mut switches.skip_bake,
+                "rollback" => &mut switches.rollback,
                 _ => {
-                    return Err(Error::Halted(format!(
-                        "{VARIABLE} must be retry, skip-bake, or both with a comma between"
-                    )));
+                    return Err(format!(
+                        "{VARIABLE} must be retry, skip-bake, rollback, or several with commas between, and not \
+                         {word:?}. To limit a word to one group, write it as in skip-bake:web"
+                    ));
                 }
-            }
+            };
+            *switch |= group.is_none_or(|group| names.contains(&group));
         }
         Ok(switches)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_with_a_group_counts_for_that_group_alone() {
+        for text in ["retry,skip-bake:web,rollback:db", " Retry, SKIP_BAKE: web-1a2b3c4\trollback :db\n"] {
+            let expected = Switches { retry: true, skip_bake: true, rollback: false };
+            assert_eq!(Switches::parse(text, &["web", "web-1a2b3c4"]), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_word_is_refused_also_if_it_is_for_another_group() {
+        for text in ["roll-back", "skipbake:db", "rollback:", "rollback:web,db"] {
+            assert!(Switches::parse(text, &["web"]).is_err(), "{text}");
+        }
     }
 }

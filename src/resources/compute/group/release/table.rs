@@ -6,7 +6,7 @@ use super::stages::extent_of;
 use crate::fleet::{GroupSettings, Pool};
 use crate::google::{Link, Reach};
 use crate::property::{Findings, Format, Place, Property, Table, Type};
-use crate::release::{Description, Extent};
+use crate::release::{Description, Extent, REMEMBERED_CONTENTS};
 use crate::value::{Path, Value};
 
 pub static PLAN: Link = Link { collection: "rolloutPlans", reaches: &[Reach::Global] };
@@ -27,6 +27,9 @@ pub fn rows() -> Table {
         Property::new("rolloutStatus", Type::Object(status()), "How the latest release stands.")
             .not_in_body()
             .volatile(),
+        Property::new("rolloutHistory", Type::list_of(history()), "The last ten releases, the newest first.")
+            .not_in_body()
+            .volatile(),
     ]
 }
 
@@ -41,6 +44,12 @@ fn rollout() -> Table {
         .excludes(&["percent"]),
         Property::new("percent", Type::Integer(1..=100), "The same as a percentage of the group, rounded up."),
         bake("Seconds for which the stage's VMs are watched once they are healthy."),
+        Property::new(
+            "requireApproval",
+            Type::Bool,
+            "Whether the release stops after the stage's bake until it is approved.",
+        )
+        .default(false),
     ];
     let on_failure = "What follows a failed gate or a stall. By default `ROLLBACK`, and `HOLD` for a stateful group.";
     vec![
@@ -54,8 +63,16 @@ fn rollout() -> Table {
         Property::new(
             "approval",
             Type::Text,
-            "The value that a run printed when it stopped at a manual wave of the plan.",
+            "The value that a run printed when it stopped for an approval.",
         ),
+        Property::new("approvalWaitSec", Type::COUNT, "Seconds for which a run waits for `rollout promote` before it stops for an approval.")
+            .default(0),
+        Property::new(
+            "rollbackWindow",
+            Type::Integer(0..=REMEMBERED_CONTENTS as i64),
+            "A return to the content of one of so many good releases before the current one skips its bakes and checks.",
+        )
+        .default(0),
         bake("Seconds for which the whole group is watched at the end."),
         Property::new("maxUnhealthy", Type::COUNT, "How many updated VMs may fail before the release does.").default(0),
         Property::new(
@@ -95,6 +112,20 @@ fn status() -> Table {
     .into()
 }
 
+fn history() -> Table {
+    [
+        ("id", "The release's id."),
+        ("template", "The name of its template."),
+        ("changes", "What made it a release, such as `template changed`."),
+        ("startedAt", "When its first run began, in RFC 3339."),
+        ("endedAt", "When its last run ended. Empty if that run was killed."),
+        ("outcome", "The phase in which it was left, as in `rolloutStatus`, or `SUPERSEDED`."),
+        ("reason", "Why it did not complete, or which release went back from it."),
+    ]
+    .map(|(name, description)| Property::new(name, Type::Text, description).output().always())
+    .into()
+}
+
 pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
     if group.get("description").as_str().is_some_and(|text| text.contains(Description::MARKER)) {
         let message =
@@ -112,10 +143,16 @@ pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
         let message = "must be above 0: a plan moves VMs zone by zone, and a surge cannot choose the zone of a new VM";
         findings.refuse("updatePolicy.maxUnavailableFixed", message);
     }
-    if rollout.get("approval").is_set() && rollout.get("plan").is_null() {
-        let message =
-            "is set, but nothing asks for one, so no release will stop for it; only a plan's manual wave does";
-        findings.warn("rollout.approval", message);
+    let may_ask = |stage: &Value| stage.get("requireApproval").is_true() || stage.has_unknown();
+    let stages = rollout.get("stages");
+    let needs_approval = !rollout.get("plan").is_null() || stages.is_unknown() || stages.items().iter().any(may_ask);
+    let waits = rollout.get("approvalWaitSec").as_integer().is_some_and(|seconds| seconds > 0);
+    for (name, is_set) in [("approval", rollout.get("approval").is_set()), ("approvalWaitSec", waits)] {
+        if is_set && !needs_approval {
+            let message = "is set, but nothing asks for an approval, so no release will stop for one; set \
+                           requireApproval on a stage";
+            findings.warn(Path::from("rollout").key(name), message);
+        }
     }
     if group.get("autoHealingPolicies").is_null() && before.get("rollout").is_null() {
         findings.warn("rollout", NO_HEALTH_CHECK);

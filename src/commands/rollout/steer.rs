@@ -1,0 +1,103 @@
+//! Writes an operator's request into the journal, and waits until the run has obeyed or has had its time.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::target::Target;
+use super::{Error, alone};
+use crate::commands::session::Session;
+use crate::google::{self, Address, Condition};
+use crate::release::operator::{Next, Objection, PendingRequest};
+use crate::release::{Journal, Phase, Request, release_of};
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// Returns what was done, in sentences. `patience` overrides the time that a run gets to answer.
+pub async fn steer(
+    session: &Session,
+    address: &Address,
+    request: Request,
+    patience: Option<Duration>,
+) -> Result<String, Error> {
+    let mut target = Target::read(session, address).await?;
+    let found = target.journal.clone().ok_or_else(|| Error::NoOpenRelease(address.id()))?;
+    let release = found.release.clone();
+    let objected = |source| Error::Objection { verb: verb(request), release: release.clone(), source };
+    let failed = |cause| session.failure(format!("{} release {release}", verb(request)), cause);
+
+    let mut pending = PendingRequest::new(request, found);
+    let patience = patience.unwrap_or(pending.patience());
+    let mut since = Instant::now();
+    loop {
+        let Some(live) = &target.journal else { return after_closing(&pending, &target).map_err(objected) };
+        match pending.next(live, since.elapsed() >= patience).map_err(objected)? {
+            Next::Obeyed => return Ok(obeyed(&pending)),
+            Next::ActAlone(journal) => {
+                let waited = live.run.is_some().then_some(patience);
+                return alone::act(session, target, request, *journal, waited).await;
+            }
+            Next::Ask => {
+                let patch = google::Request::patch(address, pending.patch(&target.group, live));
+                match session.api.mutate(address, &patch).await {
+                    Ok(_) if !pending.was_written => {
+                        pending.was_written = true;
+                        since = Instant::now();
+                    }
+                    Err(error) if !error.is(Condition::StaleFingerprint) => return Err(failed(error).into()),
+                    _ => {}
+                }
+            }
+            Next::Wait => {}
+        }
+        let pause = POLL.max(since.elapsed() / 8);
+        session.api.task.sleep(pause).await.map_err(|interrupt| failed(interrupt.into()))?;
+        target = Target::read(session, address).await.inspect_err(|_| {
+            if pending.was_written {
+                session.reporter().warn("The request is in the journal, and the run may yet obey it.");
+            }
+        })?;
+    }
+}
+
+fn verb(request: Request) -> &'static str {
+    match request {
+        Request::Pause => "pause",
+        Request::Resume => "resume",
+        Request::Promote => "promote",
+        Request::Abort => "abort",
+    }
+}
+
+fn obeyed(pending: &PendingRequest) -> String {
+    let Journal { release, passed, phase, .. } = &pending.found;
+    let stage = passed + 1;
+    let effect = match pending.request {
+        Request::Pause => {
+            "is paused. VMs that were moving finish, and no other begins to. Unless it is resumed within \
+                           the progress deadline, the run ends"
+                .to_owned()
+        }
+        Request::Resume => "goes on".into(),
+        Request::Promote if *phase == Phase::Baking => format!("is promoted, which ends the bake of stage {stage}"),
+        Request::Promote => format!("is promoted, which approves stage {stage}"),
+        Request::Abort => "is aborted. The run rolls it back, and then fails".into(),
+    };
+    format!("The run has obeyed: release {release} {effect}.")
+}
+
+/// The journal has gone while the command waited.
+fn after_closing(pending: &PendingRequest, target: &Target) -> Result<String, Objection> {
+    let release = &pending.found.release;
+    let is_complete = matches!(&target.group.versions[..], [only] if release_of(&only.name) == Some(release));
+    match (pending.request, is_complete) {
+        (Request::Promote | Request::Resume, true) => {
+            Ok(format!("The run has obeyed, and release {release} is complete."))
+        }
+        (Request::Abort | Request::Resume, false) => {
+            Ok(format!("The run has obeyed, and release {release} is rolled back."))
+        }
+        (_, true) => Err(Objection::Completed),
+        (_, false) => Err(Objection::RolledBack),
+    }
+}
