@@ -56,6 +56,12 @@ pub fn is_startup_script(key: &str) -> bool {
     key.contains("startup-script") || matches!(key, "user-data" | "gce-container-declaration")
 }
 
+/// Whether Google may stop the VMs of this template, as the API returns it, at any time.
+pub fn makes_spot_vms(template: &Json) -> bool {
+    let scheduling = &template["properties"]["scheduling"];
+    scheduling["preemptible"] == true || scheduling["provisioningModel"] == "SPOT"
+}
+
 /// `metadata` is a list of items in the API's form, and a map in a program's.
 fn startup_scripts(metadata: &Json) -> BTreeMap<&str, &Json> {
     let items = metadata["items"].as_array().into_iter().flatten();

@@ -208,14 +208,18 @@ impl Situation<'_> {
     }
 
     fn side_effects(&self) -> Vec<String> {
+        let running = self.vms.iter().filter(|vm| vm.pool() == Some(Pool::Running)).count();
         let has_vms = self.vms.iter().any(|vm| vm.pool().is_some());
         let new_check = self.after.health_check().filter(|check| Some(*check) != self.before.health_check());
+        let is_unknown = self.after.0.at("autoHealingPolicies.healthCheck").is_unknown();
+        let new_check =
+            new_check.map(|name| format!("health check {name}")).or(is_unknown.then(|| "the new health check".into()));
         let evens_out = |settings: GroupSettings| {
             settings.0.get("distributionPolicyTargetShape").is("EVEN")
                 && !settings.policy("instanceRedistributionType").is("NONE")
         };
         let effects = [
-            new_check.map(|check| format!("recreates any VM that fails health check {check}")),
+            new_check.map(|check| format!("recreates any VM that fails {check}, at worst all {running} at once")),
             (evens_out(self.after) && !evens_out(self.before)).then(|| "may replace VMs to even out the zones".into()),
         ];
         effects.into_iter().flatten().filter(|_| has_vms).collect()

@@ -11,7 +11,7 @@ mod readiness;
 mod settings;
 mod vm;
 
-pub use action::{Action, TemplateChange, is_startup_script};
+pub use action::{Action, TemplateChange, is_startup_script, makes_spot_vms};
 pub use errors::{VmError, VmErrors};
 pub use forecast::{Affected, Forecast, startup_script_warning};
 pub use group::{Distribution, Group, Version};

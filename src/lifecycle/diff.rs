@@ -57,6 +57,8 @@ pub struct Replacement<'a> {
     /// The program's inputs for the old object and for the new one, normalized.
     pub applied: &'a Value,
     pub wanted: &'a Value,
+    /// What the resource keeps in state for itself.
+    pub memo: &'a serde_json::Value,
     /// The changes that force it. None leads into a secret.
     pub causes: Vec<&'a Path>,
     /// The program fixes a name that gives the new object the old one's id.
@@ -125,6 +127,7 @@ pub async fn diff(
             after: &desired,
             applied: &state.applied,
             wanted: &wanted,
+            memo: state.memo(),
             causes,
             keeps_id,
         };

@@ -37,6 +37,16 @@ pub(super) async fn look_for_end_of_steering(run: &mut Run) {
 }
 
 impl State {
+    /// What was last found to control the property.
+    pub fn steered_by(&self, property: &str) -> Option<&str> {
+        self.record.steered.get(property).map(String::as_str)
+    }
+
+    /// Whether the last step failed, or this one has begun to change the object.
+    pub fn is_unfinished(&self) -> bool {
+        self.record.unfinished.is_some()
+    }
+
     /// Where the resource's own settings say what is steered, they know better than the record.
     pub(super) fn note_steering(&mut self, definition: &Definition, wanted: &Value) {
         if let Steering::BySettings(find) = definition.options.steering {

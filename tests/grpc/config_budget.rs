@@ -191,3 +191,19 @@ async fn a_vm_whose_config_overrides_a_disk_of_the_policy_is_not_outdated() {
     db.preview(&with(&program, json!({ "waitForInstances": true }))).await.unwrap();
     assert_eq!(plugin.take_diagnostics(), "no VM is touched");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_list_does_not_hide_the_vm_that_an_interrupted_run_took_down() {
+    let settings = json!({ "minimalAction": "RESTART" });
+    let mut db = Database::of(2, policy(json!({})), &settings).await;
+    db.cloud.set(json!({ "listLagSec": 100, "pace": "google" })).await;
+    let program = config(0, "new", &settings);
+    let (cloud, id) = (&db.cloud, db.group.id());
+    let is_restarting = async || cloud.history(id).await.iter().any(|event| event["event"] == "restart");
+    tokio::select! {
+        _ = db.configs[0].up(&program) => panic!("it ended by itself"),
+        () = eventually("the first VM restarts", is_restarting) => {}
+    }
+    db.configs[1].up(&config(1, "new", &settings)).await.unwrap();
+    assert_eq!(db.downtime().await, (2, 1));
+}

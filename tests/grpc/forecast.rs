@@ -71,7 +71,7 @@ async fn each_kind_of_change_is_told_in_a_line_or_two() {
         (json!({}), json!({ "targetSize": 9, "targetSuspendedSize": 2 }), "deletes 1 of 12 VMs, suspends 2 of 12 VMs"),
         (json!({}), json!({ "targetSize": unknown() }), "a size is not known yet; at worst it deletes all 12 VMs"),
         (json!({}), canary, "replaces 3 of 12 VMs, up to 3 extra and 0 unavailable at a time (canary added)"),
-        (json!({}), healed, "recreates any VM that fails health check alive"),
+        (json!({}), healed, "recreates any VM that fails health check alive, at worst all 12 at once"),
         (
             percents,
             running("new-image"),

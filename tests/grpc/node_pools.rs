@@ -533,3 +533,22 @@ async fn a_cluster_that_is_being_repaired_is_waited_for() {
     cloud.inject(json!({ "method": "POST", "path": "nodePools", "fault": busy })).await;
     plugin.deploy(NODE_POOL, &pool(json!({}))).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_successor_of_an_autoscaled_pool_starts_at_the_live_size() {
+    for name in [json!("work"), Json::Null] {
+        let (cloud, plugin) = start().await;
+        let autoscaling = json!({ "minNodeCount": 1, "maxNodeCount": 20 });
+        let program =
+            pool(json!({ "name": name, "nodeCount": null, "initialNodeCount": 1, "autoscaling": autoscaling }));
+        let mut web = plugin.deploy(NODE_POOL, &program).await;
+        cloud.mutate(Method::POST, &format!("{}/resize?size=12", groups_of(&web)[0]), Json::Null).await;
+
+        let spot = with(&program, json!({ "nodeConfig": { "spot": true } }));
+        web.up(&spot).await.unwrap();
+        assert_mentions(&plugin.take_diagnostics(), &["its 12 nodes", "starts with 12 nodes in each zone"]);
+        assert_eq!(vm_ids(&cloud, &web).await.len(), 12);
+        web.refresh().await.unwrap();
+        web.assert_no_changes(&spot).await;
+    }
+}

@@ -48,6 +48,58 @@ async fn the_successor_keeps_the_stopped_vms_unless_its_settings_rule_them_out()
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_successor_keeps_its_size_until_the_autoscaler_has_moved_to_it() {
+    let (cloud, plugin) = start().await;
+    let web = plugin.deploy(ZONAL, &fleet(json!({}))).await;
+    cloud.add_autoscaler(web.id(), json!({ "minNumReplicas": 1, "maxNumReplicas": 50 })).await;
+    cloud.autoscale(web.id(), 30).await;
+    let program = renamed(&fleet(json!({})), "web-v1");
+    // The run stops with both groups there, and the autoscaler still on the old one.
+    assert!(web.plan(&program).await.unwrap().replaces);
+    let mut successor = plugin.deploy(ZONAL, &program).await;
+    successor.refresh().await.unwrap();
+    successor.up(&with(&program, json!({ "description": "other" }))).await.unwrap();
+    assert_eq!(size(&cloud, &successor).await, 30);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_successor_is_baked_and_a_release_that_has_failed_stays_refused() {
+    let (cloud, plugin) = start().await;
+    cloud.add_faulty_template("sours", "unhealthy-after:100").await;
+    let program = fleet(json!({ "rollout": { "stages": [{ "instances": 1, "bakeSec": 5 }] } }));
+    let mut web = plugin.deploy(ZONAL, &program).await;
+    let id = web.id().to_owned();
+    assert_mentions(
+        &web.up(&renamed(&program, "sours")).await.unwrap_err(),
+        &["failed during its bake", "is as it was"],
+    );
+
+    let release = with(&program, json!({ "versions": [{ "instanceTemplate": "sours" }] }));
+    assert_mentions(&web.up(&release).await.unwrap_err(), &["refused from now on"]);
+    cloud.take_requests().await;
+    assert_mentions(
+        &web.up(&renamed(&program, "sours")).await.unwrap_err(),
+        &["has failed its gate before", "every VM"],
+    );
+    assert_eq!((cloud.take_mutations().await, cloud.groups().await), (Vec::new(), vec![id]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_config_that_adds_a_vm_to_a_successor_fails_if_that_never_serves() {
+    for (template, serves) in [("web-v2", true), ("unhealthy", false)] {
+        let (cloud, plugin) = start().await;
+        cloud.add_faulty_template("unhealthy", "unhealthy").await;
+        let program = fleet(json!({ "targetSize": null, "waitForInstances": true }));
+        let mut web = plugin.deploy(ZONAL, &program).await;
+        web.up(&renamed(&program, template)).await.unwrap();
+        let config = json!({ "instanceGroupManager": web.outputs()["name"], "name": "db-0" });
+        let outcome = plugin.resource(CONFIG, "db-0").up(&config).await;
+        assert_eq!(outcome.is_ok(), serves, "{outcome:?}");
+        assert_eq!(cloud.history(web.id()).await.iter().any(|event| event["event"] == "available"), serves);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_size_that_is_set_as_the_group_is_replaced_and_its_autoscaler_goes_is_applied_by_the_next_run() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(ZONAL, &fleet(json!({}))).await;
@@ -158,7 +210,10 @@ async fn the_group_of_a_killed_run_is_named_and_neither_doubled_nor_adopted() {
 
     let (next, left) = (Plugin::start(&cloud).await, cloud.groups().await.remove(0));
     let mut web = next.resource(ZONAL, "web");
-    assert_mentions(&web.up(&program).await.unwrap_err(), &[&format!("pulumi import {ZONAL} 'web' {left}\n")]);
+    assert_mentions(
+        &web.up(&program).await.unwrap_err(),
+        &[&format!("pulumi import {ZONAL} 'web' {left} --protect=false\n")],
+    );
     assert!(web.saved.is_none() && cloud.groups().await.len() == 1);
     next.resource(ZONAL, "another").up(&fleet(json!({}))).await.unwrap();
 

@@ -60,7 +60,8 @@ enum Server {
 }
 
 async fn serve(simulator: InProcess, request: reqwest::Request) -> Option<reqwest::Response> {
-    assert_eq!(request.url().authority(), "127.0.0.1:1", "a request went to another host than the endpoint's");
+    let has_credentials = request.headers().contains_key("authorization");
+    assert!(request.url().authority() == "127.0.0.1:1" || !has_credentials, "credentials went to {}", request.url());
     tokio::time::sleep(LATENCY).await;
     let request = http::Request::try_from(request).unwrap();
     let reply =

@@ -10,6 +10,7 @@ mod node_config;
 mod node_pool;
 mod preview;
 mod rules;
+mod successor;
 mod table;
 mod unoffered;
 

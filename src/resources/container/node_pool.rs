@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::{Map as JsonMap, Value as Json};
 
-use super::{additions, calls, formats, groups, preview, rules, table, unoffered};
+use super::{additions, calls, formats, groups, preview, rules, successor, table, unoffered};
 use crate::google::{self, Address, Api, CONTAINER, Reach, Request};
 use crate::lifecycle::{
     Call, Context, Definition, Error, Mapping, NextStep, Notice, Options, Preview, Projection, Replacement, Requests,
@@ -165,13 +165,18 @@ impl Preview for NodePool {
         preview::predict(projection)
     }
 
-    async fn replacement_notice(&self, _context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
-        Some(Notice::warning(preview::replacement_notice(replacement)))
+    async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+        let live = successor::remember_old_pool(context, replacement).await;
+        Some(Notice::warning(preview::replacement_notice(replacement, live)))
     }
 }
 
 #[async_trait]
 impl Workflow for NodePool {
+    async fn create(&self, run: &mut Run) -> Result<(), Error> {
+        successor::create(run).await
+    }
+
     async fn after_change(&self, run: &mut Run) -> Result<(), Error> {
         check_status(run)
     }

@@ -3,6 +3,7 @@
 use super::calls::PASSES;
 use super::formats::Version;
 use super::groups::nodes;
+use super::successor::OldPool;
 use crate::lifecycle::{Error, PREVIEW_TIMEOUT, Projection, Replacement, Update};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
@@ -54,16 +55,19 @@ pub fn predict(projection: Projection) -> Value {
     outputs
 }
 
-pub fn replacement_notice(replacement: &Replacement) -> String {
+/// Without the `live` pool it goes by state.
+pub fn replacement_notice(replacement: &Replacement, live: Option<OldPool>) -> String {
     let causes: Vec<_> = replacement.causes.iter().map(ToString::to_string).collect();
-    let count = size(replacement.outputs).map_or_else(|| "nodes".into(), nodes);
+    let count = live.map(|pool| pool.nodes).or(size(replacement.outputs)).map_or_else(|| "nodes".into(), nodes);
+    let inherited = live.and_then(|pool| pool.inherited_count(replacement.wanted, replacement.applied));
+    let start = inherited.map_or_else(String::new, |count| format!(", and starts with {} in each zone", nodes(count)));
     let order = if replacement.keeps_id {
         "first, since the name is fixed, so its pods have no place in this pool until the new one is ready"
     } else {
         "once the new pool is ready"
     };
     format!(
-        "{} replaces the node pool. It is deleted with its {count} {order}. The new pool has only what the program sets",
+        "{} replaces the node pool. It is deleted with its {count} {order}. The new pool has only what the program sets{start}",
         causes.join(", ")
     )
 }

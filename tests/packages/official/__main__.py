@@ -68,6 +68,7 @@ gpu = gcp.compute.InstanceTemplate(
     machine_type="a4-highgpu-8g",
     can_ip_forward=False,
     tags=["gpu", "training"],
+    scheduling={"on_host_maintenance": "TERMINATE"},
     disks=[{"boot": True, "auto_delete": True, "disk_type": "hyperdisk-balanced", "source_image": image.self_link}],
     network_interfaces=[{"network": "default"}],
     service_account={"scopes": ["userinfo-email", "compute-ro", "storage-ro"]},

@@ -60,6 +60,7 @@ const gpu = new gcp.compute.InstanceTemplate("gpu", {
   machineType: "a4-highgpu-8g",
   canIpForward: false,
   tags: ["gpu", "training"],
+  scheduling: { onHostMaintenance: "TERMINATE" },
   disks: [{ boot: true, autoDelete: true, diskType: "hyperdisk-balanced", sourceImage: image.selfLink }],
   networkInterfaces: [{ network: "default" }],
   serviceAccount: { scopes: ["userinfo-email", "compute-ro", "storage-ro"] },

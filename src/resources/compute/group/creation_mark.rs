@@ -66,7 +66,9 @@ pub async fn refuse_second_group(run: &Run) -> Result<(), Error> {
                 Some(_) => {
                     "It was to replace the group that the stack has. Delete it, and run `pulumi up` again.".into()
                 }
-                None => format!("To go on with that group: {import}\nOtherwise delete it, and run `pulumi up` again."),
+                None => format!(
+                    "To go on with that group: {import} --protect=false\nOtherwise delete it, and run `pulumi up` again."
+                ),
             };
             let problem = format!("a run that was killed has left the group {left}, so no second one is made");
             let own = format!(

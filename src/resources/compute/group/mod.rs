@@ -12,6 +12,7 @@ mod report;
 mod rules;
 mod steering;
 mod successor;
+mod successor_bake;
 mod table;
 mod update_policy;
 mod versions;
@@ -37,6 +38,7 @@ use crate::value::{Path, Value};
 pub use managed_instances::ManagedInstances;
 pub use release::journal::check_not_last_good;
 pub use release::properties_of as released_properties;
+pub use successor::must_prove_new_vms;
 
 pub struct Group(Definition);
 
@@ -166,6 +168,7 @@ impl Preview for Group {
 
     /// It is announced with the create, which knows the new group's size.
     async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+        release::note_replacement(context, replacement);
         successor::remember_old_group(context, replacement.address).await;
         None
     }

@@ -5,6 +5,8 @@ use serde_json::Value as Json;
 use crate::google::{self, Address, Api, Condition, Request, last_segment};
 use crate::lifecycle::{Error, Run, Steered};
 
+const INHERITED: &str = "the replaced group's autoscaler ";
+
 pub async fn steered(run: &Run) -> Result<Steered, Error> {
     let api = run.api();
     let address = run.address();
@@ -13,12 +15,25 @@ pub async fn steered(run: &Run) -> Result<Steered, Error> {
     let would_shrink =
         run.asked("targetSize").as_integer().is_some_and(|size| Some(size) < group["targetSize"].as_i64());
     let controller = match autoscaler_of(group) {
-        Some(_) => active_autoscaler(api, address, group).await?,
+        Some(_) => active_autoscaler(api, address, group).await?.map(|found| format!("autoscaler {}", found.name)),
+        None if awaits_autoscaler(run).await? => run.state.steered_by("targetSize").map(str::to_owned),
         None if would_shrink => unless_forbidden(has_added_vms(api, address, group).await)?
             .then(|| "a per-instance config or resize request".into()),
         None => None,
     };
     Ok(controller.map(|controller| ("targetSize".into(), controller)).into_iter().collect())
+}
+
+/// How state names the autoscaler of the group that this one has replaced.
+pub fn inherited_controller(autoscaler: &Address) -> String {
+    format!("{INHERITED}{autoscaler}")
+}
+
+/// A run may stop after it has made a successor and before it has moved the autoscaler there. The size is still that one's.
+async fn awaits_autoscaler(run: &Run) -> Result<bool, google::Error> {
+    let path = run.state.steered_by("targetSize").and_then(|controller| controller.strip_prefix(INHERITED));
+    let Some(autoscaler) = path.and_then(|path| Address::parse(path, None)) else { return Ok(false) };
+    Ok(run.state.is_unfinished() || unless_forbidden(is_active(run.api(), &autoscaler).await)?)
 }
 
 /// What, outside the group's settings, keeps a release from adding VMs and deleting old ones.
@@ -36,11 +51,10 @@ pub async fn surge_obstacle(run: &Run) -> Result<Option<&'static str>, Error> {
     Ok(unless_forbidden(found)?.then_some(obstacle))
 }
 
-/// Such as `autoscaler web`.
-pub async fn active_autoscaler(api: &Api, address: &Address, group: &Json) -> Result<Option<String>, google::Error> {
+pub async fn active_autoscaler(api: &Api, address: &Address, group: &Json) -> Result<Option<Address>, google::Error> {
     let Some(name) = autoscaler_of(group) else { return Ok(None) };
-    let is_active = unless_forbidden(is_active(api, &address.sibling("autoscalers", name)).await)?;
-    Ok(is_active.then(|| format!("autoscaler {name}")))
+    let autoscaler = address.sibling("autoscalers", name);
+    Ok(unless_forbidden(is_active(api, &autoscaler).await)?.then_some(autoscaler))
 }
 
 pub fn configs_of(group: &Address) -> Request {

@@ -1,11 +1,12 @@
 //! The group that replaces another. It starts at the old one's live size, and may have to serve before that one goes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use serde_json::Value as Json;
 
-use super::{creation_mark, report, rules, steering, waiting};
+use super::{creation_mark, release, report, rules, steering, successor_bake, waiting};
+
 use crate::fleet::{GroupSettings, Pool, vms};
 use crate::google::{Address, Api};
 use crate::lifecycle::{
@@ -15,7 +16,7 @@ use crate::lifecycle::{
 use crate::release::Description;
 use crate::report::Operation;
 use crate::resources::compute::per_instance_config::is_deleted;
-use crate::runtime::{Level, explain, lock};
+use crate::runtime::{Level, explain, lock, span};
 use crate::value::Value;
 
 /// The old group as it is now, or was just before its deletion.
@@ -25,14 +26,18 @@ struct OldGroup {
     sizes: Value,
     /// These come with their per-instance configs, which add them to the new group too.
     named_vms: usize,
-    /// Such as `autoscaler web`, if one is active.
-    autoscaler: Option<String>,
+    /// If one is active.
+    autoscaler: Option<Address>,
     is_deleted: bool,
 }
 
 /// The groups that are being replaced, by id.
 #[derive(Default)]
 struct OldGroups(Mutex<HashMap<String, OldGroup>>);
+
+/// The ids of this run's successors that must serve before the old group goes.
+#[derive(Default)]
+struct Proving(Mutex<HashSet<String>>);
 
 fn take_remembered(context: &Context, address: &Address) -> Option<OldGroup> {
     lock(&context.memory.of::<OldGroups>().0).remove(&address.id())
@@ -79,11 +84,12 @@ impl OldGroup {
     }
 
     /// Why the new group's size is not simply the old one's or the program's, if it is not.
-    fn remark(&self, wanted: &Value) -> Option<String> {
+    fn remark(&self, old: &Predecessor, wanted: &Value) -> Option<String> {
         let asked = wanted.get("targetSize");
+        let is_new_value = asked.is_set() && asked != old.applied.get("targetSize");
         match &self.autoscaler {
-            Some(autoscaler) if asked.is_set() && asked != self.sizes.get("targetSize") => Some(format!(
-                "targetSize is not applied, as {autoscaler} controls it. Once that has ended, the next `pulumi up` applies it"
+            Some(Address { name, .. }) if is_new_value && asked != self.sizes.get("targetSize") => Some(format!(
+                "targetSize is not applied, as autoscaler {name} controls it. Once that has ended, the next `pulumi up` applies it"
             )),
             _ if self.named_vms > 0 => Some(format!(
                 "{} with per-instance configs will come back only with the configs that the program has",
@@ -130,8 +136,10 @@ pub async fn forecast(context: &Context, wanted: &mut Value) {
         Err(error) => (None, Some(format!("this is from state, as the group could not be read: {}", explain(&error)))),
     };
     let mut remarks = Vec::from_iter(read_error);
+    let refusal = release::refuse_failed_release(context, &old.address.name).err();
+    remarks.extend(refusal.map(|refusal| format!("the run will fail: {}", explain(&refusal))));
     if let Some(live) = &live {
-        remarks.extend(live.remark(wanted));
+        remarks.extend(live.remark(&old, wanted));
         for (name, size) in live.inherited_sizes(&old, wanted).members() {
             wanted.set(name, size.clone());
         }
@@ -162,7 +170,16 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
         lines.push(format!("the new group starts with {}", vms(size)));
     }
     if wanted.get("rollout").is_set() {
-        lines.push("it is made whole, without stages or check URLs".into());
+        let bake = successor_bake::length(wanted);
+        let watched =
+            if bake.is_zero() || old.goes_first { String::new() } else { format!(", and baked for {}", span(bake)) };
+        lines.push(format!("it is made whole, without stages or check URLs{watched}"));
+    }
+    if old.goes_first
+        && count > 0
+        && GroupSettings(wanted).size(Pool::Running) != GroupSettings(&old.applied).size(Pool::Running)
+    {
+        lines.push("if the run stops before the new group exists, the next one does not know this size".into());
     }
     if count > 0 && !is_kept && !old.goes_first && !must_serve_first(wanted) {
         lines.push("to keep the old VMs until the new ones serve, set waitForInstances".into());
@@ -178,6 +195,7 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
 }
 
 pub async fn create(run: &mut Run) -> Result<(), Error> {
+    release::refuse_failed_release(run.context(), &run.address().name)?;
     if run.has_generated_name {
         creation_mark::refuse_second_group(run).await?;
     }
@@ -195,8 +213,11 @@ pub async fn create(run: &mut Run) -> Result<(), Error> {
 async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
     let Some(live) = OldGroup::find(run.context(), run.api(), old).await? else { return create_object(run).await };
     let sizes = live.inherited_sizes(old, &run.wanted);
-    let steered: Steered =
-        live.autoscaler.clone().map(|name| (Pool::Running.property().into(), name)).into_iter().collect();
+    let steered: Steered = live
+        .autoscaler
+        .iter()
+        .map(|one| (Pool::Running.property().into(), steering::inherited_controller(one)))
+        .collect();
     let mut starting = run.wanted.clone();
     for (name, size) in sizes.members().iter() {
         starting.set(name, size.clone());
@@ -206,14 +227,14 @@ async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
         &Predecessor { goes_first: live.is_deleted, ..old.clone() },
         &live.sizes,
         &starting,
-        Vec::from_iter(live.remark(&run.wanted)),
+        Vec::from_iter(live.remark(old, &run.wanted)),
     );
     let outcome = create_object_with(run, &sizes, steered).await;
     if live.is_deleted || !must_serve_first(&run.wanted) {
         return outcome;
     }
     let outcome = match outcome {
-        Ok(()) => waiting::wait_until_serving(run).await,
+        Ok(()) => prove(run).await,
         failure => failure,
     };
     // With partial state the engine would take the new group for the resource, and delete the old one.
@@ -229,12 +250,25 @@ async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
     Err(cause.with_details(vec![result]))
 }
 
+async fn prove(run: &mut Run) -> Result<(), Error> {
+    waiting::wait_until_serving(run).await?;
+    successor_bake::bake(run).await?;
+    lock(&run.context().memory.of::<Proving>().0).insert(run.address().id());
+    Ok(())
+}
+
+/// Whether the group replaces one that must stay until the new VMs serve, also those that configs have yet to add.
+pub fn must_prove_new_vms(context: &Context, group: &Address) -> bool {
+    lock(&context.memory.of::<Proving>().0).contains(&group.id())
+}
+
 /// A group that goes before its successor is remembered, so that the successor gets its size.
 pub async fn delete(run: &mut Run, settings: Value) -> Result<(), Error> {
     let is_replaced = run.context().predecessor().is_some_and(|old| old.address == *run.address());
     if !is_replaced {
         return delete_object(run, settings).await;
     }
+    release::refuse_failed_release(run.context(), &run.address().name)?;
     let old = match take_remembered(run.context(), run.address()) {
         Some(old) => Some(old),
         None => OldGroup::read(run.api(), run.address()).await?,

@@ -4,15 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use serde::Deserialize;
 use tokio::time::Instant;
 
 use super::CAP;
 use super::calls::{apply, group_vms, is_pending, listed, own_vm};
 use super::disruption::{Disruption, applies_configs, budget, is_known_down, unavailable};
-use crate::fleet::{DEFAULT_PROGRESS_DEADLINE, Group, Pool, Version, Vm, describe_unready, some_of, vms};
+use super::new_vm::wait_for_new_vm;
+use crate::fleet::{DEFAULT_PROGRESS_DEADLINE, Group, GroupStatus, Pool, Version, Vm, describe_unready, some_of, vms};
 use crate::google::{self, Address, Api, pages_for};
 use crate::lifecycle::{Error, Run, Update, create_object, delete_object};
 use crate::release::{Description, Timing};
+use crate::resources::compute::group::must_prove_new_vms;
 use crate::runtime::{Level, Progress, Repeat, explain, lock, span, wait};
 use crate::value::Value;
 
@@ -78,6 +81,7 @@ pub async fn create(run: &mut Run) -> Result<(), Error> {
     create_object(run).await?;
     match turn {
         Some(turn) => turn.finish_change(run, false).await,
+        None if must_prove_new_vms(run.context(), &run.address().owner()) => wait_for_new_vm(run).await,
         None => Ok(()),
     }
 }
@@ -177,8 +181,14 @@ impl Turn {
         let queue = lock(&run.context().memory.of::<Queues>().0).entry(at.owner().id()).or_default().clone();
         if !is_known_down(&target.vm) {
             let _first = api.task.bounded(queue.first.lock()).await.map_err(google::Error::from)?;
-            let mut line =
-                BudgetWait { run, target: &target, queue: &queue, counts_all_down, last_move: Instant::now() };
+            let mut line = BudgetWait {
+                run,
+                target: &target,
+                queue: &queue,
+                counts_all_down,
+                last_move: Instant::now(),
+                behind_since: None,
+            };
             wait(&api.task, api.pace(), &mut line).await?;
             lock(&queue.moving).insert(at.name.clone());
         }
@@ -225,6 +235,18 @@ struct BudgetWait<'a> {
     queue: &'a Queue,
     counts_all_down: bool,
     last_move: Instant,
+    behind_since: Option<Instant>,
+}
+
+impl BudgetWait<'_> {
+    /// The group's own counts are never late. A list that shows fewer VMs at work may hide one that an earlier run took down.
+    fn must_let_list_catch_up(&mut self, busy: usize, listed: &[Vm]) -> bool {
+        if busy <= listed.iter().filter(|vm| !vm.is_idle()).count() {
+            self.behind_since = None;
+            return false;
+        }
+        self.behind_since.get_or_insert_with(Instant::now).elapsed() < Timing::list_lag(self.run.api().pace().tick())
+    }
 }
 
 impl Repeat for BudgetWait<'_> {
@@ -243,7 +265,12 @@ impl Repeat for BudgetWait<'_> {
         if !self.counts_all_down {
             return Ok(Progress::Done(()));
         }
+        let group = self.run.api().get(&at.owner()).await?.unwrap_or_default();
+        let busy = GroupStatus::deserialize(group).map_or(0, |status| status.busy_count());
         let listed = group_vms(self.run.api(), at).await?;
+        if self.must_let_list_catch_up(busy, &listed) {
+            return Ok(Progress::Pending("letting the list of VMs catch up".into()));
+        }
         let down = unavailable(listed.iter(), &at.name, &moving);
         let has_failed = down.iter().any(|vm| lock(&self.queue.failed).contains(vm.name()));
         let status = format!("{} already unavailable, of {allowed} allowed", vms(down.len()));

@@ -3,6 +3,7 @@
 mod budget;
 mod calls;
 mod disruption;
+mod new_vm;
 mod preview;
 mod table;
 
@@ -137,7 +138,7 @@ impl Preview for PerInstanceConfig {
     }
 
     async fn replacement_notice(&self, _context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
-        Some(preview::replacement_notice(replacement.outputs))
+        Some(preview::replacement_notice(replacement))
     }
 }
 

@@ -40,7 +40,7 @@ pub fn replacement_notice(replacement: &Replacement) -> Notice {
 
     let mut lines = vec![format!("replaces the template ({} changed): {need}", named.join(", "))];
     if change.changes_network && is_certain {
-        lines.push("Google does not move an existing group to another network or subnetwork".into());
+        lines.push("Google does not move an existing group to another network or subnetwork; another baseInstanceName gets a new one".into());
     }
     if *keeps_id {
         lines.push(FIXED_NAME.into());

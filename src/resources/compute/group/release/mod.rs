@@ -10,6 +10,7 @@ mod preview;
 mod proposal;
 mod reader;
 mod record;
+mod replacement;
 mod save;
 mod spec;
 mod stages;
@@ -19,6 +20,8 @@ pub mod table;
 pub use plan::changes_shared_script;
 pub use preview::{Staged, staged};
 pub use record::{after_read, conclude};
+pub use replacement::{note_replacement, refuse_failed_release};
+pub use switches::Switches;
 
 use self::plan::{Admission, Plan, Purpose};
 use self::proposal::Proposal;

@@ -8,7 +8,9 @@ use super::proposal::Proposal;
 use super::reader::{Found, Reader};
 use super::stages::read_stages;
 use super::switches::{Switches, VARIABLE};
-use crate::fleet::{Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, startup_script_warning};
+use crate::fleet::{
+    Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, makes_spot_vms, startup_script_warning,
+};
 use crate::google::Address;
 use crate::lifecycle::{Error, PlannedChanges, Run, Update};
 use crate::release::{
@@ -135,7 +137,7 @@ impl Plan {
 
         let opening = opening_journal(&update.run, proposal, identity, release, &stages, vms);
         let journal = Journal { method, restores: direction.restores, ..opening };
-        let scheduling = &template.object()["properties"]["scheduling"];
+
         let mut warnings = Vec::from_iter(unused_approval_warning(proposal, &stages).filter(|_| !skips_approvals));
         if change.open.as_ref().is_some_and(|open| open.release == journal.release && open.is_paused()) {
             warnings.push(format!("an operator has paused release {}, and this run resumes it", journal.release));
@@ -156,7 +158,7 @@ impl Plan {
             stages,
             unknown_stages,
             can_surge: can_surge && !change.follows_plan,
-            is_preemptible: scheduling["preemptible"] == true || scheduling["provisioningModel"] == "SPOT",
+            is_preemptible: makes_spot_vms(template.object()),
             check_urls,
             refusal_keys,
             retried: failed,

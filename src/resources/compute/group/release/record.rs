@@ -34,6 +34,9 @@ pub struct Record {
     pub last_good: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried_template: Option<String>,
+    /// The same, so that a replacement of the group can tell that it brings the release.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tried_inputs: Option<String>,
 }
 
 impl Record {
@@ -248,6 +251,7 @@ pub fn conclude(run: &mut Run) -> Result<(), Error> {
     }
     record.last_good = None;
     record.tried_template = None;
+    record.tried_inputs = None;
     record.store(run);
     History::of(run).store(run);
     Ok(())

@@ -52,6 +52,7 @@ fn note_contents(record: &mut Record, proposal: &Proposal, plan: &Plan) {
     } else {
         record.last_good = Some(direction.good.clone());
         record.tried_template = proposal.template.as_deref().map(replaced::key);
+        record.tried_inputs = super::replacement::key_of(&proposal.wanted);
     }
 }
 

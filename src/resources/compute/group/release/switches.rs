@@ -1,6 +1,6 @@
 //! What `MIG_ROLLOUT` asks of this run.
 
-use crate::lifecycle::{Error, Run};
+use crate::lifecycle::{Context, Error, Run};
 
 pub const VARIABLE: &str = "MIG_ROLLOUT";
 
@@ -13,10 +13,13 @@ pub struct Switches {
 
 impl Switches {
     pub fn read(run: &Run) -> Result<Self, Error> {
-        let context = run.context();
+        Self::for_names(run.context(), &[&run.address().name, &run.address().id()])
+    }
+
+    /// `names` are those that the group has beside the one in the program.
+    pub fn for_names(context: &Context, names: &[&str]) -> Result<Self, Error> {
         let text = (context.environment)(VARIABLE).unwrap_or_default();
-        let names = [&context.logical_name, &run.address().name, &run.address().to_string()];
-        Self::parse(&text, &names.map(String::as_str)).map_err(Error::Halted)
+        Self::parse(&text, &[names, &[&context.logical_name]].concat()).map_err(Error::Halted)
     }
 
     /// A word that names a group counts only if that is one of `names`.
