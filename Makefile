@@ -94,7 +94,7 @@ lint: python actionlint
 	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS) tools/reference.py
 	.tools/python/bin/mypy --config-file bench/mypy.ini --cache-dir $(TARGET_DIR)/mypy bench
 	gofmt -d examples/go tests/packages tools/pulumi-cli
-	.tools/lint/bin/actionlint
+	.tools/lint/bin/actionlint .github/workflows/*.yml examples/github-actions/*.yml
 
 include fuzz/fuzz.mk
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Takes the real `pulumi` through a deploy, a good release and a bad one against the simulator.
+# Takes the real `pulumi` through a deploy, a good release that an operator promotes, and a bad one, against the simulator.
 # Usage: demo.sh FOLDER_WITH_THE_BUILT_PROGRAMS
 set -euo pipefail
 
@@ -10,14 +10,17 @@ built=$(cd "$1" && pwd)
 start_simulator "$built/mig-sim"
 
 # Nothing of the user's own Pulumi or Google set-up takes part, and no request can leave this machine.
-pulumi() {
+contained() {
   env -i PATH="$root/.tools/bin:/usr/bin:/bin" TERM="${TERM:-dumb}" HOME="$scratch" PULUMI_HOME="$scratch/pulumi" \
     PULUMI_BACKEND_URL="file://$scratch" PULUMI_CONFIG_PASSPHRASE=demo PULUMI_SKIP_UPDATE_CHECK=true \
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION=true PULUMI_DISABLE_REGISTRY_RESOLVE=true \
     GOOGLE_PROJECT=demo GOOGLE_OAUTH_ACCESS_TOKEN=any-token GOOGLE_COMPUTE_CUSTOM_ENDPOINT="$url/compute/beta/" \
     GCE_METADATA_HOST="${url#http://}" HTTP_PROXY="$url" HTTPS_PROXY="$url" NO_PROXY=127.0.0.1 \
-    pulumi "$@"
+    "$@"
 }
+
+pulumi() { contained pulumi "$@"; }
+rollout() { contained "$built/pulumi-resource-mig" rollout "$@"; }
 
 say() { printf '\n=== %s\n\n' "$*"; }
 
@@ -59,7 +62,8 @@ resources:
       rollout:
         stages:
           - { instances: 1, bakeSec: 3 }
-          - { percent: 50, bakeSec: 3 }
+          - { percent: 50, bakeSec: 3600 }
+        rollbackWindow: 1
 YAML
 }
 
@@ -77,7 +81,17 @@ pulumi up --yes --skip-preview
 
 say "Release a good version: one VM, then half of them, then all"
 write_program v2 debian-cloud/debian-12
-pulumi up --yes
+pulumi up --yes &
+release=$!
+until [[ $(rollout status web --json) == *'"phase":"BAKING"'*'"stage":2,'* ]]; do
+  kill -0 "$release"
+  sleep 0.5
+done
+
+say "From another terminal: see how it stands, and end the bake of an hour"
+rollout status web || [ $? -eq 3 ]
+rollout promote web
+wait "$release"
 
 say "Release a bad version: it fails on its first VM, and is rolled back"
 write_program v3 debian-cloud/debian-12 "sim-behavior: unhealthy"
@@ -85,6 +99,10 @@ if pulumi up --yes --skip-preview; then
   echo "The bad release should have failed." >&2
   exit 1
 fi
+
+say "Revert the program: the VMs have that content already, so none is touched"
+write_program v2 debian-cloud/debian-12
+pulumi up --yes
 
 say "Import the running group into another project, whose preview then has nothing to do"
 start_project adopted

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use crate::support::*;
 
-const EXAMPLES: [&str; 9] = [
+const EXAMPLES: [&str; 10] = [
     "auto-healing",
     "canary",
     "look-up",
     "node-pool",
     "rollout-plan",
+    "staged-rollout",
     "standby",
     "stateful",
     "workload-policy",
@@ -107,8 +108,16 @@ fn no_example_goes_untested() {
     let folders = folder().read_dir().unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
     let mut found: Vec<_> = folders.map(|entry| entry.file_name()).collect();
     found.sort();
-    found.retain(|name| !LANGUAGE_EXAMPLES.iter().any(|language| name == language));
+    // `make lint` checks the workflow.
+    found.retain(|name| name != "github-actions" && !LANGUAGE_EXAMPLES.iter().any(|language| name == language));
     assert_eq!(found, EXAMPLES);
+}
+
+#[tokio::test]
+async fn staged_rollout() {
+    let change =
+        Change { edit: ("targetSize: 4", "targetSize: 5"), field: "/targetSize", before: json!(4), after: json!(5) };
+    live_whole_life("staged-rollout", change).await;
 }
 
 #[tokio::test]

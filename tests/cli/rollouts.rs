@@ -1,74 +1,9 @@
-//! Staged rollouts under the real engine, with a template that the same program replaces.
+//! Staged rollouts under the real engine.
 
 use std::process::{Command, Stdio};
 
+use crate::fleet::{Fleet, GROUP};
 use crate::support::*;
-
-const GROUP: &str = "projects/shop/regions/us-central1/instanceGroupManagers/web";
-
-struct Fleet {
-    cloud: Cloud,
-    stack: Stack,
-    update_type: &'static str,
-}
-
-impl Fleet {
-    async fn deploy(rollout: &Json) -> Self {
-        let cloud = Cloud::at_speed(20.0).await;
-        let stack = Stack::new(&cloud, "name: tests\nruntime: yaml\nconfig:\n  mig:pollInterval: { value: 50ms }\n");
-        let fleet = Self { cloud, stack, update_type: "PROACTIVE" };
-        fleet.declare("one", rollout);
-        fleet.stack.up();
-        fleet
-    }
-
-    /// The release `bad` never passes its health check.
-    fn declare(&self, release: &str, rollout: &Json) {
-        let behavior = (release == "bad").then_some(json!({ "sim-behavior": "unhealthy" }));
-        let template = json!({
-            "namePrefix": format!("{release}-"), "machineType": "e2-small",
-            "metadata": with(&json!({ "release": release }), behavior.unwrap_or(json!({}))),
-            "disks": [{ "sourceImage": "debian-cloud/debian-12" }], "networkInterfaces": [{ "network": "default" }],
-        });
-        let wave = json!({
-            "selectors": [{ "locationSelector": { "includedLocations": ["us-central1-f"] } }], "validation": { "type": "manual" },
-        });
-        let web = group(json!({
-            "name": "web", "targetSize": 6, "waitForInstances": true, "rollout": rollout,
-            "versions": [{ "instanceTemplate": "${template.selfLinkUnique}" }],
-            "autoHealingPolicies": { "healthCheck": "alive", "initialDelaySec": 20 },
-            "updatePolicy": { "type": self.update_type, "minimalAction": "REPLACE", "maxSurgeFixed": 3, "maxUnavailableFixed": 3 },
-        }));
-        self.stack.program(&json!({ "resources": {
-            "template": { "type": "mig:compute:InstanceTemplate", "properties": template },
-            "plan": { "type": PLAN, "properties": { "waves": [wave] } },
-            "web": { "type": REGIONAL, "properties": web },
-        } }));
-    }
-
-    /// How many VMs run the release.
-    async fn running(&self, release: &str) -> usize {
-        let template = format!("/instanceTemplates/{release}-");
-        self.cloud.vms(GROUP).await.iter().filter(|vm| vm["version"].to_string().contains(&template)).count()
-    }
-
-    /// The releases whose templates exist.
-    async fn templates(&self) -> Vec<String> {
-        let list = self.cloud.get("projects/shop/global/instanceTemplates").await;
-        let names = list["items"].as_array().unwrap().iter().map(|template| template["name"].as_str().unwrap());
-        names.filter_map(|name| Some(name.split_once('-')?.0.to_owned())).filter(|release| release != "web").collect()
-    }
-
-    /// By the very command that the guide gives to pipelines.
-    fn status(&self) -> Json {
-        let guide = include_str!("../../docs/rollouts.md");
-        let command = guide.lines().find(|line| line.starts_with("pulumi stack export")).unwrap();
-        let mut shell = Command::new("sh");
-        shell.env_clear().envs(self.stack.environment.iter().cloned()).current_dir(self.stack.folder());
-        let output = shell.args(["-c", command]).output().unwrap();
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
-    }
-}
 
 #[tokio::test]
 async fn a_bad_release_rolls_back_to_the_template_that_the_run_replaced() {
@@ -84,10 +19,9 @@ async fn a_bad_release_rolls_back_to_the_template_that_the_run_replaced() {
     assert_mentions(&fleet.stack.fail(&["up"]), &["has failed its gate before"]);
 
     fleet.declare("one", &rollout);
-    assert_mentions(
-        &fleet.stack.run(&["up"]),
-        &["every VM rolls, even if the template is the last good one made again"],
-    );
+    let events = fleet.cloud.history(GROUP).await.len();
+    assert_mentions(&fleet.stack.run(&["up"]), &["no VM is touched", "6 VMs already have this content"]);
+    assert_eq!(fleet.cloud.history(GROUP).await.len(), events);
     assert_eq!((fleet.running("one").await, fleet.templates().await), (6, vec!["one".to_owned()]));
     fleet.stack.assert_no_changes();
 }

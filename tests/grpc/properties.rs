@@ -323,7 +323,12 @@ fn flexibility() -> Vec<Case> {
 fn client_side() -> Vec<Case> {
     let gates =
         json!({ "bakeSec": 1, "maxUnhealthy": 1, "checkUrls": ["https://checks.example/"], "onFailure": "HOLD" });
-    let staged = with(&gates, json!({ "stages": [{ "instances": 1, "bakeSec": 2 }, { "percent": 50, "bakeSec": 3 }] }));
+    let stages = json!([
+        { "instances": 1, "bakeSec": 2, "requireApproval": true },
+        { "percent": 50, "bakeSec": 3, "requireApproval": true },
+    ]);
+    let gates = with(&gates, json!({ "approvalWaitSec": 4, "rollbackWindow": 1 }));
+    let staged = with(&gates, json!({ "stages": stages }));
     let planned = with(&gates, json!({ "plan": link("projects/shop/global/rolloutPlans/slow"), "approval": "none" }));
     vec![
         same_name("/deletionPolicy", json!("PREVENT"), json!("ABANDON"), Removed::Leaves(json!("DELETE"))),

@@ -148,8 +148,7 @@ async fn a_preview_of_update_changes_nothing_and_keeps_the_links_that_others_dep
     let predicted = web.preview(&program).await.unwrap();
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
     web.up(&program).await.unwrap();
-    let volatile =
-        json!({ "fingerprint": unknown(), "statuses": unknown(), "rolloutStatus": unknown(), "__mig": null });
+    let volatile = json!({ "fingerprint": unknown(), "statuses": unknown(), "rolloutStatus": unknown(), "rolloutHistory": unknown(), "__mig": null });
     assert_eq!(predicted, with(web.outputs(), volatile));
 }
 

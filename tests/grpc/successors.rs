@@ -107,6 +107,7 @@ async fn a_size_that_is_set_as_the_group_is_replaced_and_its_autoscaler_goes_is_
     let program = renamed(&fleet(json!({ "targetSize": 2 })), "web-v1");
     web.up(&program).await.unwrap();
     assert_mentions(&plugin.take_diagnostics(), &["starts with 8 VMs", "the next `pulumi up` applies it"]);
+    cloud.delete(&format!("projects/{PROJECT}/zones/{ZONE}/autoscalers/scaler")).await;
     web.up(&program).await.unwrap();
     assert_eq!(size(&cloud, &web).await, 2);
 }

@@ -41,7 +41,18 @@ const ENDINGS: [(&str, &str); 18] = [
     ("taken over", "later run"),
 ];
 
-const OTHERS: &str = "ending: succeeded, ending: killed, event: scale, event: stop, event: preempt, event: sicken, \
+/// Each with the words of its preview.
+const WAYS_BACK: [(&str, &str); 5] = [
+    ("restore", "the last good content"),
+    ("switch", "makes it a way back"),
+    ("window", "within rollbackWindow"),
+    ("recognized", "an earlier good release"),
+    ("no restart", "not be restarted"),
+];
+
+const OTHERS: &str = "command: pause obeyed, command: resume obeyed, command: promote obeyed, command: abort obeyed, \
+    command: pause alone, command: promote alone, command: abort alone, command: rollback, \
+    ending: succeeded, ending: killed, event: scale, event: stop, event: preempt, event: sicken, \
     event: delete, event: stockout, event: quota, event: outage, event: conflict, event: lost reply, event: hang, \
     event: flip type, event: old template, event: label, event: lose template, event: erase journal, event: damage journal, event: pause, \
     event: resume, event: abort, event: hook retry, event: second run, event: refresh, event: template deletion, \
@@ -63,6 +74,14 @@ impl Coverage {
             match entry {
                 Entry::Request(request) if request.landed => self.count_request(request),
                 Entry::Outside { event, .. } => self.add("event", name_of(*event)),
+                Entry::Answered { verb, outcome: Ok(done), .. } => {
+                    self.add(
+                        "command",
+                        &format!("{verb} {}", if done.contains("obeyed") { "obeyed" } else { "alone" }),
+                    );
+                    self.add_if(done.contains("closes it"), "command", "rollback");
+                }
+                Entry::RunBegan(run) => self.count_preview(run.preview.as_deref().unwrap_or_default()),
                 Entry::HookRetries { .. } => self.add("event", "hook retry"),
                 Entry::TemplateDeleted { .. } => self.add("event", "template deletion"),
                 Entry::Refreshed(_) => self.add("event", "refresh"),
@@ -79,6 +98,12 @@ impl Coverage {
         self.add_if(request.verb == "applyUpdatesToInstances", "move", "by name");
         self.add_if(request.verb == "deleteInstances", "move", "surge");
         self.add_if(journal["superseded"].is_array(), "move", "supersede");
+    }
+
+    fn count_preview(&mut self, preview: &str) {
+        for (name, words) in WAYS_BACK {
+            self.add_if(preview.contains(words), "way back", name);
+        }
     }
 
     fn count_end(&mut self, end: &Ended) {
@@ -103,7 +128,8 @@ impl Coverage {
     pub fn missing(&self) -> Vec<String> {
         let phases = PHASES.map(|phase| format!("phase: {phase}"));
         let endings = ENDINGS.map(|(name, _)| format!("ending: {name}"));
-        let expected = phases.into_iter().chain(endings).chain(OTHERS.split(", ").map(str::to_owned));
+        let ways_back = WAYS_BACK.map(|(name, _)| format!("way back: {name}"));
+        let expected = phases.into_iter().chain(endings).chain(ways_back).chain(OTHERS.split(", ").map(str::to_owned));
         expected.filter(|name| !self.0.contains_key(name)).collect()
     }
 }
@@ -111,7 +137,9 @@ impl Coverage {
 fn name_of(event: Event) -> &'static str {
     match event {
         Event::Scale(_) => "scale",
-        Event::Vm(name, _) | Event::Obstacle(name, _) | Event::Operator(Edit::Request(name)) => name,
+        Event::Vm(name, _) | Event::Command(name) | Event::Obstacle(name, _) | Event::Operator(Edit::Request(name)) => {
+            name
+        }
         Event::Outage(_, Fault::Conflict, _) => "conflict",
         Event::Outage(_, Fault::DropReply, _) => "lost reply",
         Event::Outage(_, Fault::Hang, _) => "hang",

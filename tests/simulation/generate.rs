@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::program::{Amount, BAD_TEMPLATES, Content, GOOD_TEMPLATES, Kind, Policy, Program, Rollout};
+use crate::program::{Amount, BAD_TEMPLATES, Content, GOOD_TEMPLATES, Kind, Policy, Program, Rollout, TWIN};
 use crate::scenario::{Conditions, Edit, End, Event, Fault, Moment, Scenario, Step, Victim};
 
 struct Dice(Rng);
@@ -37,7 +37,49 @@ pub fn scenario(seed: u64) -> Scenario {
             Some(last)
         }
     };
-    Scenario { seed, conditions, first, steps, last }
+    let mut scenario = Scenario { seed, conditions, first, steps, last };
+    add_ways_back(dice, &mut scenario);
+    add_commands(dice, &mut scenario);
+    scenario
+}
+
+/// Programs that go back to the first one's content, with or without a window or the switch.
+fn add_ways_back(dice: &mut Dice, scenario: &mut Scenario) {
+    let window = dice.pick(&[0, 0, 1, 2]);
+    let needs_approval = dice.one_in(6);
+    let approval_wait = dice.pick(&[0, 200]);
+    for (index, step) in scenario.steps.iter_mut().enumerate() {
+        if index > 0 && dice.one_in(4) {
+            step.program = scenario.first.clone();
+            step.program.content.template = TWIN;
+            step.switches = dice.pick(&["", "", "rollback"]);
+        } else if dice.one_in(20) {
+            step.switches = "rollback";
+        }
+        if let Some(rollout) = &mut step.program.rollout {
+            rollout.window = window;
+            rollout.first_stage_needs_approval = needs_approval;
+            rollout.approval_wait = approval_wait;
+        }
+    }
+}
+
+fn add_commands(dice: &mut Dice, scenario: &mut Scenario) {
+    const VERBS: [&str; 5] = ["pause", "resume", "promote", "promote", "abort"];
+    for step in &mut scenario.steps {
+        if dice.one_in(5) {
+            let verb = dice.pick(&VERBS);
+            step.events.push((moment(dice), Event::Command(verb)));
+            if verb == "pause" {
+                step.events
+                    .push((Moment::Status("paused", 60), Event::Command(dice.pick(&["resume", "resume", "abort"]))));
+            }
+        }
+        if dice.0.bool() {
+            step.events.push((Moment::Status("awaiting approval", 30), Event::Command("promote")));
+        }
+        step.then_command = dice.one_in(4).then(|| dice.pick(&["pause", "resume", "promote", "abort", "abort"]));
+    }
 }
 
 fn conditions(dice: &mut Dice) -> Conditions {
@@ -115,10 +157,10 @@ fn rollout(dice: &mut Dice, group: &Program) -> Rollout {
         stages,
         bake,
         follows_plan: group.is_regional && group.policy.unavailable != Fixed(0) && dice.one_in(4),
-        approval: None,
         has_check_url: dice.0.bool(),
         max_unhealthy: dice.pick(&[0, 0, 0, 1]),
         on_failure: dice.pick(&[None, None, Some("ROLLBACK"), Some("HOLD")]),
+        ..Rollout::default()
     }
 }
 
@@ -200,6 +242,7 @@ fn step(dice: &mut Dice, program: &Program, is_spot: bool) -> Step {
         approves: !dice.one_in(4),
         events,
         end,
+        then_command: None,
         deletes_template: dice.one_in(3),
         pause: dice.pick(&[0, 0, 5, 200]),
     }

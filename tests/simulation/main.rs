@@ -7,6 +7,7 @@ mod support;
 mod cases;
 mod coverage;
 mod generate;
+mod operator;
 mod oracle;
 mod planted;
 mod play;

@@ -3,9 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::join_all;
-use mig::http::Transport;
 use mig::plugin::Host;
 use mig::plugin::proto::{ConfigureRequest, LogSeverity};
 use serde_json::{Value as Json, json};
@@ -67,10 +65,7 @@ impl Stack<'_> {
     ) -> Deployment {
         let world = self.world.clone();
         let switches = if world.planted == Some(Planted::SkipsBakes) { "skip-bake" } else { switches };
-        let transport = Transport::in_process(move |request| {
-            let world = world.clone();
-            async move { world.serve(run, request).await }.boxed()
-        });
+        let transport = world.transport(run);
         let environment = Arc::new(move |name: &str| (name == "MIG_ROLLOUT").then(|| switches.to_owned()));
         let host = Host::embedded(
             transport,
@@ -117,7 +112,7 @@ impl Stack<'_> {
             }
         }
         let mut program = step.program.clone();
-        if let Some(rollout) = program.rollout.as_mut().filter(|rollout| step.approves && rollout.follows_plan) {
+        if let Some(rollout) = program.rollout.as_mut().filter(|_| step.approves && step.program.needs_approval()) {
             rollout.approval = self.approval.clone();
         }
         self.runs += 1;
@@ -140,6 +135,9 @@ impl Stack<'_> {
         if succeeded {
             self.world.set_last_good(program.content.template);
             self.deployed = program;
+        }
+        if let Some(verb) = step.then_command {
+            crate::operator::run(&self.world, verb).await;
         }
         self.world.restore_templates().await;
         if step.deletes_template {

@@ -9,6 +9,8 @@ pub const CHECK_URL: &str = "http://127.0.0.1:1/errors";
 
 /// `v1` and `v2` differ in metadata alone, `v3` in its machine type, and `v4` and `v5` in their images.
 pub const GOOD_TEMPLATES: [&str; 5] = ["v1", "v2", "v3", "v4", "v5"];
+/// It has all the properties of `v1`.
+pub const TWIN: &str = "v1-again";
 /// `errors` stays healthy, and makes the check URL fail.
 pub const BAD_TEMPLATES: [&str; 5] = ["unhealthy", "sours", "bad-zone", "bad-image", "errors"];
 
@@ -47,6 +49,9 @@ pub struct Rollout {
     /// In place of the stages: the first zone with a bake of a minute, and the second with an approval.
     pub follows_plan: bool,
     pub approval: Option<String>,
+    pub first_stage_needs_approval: bool,
+    pub approval_wait: u64,
+    pub window: usize,
     pub has_check_url: bool,
     pub max_unhealthy: usize,
     pub on_failure: Option<&'static str>,
@@ -140,7 +145,11 @@ impl Program {
     }
 
     pub fn is_good(&self) -> bool {
-        GOOD_TEMPLATES.contains(&self.content.template)
+        GOOD_TEMPLATES.contains(&self.content.template) || self.content.template == TWIN
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.stages().iter().any(|stage| stage.needs_approval)
     }
 
     pub fn stages(&self) -> Vec<Stage> {
@@ -150,6 +159,9 @@ impl Program {
             true => vec![stage(Reach::Zones(1), 60, false), stage(Reach::Zones(2), 0, true)],
             false => rollout.stages.iter().map(|(share, bake)| stage(Reach::Share(*share), *bake, false)).collect(),
         };
+        if let Some(first) = stages.first_mut().filter(|_| !rollout.follows_plan) {
+            first.needs_approval = rollout.first_stage_needs_approval;
+        }
         stages.push(stage(Reach::All, rollout.bake, false));
         stages
     }
@@ -217,14 +229,32 @@ impl Program {
     }
 }
 
+/// The name of the first template that has this one's properties.
+pub fn original(template: &str) -> &str {
+    if template == TWIN { "v1" } else { template }
+}
+
+impl Content {
+    /// Whether a VM could tell the two apart.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (original(self.template), self.label, self.secret) == (original(other.template), other.label, other.secret)
+    }
+}
+
 impl Rollout {
     fn inputs(&self) -> Json {
         let stage = |(share, bake): &(Amount, u64)| match share {
             Amount::Fixed(count) => json!({ "instances": count, "bakeSec": bake }),
             Amount::Percent(percent) => json!({ "percent": percent, "bakeSec": bake }),
         };
+        let mut stages: Vec<_> = self.stages.iter().map(stage).collect();
+        if let Some(first) = stages.first_mut() {
+            first["requireApproval"] = json!(self.first_stage_needs_approval);
+        }
         json!({
-            "stages": (!self.follows_plan).then(|| self.stages.iter().map(stage).collect::<Json>()),
+            "stages": (!self.follows_plan).then_some(stages),
+            "approvalWaitSec": self.approval_wait,
+            "rollbackWindow": self.window,
             "plan": self.follows_plan.then_some("waves"),
             "approval": self.approval,
             "bakeSec": self.bake,

@@ -34,6 +34,8 @@ pub struct Step {
     pub approves: bool,
     pub events: Vec<(Moment, Event)>,
     pub end: End,
+    /// A verb of the `rollout` command, for when the run has ended.
+    pub then_command: Option<&'static str>,
     /// Afterwards the engine tries to delete the last good template, as under `--continue-on-error`.
     pub deletes_template: bool,
     /// Seconds until the next step.
@@ -76,6 +78,8 @@ pub enum Event {
     /// Requests whose method and path hold these words fail so, for so many seconds.
     Outage(&'static str, Fault, u64),
     Operator(Edit),
+    /// An operator runs the `rollout` command with this verb.
+    Command(&'static str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -139,6 +143,7 @@ impl Step {
             approves: false,
             events: Vec::new(),
             end: End::ByItself,
+            then_command: None,
             deletes_template: false,
             pause: 0,
         }

@@ -7,6 +7,9 @@ use serde_json::Value as Json;
 use crate::program::Program;
 use crate::scenario::{Event, Scenario};
 
+/// In place of a run's number, for the requests of the `rollout` command.
+pub const OPERATOR: usize = usize::MAX;
+
 pub struct Trace {
     pub scenario: Scenario,
     /// Each with its time, in milliseconds.
@@ -19,6 +22,14 @@ pub enum Entry {
     Vm(Json),
     RunBegan(Box<Run>),
     Request(Box<Request>),
+    /// A mutation of the `rollout` command's that Google has carried out.
+    Steered(Box<Request>),
+    /// The command has ended, and has left the group so.
+    Answered {
+        verb: &'static str,
+        outcome: Result<String, String>,
+        group: Json,
+    },
     CheckAsked {
         passed: bool,
     },
@@ -140,11 +151,13 @@ fn describe(entry: &Entry) -> String {
             let refresh = if run.was_refreshed { " --refresh" } else { "" };
             format!("RUN {}: {} up{refresh}\n{}\npreview: {preview}", run.number, run.switches, shown(&run.program))
         }
-        Entry::Request(request) => {
+        Entry::Answered { verb, outcome, .. } => format!("COMMAND {verb}: {outcome:?}"),
+        Entry::Request(request) | Entry::Steered(request) => {
+            let sender = if request.run == OPERATOR { "the command".into() } else { format!("run {}", request.run) };
             let lost = if request.landed { "" } else { " (not carried out)" };
             let body =
                 request.body.to_string().replace("\\\"", "").replace("projects/shop/global/instanceTemplates/", "");
-            format!("  run {} sends {}{lost}: {body}", request.run, request.verb)
+            format!("  {sender} sends {}{lost}: {body}", request.verb)
         }
         Entry::CheckAsked { passed } => format!("  the check URL answers {}", if *passed { 204 } else { 500 }),
         Entry::Said { run, text } => format!("  run {run} says: {text}"),

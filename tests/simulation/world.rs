@@ -3,16 +3,17 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use mig::http::Transport;
 use mig_sim::InProcess;
 use serde_json::{Value as Json, json};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use crate::planted::Planted;
-use crate::program::{CHECK_URL, Kind, Program, ZONES};
+use crate::program::{CHECK_URL, Kind, Program, TWIN, ZONES};
 use crate::scenario::{Conditions, Edit, Event, Fault, Moment, Victim};
 use crate::support::{PROJECT, REGION, ZONE, template, with};
-use crate::trace::{Entry, Request};
+use crate::trace::{Entry, OPERATOR, Request};
 
 pub const TOKEN: &str = "Bearer token-of-the-simulation";
 const MARKER: &str = "[mig-release] ";
@@ -68,6 +69,7 @@ impl World {
         // A bad template needs a boot or a creation to reach a VM, and to leave it.
         for (name, machine, image, metadata) in [
             ("v1", "e2-small", "debian-12", ("release", "1")),
+            (TWIN, "e2-small", "debian-12", ("release", "1")),
             ("v2", "e2-small", "debian-12", ("release", "2")),
             ("v3", "e2-medium", "debian-12", ("release", "3")),
             ("v4", "e2-small", "debian-13", ("release", "4")),
@@ -212,6 +214,15 @@ impl World {
         }
     }
 
+    /// The network as the run of this number has it.
+    pub fn transport(&self, run: usize) -> Transport {
+        let world = self.clone();
+        Transport::in_process(move |request| {
+            let world = world.clone();
+            Box::pin(async move { world.serve(run, request).await })
+        })
+    }
+
     /// One request of the provider's. `None` is a broken connection.
     pub async fn serve(&self, run: usize, request: reqwest::Request) -> Option<reqwest::Response> {
         let (method, url) = (request.method().as_str(), request.url());
@@ -248,14 +259,12 @@ impl World {
         if is_mutation {
             let landed = reply.as_ref().is_some_and(|(status, operation)| *status == 200 && self.is_new(operation));
             let group = self.live_group().await;
-            self.note_now(Entry::Request(Box::new(Request {
-                run,
-                verb: verb.into(),
-                body,
-                landed,
-                vms_before,
-                group,
-            })));
+            let request = Box::new(Request { run, verb: verb.into(), body, landed, vms_before, group });
+            if run != OPERATOR {
+                self.note_now(Entry::Request(request));
+            } else if landed {
+                self.note_now(Entry::Steered(request));
+            }
             // The reply takes time, in which the run can be killed.
             sleep(Duration::from_millis(100)).await;
         }
@@ -309,6 +318,7 @@ impl World {
                 true
             }
             Event::Operator(edit) => self.edit(edit).await,
+            Event::Command(verb) => return crate::operator::run(self, verb).await,
         };
         if happened {
             self.note_now(Entry::Outside { event, instance, group: self.live_group().await });

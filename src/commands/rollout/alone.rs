@@ -28,7 +28,7 @@ pub async fn act(
     let obstacle = (request == Request::Abort).then(|| obstacle_to_rollback(&target.group, &journal, &vms));
     let goal = if obstacle == Some(None) { Goal::RollBack } else { Goal::Stop };
     let done = describe(request, &journal, obstacle.flatten());
-    let spec = spec(session, &target, journal, goal);
+    let spec = spec(session, &target, journal.clone(), goal);
     let mut port = Port::new(session.api.clone(), target.address.clone());
     let report = drive(&mut port, target.group, spec, Vec::new()).await;
 
@@ -36,10 +36,19 @@ pub async fn act(
         Some(time) => format!("No run has answered within {}, so none is taken to be alive.", span(time)),
         None => "No run is alive.".into(),
     };
-    match problem(&report) {
-        None => Ok(format!("{lead} {done}")),
-        Some(problem) => Err(Error::Unfinished(session.reporter().safe(&format!("{lead} {problem}")))),
+    if let Some(problem) = problem(&report) {
+        return Err(Error::Unfinished(session.reporter().safe(&problem)));
     }
+    // A stop goes out without the journal if it must.
+    let written = Target::read(session, &target.address).await?.journal;
+    let summary = |journal: &Journal| (journal.run.is_some(), journal.phase, journal.promoted, journal.is_paused());
+    if goal == Goal::Stop && written.as_ref().map(summary) != Some(summary(&journal)) {
+        let release = &journal.release;
+        return Err(Error::Unfinished(format!(
+            "release {release} is stopped, but its journal could not be written. Run the command again"
+        )));
+    }
+    Ok(format!("{lead} {done}"))
 }
 
 /// Why the journal and the group are not enough for a safe rollback, if they are not.
@@ -166,7 +175,7 @@ fn problem(report: &Report) -> Option<String> {
     let problem = match &report.ending {
         Ok(Ending::RolledBack { unready }) if !unready.is_empty() => {
             return Some(format!(
-                "Release {release} is rolled back, but some VMs do not serve:\n{}",
+                "release {release} is rolled back, but some VMs do not serve:\n{}",
                 unready.join("\n")
             ));
         }
@@ -184,5 +193,5 @@ fn problem(report: &Report) -> Option<String> {
         Some(_) => "VMs may still be moving. To stop them, make the group's update policy OPPORTUNISTIC.",
         None => "See `rollout status` for how it stands. Run the command again, or leave the rest to `pulumi up`.",
     };
-    Some(format!("The command could not finish with release {release}: {problem}\n{rest}"))
+    Some(format!("could not finish with release {release}: {problem}\n{rest}"))
 }

@@ -1,6 +1,7 @@
 //! Staged rollouts, judged by what the simulator's history says was done to the VMs.
 
 mod plans;
+mod records;
 mod stages;
 mod triggers;
 mod upgrade;

@@ -4,13 +4,14 @@
 mod blame;
 mod evidence;
 mod moves;
+mod operating;
 mod others;
 mod truth;
 mod way_back;
 
 use serde_json::{Value as Json, json};
 
-use crate::program::{Amount, Content, Kind, Policy, Program, Rollout};
+use crate::program::{Amount, Content, Kind, Policy, Program, Rollout, TWIN};
 use crate::scenario::{Edit, End, Event, Fault, Moment, Scenario, Step, Victim};
 use crate::support::assert_mentions;
 use crate::trace::{Ended, Entry, Trace};
@@ -115,6 +116,15 @@ impl Played {
             _ => None,
         });
         texts.collect::<Vec<_>>().join("\n")
+    }
+
+    /// What the last `rollout` command in or after this run said.
+    fn answer(&self) -> &Result<String, String> {
+        let answers = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Answered { outcome, .. } => Some(outcome),
+            _ => None,
+        });
+        answers.last().unwrap()
     }
 
     fn previewed(&self) -> &str {

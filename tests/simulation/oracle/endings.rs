@@ -50,7 +50,7 @@ pub fn fair_blame(model: &Model, entry: &Entry) -> Result<(), String> {
     let Entry::RunEnded(end) = entry else { return Ok(()) };
     let state = &model.runs[&end.run];
     let (program, error) = (&state.run.program, end.error());
-    let has_evidence = !program.is_good() || model.has_sickened || model.has_failed_check_url;
+    let has_evidence = !program.is_good() || model.has_sickened || model.has_failed_check_url || model.was_aborted;
     let is_refused = error.contains("refused from now on") || error.contains("has failed its gate before");
     // A refresh leaves a VM with what it booted, which may have been bad.
     let keeps_old_boot = ["NONE", "REFRESH"].contains(&program.policy.action)
@@ -132,7 +132,9 @@ pub fn truth(model: &Model, entry: &Entry) -> Result<(), String> {
     };
     match entry {
         Entry::Said { text, .. } => is_hidden("a message", text),
-        Entry::Request(request) => is_hidden("the description", text(&request.group["description"])),
+        Entry::Request(request) | Entry::Steered(request) => {
+            is_hidden("the description", text(&request.group["description"]))
+        }
         Entry::Refreshed(state) => judge_state(state),
         Entry::RunEnded(end) if end.outcome.is_some() => {
             judge_state(&end.state)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value as Json;
 
-use crate::program::{Content, Program};
+use crate::program::{Content, Program, TWIN, original};
 use crate::scenario::{Edit, Event, Fault, Scenario, Victim};
 use crate::trace::{Ended, Entry, Request, Run};
 use crate::world::journal_of;
@@ -45,6 +45,12 @@ pub struct RunState {
     pub moves: usize,
     /// Nothing has gone wrong since before it began.
     pub is_undisturbed: bool,
+    /// It has the content that the group had before a run that did not succeed, so it needs no gate.
+    pub may_restore: bool,
+    /// Nothing but the template's name sets it apart from the program that a rollback has just gone back to.
+    pub must_move_nothing: bool,
+    /// It has a `rollbackWindow`, and the content of an earlier program.
+    pub may_be_in_window: bool,
     pub began_at_rest: bool,
     pub began_with_bad_vms: bool,
     pub began: u64,
@@ -58,6 +64,8 @@ pub struct StageWatch {
     pub most_vms: usize,
     pub has_served: bool,
     pub has_passed_check: bool,
+    pub is_bake_waived: bool,
+    pub is_approved: bool,
     pub smallest_size: usize,
     /// The runs that have worked on it.
     pub runs: BTreeSet<usize>,
@@ -79,6 +87,12 @@ pub struct Model {
     /// The program whose patch the group last took, and those of all runs since the release began.
     pub author: Option<Program>,
     pub programs: Vec<Program>,
+    pub author_may_restore: bool,
+    first: Option<Program>,
+    has_unsuccessful_run: bool,
+    /// The only run so far has been rolled back.
+    is_first_again: bool,
+    pub was_aborted: bool,
     /// The group before the open release, and its id and those of the releases that it supersedes.
     pub before_release: Json,
     pub open_releases: BTreeSet<String>,
@@ -134,6 +148,7 @@ impl Model {
             size,
             largest_size: size,
             programs,
+            first: Some(scenario.first.clone()),
             is_calm: true,
             ..Self::default()
         }
@@ -185,7 +200,7 @@ impl Model {
         self.stage.smallest_size = self.stage.smallest_size.min(self.size);
         self.now = now;
         match entry {
-            Entry::Request(request) => self.learn_versions(&request.vms_before),
+            Entry::Request(request) | Entry::Steered(request) => self.learn_versions(&request.vms_before),
             Entry::RunEnded(end) => self.learn_versions(&end.vms),
             _ => {}
         }
@@ -214,6 +229,7 @@ impl Model {
             Entry::Vm(event) => self.apply_vm_event(event),
             Entry::RunBegan(run) => self.begin_run(run),
             Entry::Request(request) => self.apply_request(request),
+            Entry::Steered(request) => self.apply_command(request),
             Entry::CheckAsked { passed } => {
                 self.stage.has_passed_check |= passed;
                 self.has_failed_check_url |= !passed;
@@ -234,7 +250,11 @@ impl Model {
                 self.is_calm = true;
                 self.is_last_run = true;
             }
-            Entry::Said { .. } | Entry::Refreshed(_) | Entry::TemplateDeleted { .. } | Entry::FinalDiff(_) => {}
+            Entry::Answered { .. }
+            | Entry::Said { .. }
+            | Entry::Refreshed(_)
+            | Entry::TemplateDeleted { .. }
+            | Entry::FinalDiff(_) => {}
         }
     }
 
@@ -296,8 +316,20 @@ impl Model {
             self.programs.drain(..self.programs.len().saturating_sub(1));
         }
         self.programs.push(run.program.clone());
+        let first = self.first.as_ref().unwrap();
+        let earlier: Vec<_> = self.runs.values().map(|earlier| &earlier.run.program).chain([first]).collect();
+        let is_earlier_content = earlier.iter().any(|program| program.content.is_like(&run.program.content));
+        let has_twins = earlier.into_iter().chain([&run.program]).any(|program| program.content.template == TWIN);
+        let is_twin_of_first = run.program.content == Content { template: TWIN, ..first.content.clone() };
         let state = RunState {
             run: run.clone(),
+            may_restore: is_earlier_content
+                && has_twins
+                && original(run.program.content.template) == "v1"
+                && (self.has_unsuccessful_run || run.is_second),
+            must_move_nothing: self.is_first_again && is_twin_of_first && run.program.rollout.is_some(),
+            may_be_in_window: is_earlier_content
+                && run.program.rollout.as_ref().is_some_and(|rollout| rollout.window > 0),
             is_alive: true,
             was_killed: false,
             took_over: None,
@@ -320,6 +352,7 @@ impl Model {
         let state = self.runs.get_mut(&request.run).unwrap();
         state.has_tried_to_patch |= request.body["description"].is_string();
         let program = state.run.program.clone();
+        let may_restore = state.may_restore;
         if !request.landed {
             return;
         }
@@ -340,6 +373,7 @@ impl Model {
         }
         if request.verb == "patch" {
             self.author = Some(program.clone());
+            self.author_may_restore = may_restore;
         }
         if journal["phase"] != "PAUSED" && !(journal.is_object() && journal["run"].is_null()) {
             self.stopped = None;
@@ -361,6 +395,25 @@ impl Model {
         self.resize(request, &journal, program.size);
         self.set_group(&request.group);
         self.stage.runs.insert(request.run);
+    }
+
+    fn apply_command(&mut self, request: &Request) {
+        self.disturb();
+        let journal = journal_of(&request.group);
+        if journal["request"] == "promote" || (journal["promoted"] == true && self.journal["promoted"] != true) {
+            self.stage.is_bake_waived |= self.journal["phase"] == "BAKING";
+            self.stage.is_approved |= self.journal["phase"] == "AWAITING_APPROVAL";
+        }
+        self.was_aborted |= journal["request"] == "abort" || journal["cause"] == "abort";
+        if journal["phase"] == "ROLLING_BACK" {
+            self.vms.values_mut().for_each(|vm| vm.is_recalled = true);
+        }
+        if journal["request"].is_null() {
+            let is_stopped = journal["run"].is_null() && request.group["updatePolicy"]["type"] == "OPPORTUNISTIC";
+            self.stopped = is_stopped.then_some(self.now);
+        }
+        self.resize(request, &journal, self.size);
+        self.set_group(&request.group);
     }
 
     /// The journal's word for the size counts only where it is the size that the group had, or the program's.
@@ -427,7 +480,8 @@ impl Model {
             }
             Event::Operator(Edit::Label | Edit::DeleteTemplate) => self.has_outside_change = true,
             Event::Operator(Edit::EraseJournal | Edit::DamageJournal) => self.has_lost_journal = true,
-            Event::Operator(Edit::Request(_)) => {}
+            Event::Operator(Edit::Request(verb)) => self.was_aborted |= verb == "abort",
+            Event::Command(_) => {}
         }
         self.largest_size = self.largest_size.max(self.size);
         self.set_group(group);
@@ -457,5 +511,7 @@ impl Model {
             self.closed_releases = std::mem::take(&mut self.open_releases);
         }
         self.has_converged = end.succeeded();
+        self.has_unsuccessful_run |= !end.succeeded();
+        self.is_first_again = end.run == 1 && end.error().contains("It was rolled back");
     }
 }

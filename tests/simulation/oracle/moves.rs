@@ -73,13 +73,17 @@ pub fn containment(model: &Model, entry: &Entry) -> Result<(), String> {
     {
         return Ok(());
     }
-    let is_going_on = model.journal["release"] == id && ["UPDATING", "BAKING"].contains(&text(&model.journal["phase"]));
+    // While a run waits for an approval, its stage is made whole again if it loses a VM.
+    let waits = model.journal["phase"] == "AWAITING_APPROVAL" && model.journal["run"].is_string();
+    let is_going_on =
+        model.journal["release"] == id && (waits || ["UPDATING", "BAKING"].contains(&text(&model.journal["phase"])));
     require(is_going_on, || format!("{name} got release {id}, although the journal is {}", model.journal))?;
 
     let stages = author.stages();
     let stage = number(&model.journal["passed"]);
     match stages.get(stage).map_or(Reach::All, |stage| stage.reach) {
         Reach::All => Ok(()),
+        _ if model.author_may_restore && model.journal["restores"] == true => Ok(()),
         Reach::Zones(zones) => {
             require(ZONES[..zones].contains(&text(&event["zone"])), || format!("{name} is outside wave {zones}"))
         }
@@ -103,6 +107,9 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
             request.landed && before["release"] != after["release"] && model.size > 0 && !model.has_lost_journal;
         return require(!is_new || number(&after["passed"]) == 0, || "a release began with stages passed".into());
     };
+    if model.runs[&request.run].may_restore && before["restores"] == true {
+        return Ok(());
+    }
     let stages = program.stages();
     let has_release = |version: &Json| release_of(text(&version["name"])) == Some(release);
     let completes = after.is_null() && has_release(&request.group["versions"][0]) && program.rollout.is_some();
@@ -124,11 +131,16 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
 fn judge_stages(model: &Model, request: &Request, program: &Program, first: usize, count: usize) -> Result<(), String> {
     let (watch, release) = (&model.stage, text(&model.journal["release"]));
     let runs: Vec<_> = watch.runs.iter().chain([&request.run]).map(|run| &model.runs[run].run).collect();
-    let skips_bakes = runs.iter().any(|run| run.switches == "skip-bake");
+    let is_way_back = model.runs[&request.run].run.switches == "rollback";
+    let skips_bakes = runs
+        .iter()
+        .any(|run| ["skip-bake", "rollback"].contains(&run.switches) || model.runs[&run.number].may_be_in_window);
     let mut needed = 0;
     for (index, stage) in program.stages().iter().enumerate().skip(first).take(count) {
         let approval = program.rollout.as_ref().and_then(|rollout| rollout.approval.as_deref());
-        let is_approved = approval == Some(&format!("{release}-wave-{}", index + 1));
+        let is_given =
+            ["wave", "stage"].iter().any(|kind| approval == Some(&format!("{release}-{kind}-{}", index + 1)));
+        let is_approved = is_given || is_way_back || (watch.is_approved && index == first);
         require(!stage.needs_approval || is_approved, || format!("stage {} passed without its approval", index + 1))?;
 
         let vms = match stage.reach {
@@ -146,7 +158,13 @@ fn judge_stages(model: &Model, request: &Request, program: &Program, first: usiz
         require(!asks_url || watch.has_passed_check, || {
             format!("stage {} passed without a word from the check URL", index + 1)
         })?;
-        needed += runs.iter().filter_map(|run| Some(run.program.stages().get(index)?.bake)).min().unwrap_or(0);
+        let is_waived = watch.is_bake_waived && index == first;
+        needed += runs
+            .iter()
+            .filter(|_| !is_waived)
+            .filter_map(|run| Some(run.program.stages().get(index)?.bake))
+            .min()
+            .unwrap_or(0);
     }
     // Each thing that went wrong may have been seen late.
     let slack = if model.is_calm { 1000 } else { 2 * model.delay };
@@ -159,6 +177,27 @@ pub fn stop(model: &Model, entry: &Entry) -> Result<(), String> {
         Entry::Vm(event) if model.is_move(event) && !model.is_overruled => {
             let is_stopped = model.stopped.is_some() || ["PAUSED", "HELD"].contains(&text(&model.journal["phase"]));
             require(!is_stopped, || format!("{} began to move after the stop", event["instance"]))
+        }
+        Entry::Answered { verb: "pause", outcome: Ok(_), group } if !model.is_overruled => {
+            let journal = journal_of(group);
+            let is_paused =
+                journal["phase"] == "PAUSED" || journal["rollbackPaused"] == true || journal["run"].is_null();
+            require(is_paused && group["updatePolicy"]["type"] == "OPPORTUNISTIC", || {
+                "the pause has not stopped the group".into()
+            })
+        }
+        Entry::Answered { verb: "abort", outcome: Ok(_), group } => {
+            let phase = journal_of(group)["phase"].take();
+            require(phase.is_null() || phase == "ROLLING_BACK" || phase == "ROLLED_BACK", || {
+                format!("the abort has left it {phase}")
+            })
+        }
+        Entry::RunEnded(end) if end.error().contains("is stopped:") && model.runs[&end.run].took_over.is_some() => {
+            let is_alone = model.runs.values().all(|run| !run.is_alive || run.run.number == end.run);
+            let is_stopped = end.group["updatePolicy"]["type"] == "OPPORTUNISTIC" || journal_of(&end.group).is_null();
+            require(is_stopped || !is_alone || model.is_overruled, || {
+                "the run says that it has stopped a group that is PROACTIVE".into()
+            })
         }
         Entry::RunEnded(end) if end.error().contains("could not be stopped") => {
             let began = model.runs[&end.run].began;
@@ -179,6 +218,8 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
     else {
         return Ok(());
     };
+    let is_spared = model.runs.values().any(|run| run.is_alive && run.must_move_nothing && run.is_undisturbed);
+    require(!is_spared, || format!("{name} was disrupted for the content that it had"))?;
     // A repair has given it the release a moment before, which no list showed yet.
     if vm.is_googles && !vm.serves && model.group["instanceLifecyclePolicy"]["forceUpdateOnRepair"] == "YES" {
         return Ok(());

@@ -96,7 +96,7 @@ fn common(dice: &Dice) -> Json {
 }
 
 fn rollout(dice: &Dice) -> Json {
-    let stages = json!([{ "instances": 1, "bakeSec": 0 }, { "percent": 50 }]);
+    let stages = json!([{ "instances": 1, "bakeSec": 0, "requireApproval": false }, { "percent": 50 }]);
     let rollout = json!({
         "bakeSec": dice.maybe([0]),
         "maxUnhealthy": dice.maybe([0, 1]),
@@ -104,6 +104,8 @@ fn rollout(dice: &Dice) -> Json {
         "checkUrls": dice.maybe([["http://checks.example/sim/settings"]]),
         "onFailure": dice.maybe(["ROLLBACK", "HOLD"]),
         "approval": dice.maybe(["none"]),
+        "approvalWaitSec": dice.maybe([0]),
+        "rollbackWindow": dice.maybe([0, 1]),
     });
     with(&rollout, dice.pick([json!({ "stages": stages }), json!({ "plan": "waves" })]))
 }
