@@ -62,7 +62,7 @@ resources:
       rollout:
         stages:
           - { instances: 1, bakeSec: 3 }
-          - { percent: 50, bakeSec: 3600 }
+          - { percent: 50, bakeSec: 1200 }
         rollbackWindow: 1
 YAML
 }
@@ -88,7 +88,7 @@ until [[ $(rollout status web --json) == *'"phase":"BAKING"'*'"stage":2,'* ]]; d
   sleep 0.5
 done
 
-say "From another terminal: see how it stands, and end the bake of an hour"
+say "From another terminal: see how it stands, and end the bake of 20 minutes"
 rollout status web || [ $? -eq 3 ]
 rollout promote web
 wait "$release"

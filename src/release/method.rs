@@ -61,7 +61,11 @@ impl Change {
         let began_so =
             self.open.as_ref().is_some_and(|open| Some(open.release.as_str()) == id && open.method == Method::ByName);
         // Google would move older VMs twice, and first to a template that may be what the release is to fix.
-        began_so || fleet.iter().any(|vm| self.is_older(vm))
+        let has_older_vms = fleet.iter().any(|vm| self.is_older(vm));
+        // Google divides the budget among the zones, and would not count the VMs that we named in another one.
+        let was_by_name = self.open.as_ref().is_some_and(|open| open.method == Method::ByName);
+        let has_named_vms = was_by_name && fleet.iter().any(|vm| self.has_open_release(vm) && !vm.is_idle());
+        began_so || has_older_vms || has_named_vms
     }
 
     /// Whether old VMs that are down use up some zone's part of the budget, so that Google might move none. By name,

@@ -8,6 +8,11 @@ use crate::fleet::{SMALLEST_FOR_PERCENT, vms};
 use crate::release::{Journal, Phase};
 
 impl Machine {
+    /// The release has passed because the group was empty, and the group has grown before it could be closed.
+    pub(super) fn has_gained_untried_vms(&mut self, list: &VmList) -> bool {
+        !self.is_closed && list.size > 0 && std::mem::take(&mut self.stage.passed_empty)
+    }
+
     /// The last patch of a release. It puts the update policy back, and removes the journal.
     pub(super) fn close(&mut self, ending: Ending, look: &Observation, list: &VmList) -> Command {
         // Once it is closed, a surge can only be a later run's.

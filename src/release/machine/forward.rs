@@ -23,6 +23,8 @@ pub struct StageProgress {
     /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
     pub baking: Baking,
+    /// It has passed because the group ran no VM.
+    pub passed_empty: bool,
     /// When this run began to wait for the stage's approval.
     pub awaiting_since: Option<Duration>,
     /// Some VM has had the release during this stage.
@@ -115,6 +117,7 @@ impl Machine {
         if !self.is_surely_done(is_baked, list, look.now) {
             return Some(Command::Wait);
         }
+        self.stage.passed_empty = is_empty;
         if is_empty {
             self.warnings.push("the group runs no VM, so the release passes without having been tried".into());
         } else if has_no_vms {

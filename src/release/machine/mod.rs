@@ -192,6 +192,10 @@ impl Machine {
                 Mode::RollingBack => self.roll_back(look, &list),
                 Mode::Paused { since, .. } => self.stay_paused(since, look.now),
                 Mode::Stopping(ending) => Some(self.finish_stop(ending, look, &list)),
+                Mode::Closing(Ending::Complete) if self.has_gained_untried_vms(&list) => {
+                    self.enter(Mode::Forward);
+                    None
+                }
                 Mode::Closing(ending) => Some(self.close(ending, look, &list)),
                 Mode::Ended(ending) => Some(Command::End(ending)),
             };
@@ -286,6 +290,9 @@ impl Machine {
         self.relabelling.forget_recovered(&updated);
         let watched: Vec<_> = updated.iter().copied().filter(|vm| !self.relabelling.was_down(vm)).collect();
         self.health.observe(&watched, &others, now);
+        for vm in list.named.iter().chain(&list.members).filter(|vm| !vm.is_idle() && !vm.is_verifying()) {
+            self.seen_serving.remove(&vm.id);
+        }
         self.seen_serving.extend(list.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
         let counts = Counts {
             size: list.size,

@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Machine, Observation};
 use crate::fleet::{Action, Budget, Group, Vm, vms};
-use crate::release::{Goal, Pacing, release_of};
+use crate::release::{Goal, Pacing, Phase, release_of};
 
 /// Google's limit for one request.
 pub const LARGEST_BATCH: usize = 1000;
@@ -16,7 +16,7 @@ pub const LARGEST_BATCH: usize = 1000;
 enum Cost {
     /// It stands by, or is known to be down.
     Nothing,
-    /// Its health is unknown or being verified, so it may be serving. This run has never seen it serve.
+    /// Its health is unknown or being verified, so it may be serving. This run has not seen it serve since it was last down.
     Unlikely,
     /// The same, and it has served before.
     Perhaps,
@@ -156,9 +156,9 @@ impl Machine {
         let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
         let mut in_flight = need.in_flight;
         let mut unavailable = need.unavailable;
-        // Any of them may be one that an earlier run took down.
-        let is_doubtful =
-            |vm: &Vm| self.spec.follows_a_run && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
+        // Any of them may be one that this release, or an earlier run, took down.
+        let may_be_ours = |vm: &Vm| self.spec.follows_a_run || self.has_release(vm);
+        let is_doubtful = |vm: &Vm| may_be_ours(vm) && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
         let mut doubtful = outdated.iter().filter(|vm| is_doubtful(vm)).count();
         let mut batch = Vec::new();
         for (cost, _, vm) in queue {
@@ -188,6 +188,8 @@ impl Machine {
         let mut zones = zone_sizes(list);
         let is_released = |vm: &Vm| self.journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
         let is_wanted = |vm: &Vm| match self.spec.goal {
+            // The surge of a rollback has the last good version.
+            Goal::Unstage if self.spec.journal.phase == Phase::RollingBack => is_released(vm),
             Goal::Unstage => self.spec.target.versions.iter().any(|version| version.name == vm.version.name),
             _ => !is_released(vm),
         };

@@ -25,6 +25,8 @@ pub struct Rollback {
     inherited: BTreeSet<String>,
     /// The VMs that have been seen failing or stopped since they last served, as opposed to merely booting.
     failing: BTreeSet<String>,
+    /// Those among them that were only stopped, and so count as booting once they are started again.
+    stopped: BTreeSet<String>,
     /// Since when each VM has been failing its check. A new VM does so until it has been verified.
     failing_since: BTreeMap<String, Duration>,
     successors: Option<VmHealth>,
@@ -129,7 +131,7 @@ impl Machine {
 
     fn note_failing_vms(&mut self, list: &VmList, now: Duration) {
         let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
-        let Rollback { failing, failing_since, .. } = &mut self.rollback;
+        let Rollback { failing, stopped, failing_since, .. } = &mut self.rollback;
         for vm in list.running() {
             if vm.health() == Some("HEALTHY") {
                 failing_since.remove(vm.name());
@@ -138,7 +140,11 @@ impl Machine {
                 vm.is_failing_check() && now - *failing_since.entry(vm.name().into()).or_insert(now) >= initial_delay;
             // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
             let lacks_capacity = vm.last_error().is_some_and(|error| !error.is_incurable());
-            if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity {
+            if vm.is_idle() && !vm.is_running() && !failing.contains(vm.name()) {
+                stopped.insert(vm.name().to_owned());
+            }
+            let is_restarted = !vm.is_idle() && stopped.remove(vm.name());
+            if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity || is_restarted {
                 failing.remove(vm.name());
             } else if vm.is_idle() || has_failed_for_long || vm.last_error().is_some() {
                 failing.insert(vm.name().to_owned());
@@ -170,9 +176,13 @@ impl Machine {
     ) -> Option<Command> {
         // An unaffected VM that is failing does not count against the budget, or it could close the way back.
         let (_, booting) = self.other_vms_down(list);
-        let verifying = booting.iter().filter(|vm| vm.is_running()).count();
+        // One that this run has never seen serve may be on its way back from an earlier run's move.
+        let may_be_ours = |vm: &Vm| self.spec.follows_a_run && !self.seen_serving.contains(&vm.id);
+        let verifying = booting.iter().filter(|vm| vm.is_running() && !may_be_ours(vm)).count();
         let in_flight = awaited + list.unseen() + (booting.len() - verifying);
-        let down = outdated.iter().filter(|vm| is_in_service(vm) && !vm.is_serving()).count();
+        // One that has only just got the release may still be listed as it was.
+        let is_down = |vm: &Vm| !vm.is_serving() || (self.has_release(vm) && !self.health.is_current(vm));
+        let down = outdated.iter().filter(|vm| is_in_service(vm) && is_down(vm)).count();
         let need = Need {
             outdated,
             wanted: outdated.len().saturating_sub(list.extra),

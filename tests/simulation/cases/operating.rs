@@ -130,3 +130,12 @@ fn at_the_default_pace_a_run_obeys_within_five_seconds() {
         assert!(obeyed - asked < 5000, "{} ms", obeyed - asked);
     }
 }
+
+#[test]
+fn a_revert_keeps_to_the_budget_for_vms_that_also_get_an_operators_label() {
+    let first = Program::by_name();
+    let failed = Step::up(&first.on("unhealthy")).with(Moment::Status("rolling back", 5), Event::Operator(Edit::Label));
+    let [_, revert] = play(Scenario::of(first.clone(), [failed, Step::up(&first.on(TWIN))]));
+    revert.assert_succeeded();
+    assert!(revert.sent("applyUpdatesToInstances").len() >= 5);
+}

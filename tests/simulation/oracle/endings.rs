@@ -117,6 +117,10 @@ fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
         fields
             .extend(["/allInstancesConfig/properties/labels/release", "/allInstancesConfig/properties/metadata/token"]);
     }
+    // A limit that docs/rollouts.md states: nothing records the settings of a release whose run was killed as it closed.
+    let is_unrecorded = model.runs.values().any(|run| run.was_killed && run.took_over.is_some())
+        && crate::world::journal_of(&model.runs[&end.run].run.group).is_null();
+    fields.retain(|field| !is_unrecorded || field.starts_with("/versions"));
     let differs = fields.into_iter().find(|field| before.pointer(field) != after.pointer(field));
     require(differs.is_none(), || format!("the rollback did not put back {}", differs.unwrap_or_default()))
 }
@@ -221,7 +225,9 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let group = &end.group;
     // State knows nothing of what a killed run has set, so a program that leaves the property out does not clear it.
     let description = text(&group["description"]);
-    let is_left_over = |run: &RunState| run.was_killed && run.run.program.description == Some(description);
+    let is_unsaved =
+        |run: &RunState| run.was_killed || model.runs.get(&(run.run.number + 1)).is_some_and(|next| next.run.is_second);
+    let is_left_over = |run: &RunState| is_unsaved(run) && run.run.program.description == Some(description);
     let is_right = description == program.description.unwrap_or_default()
         || (program.description.is_none() && model.runs.values().any(is_left_over));
     require(is_right, || format!("the description is {description:?}"))?;

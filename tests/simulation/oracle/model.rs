@@ -13,6 +13,7 @@ use crate::world::journal_of;
 pub struct Vm {
     /// The name of its version.
     pub version: String,
+    pub template: String,
     /// It is meant to run, not to stand by.
     pub runs: bool,
     pub serves: bool,
@@ -285,6 +286,7 @@ impl Model {
             vm.is_recalled = false;
         }
         vm.version = version.to_owned();
+        vm.template = text(&event["template"]).to_owned();
         vm.runs = event["targetStatus"] == "RUNNING";
         vm.sours = event["template"] == "sours";
         vm.serves = what == "available";
@@ -456,8 +458,8 @@ impl Model {
             // During a surge, nothing tells an operator's deletion from the one that we were about to make.
             Event::Vm("delete", _) if self.extra > 0 => self.extra -= 1,
             Event::Scale(_) | Event::Vm("delete", _) => self.size = size,
-            Event::Vm("sicken", _) => {
-                self.has_sickened = true;
+            Event::Vm(what @ ("sicken" | "stop" | "preempt"), _) => {
+                self.has_sickened |= what == "sicken";
                 // From now on it is down for reasons of its own.
                 self.vms.get_mut(instance.unwrap()).into_iter().for_each(|vm| vm.is_owed = false);
             }
@@ -494,6 +496,11 @@ impl Model {
         state.is_alive = false;
         let took_over = state.took_over.is_some();
         state.was_killed = end.outcome.is_none();
+        // A limit that docs/rollouts.md states: only the journal knew that those VMs were extra.
+        if state.was_killed && self.journal.is_null() {
+            self.size += std::mem::take(&mut self.extra);
+            self.largest_size = self.largest_size.max(self.size);
+        }
         let is_excused =
             ["could not be stopped", "someone else", "later run"].iter().any(|words| end.error().contains(words));
         let has_failed = !end.error().is_empty() && !is_excused && !self.is_overruled;

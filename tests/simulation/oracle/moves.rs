@@ -105,7 +105,9 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
     let Some(release) = release else {
         let is_new =
             request.landed && before["release"] != after["release"] && model.size > 0 && !model.has_lost_journal;
-        return require(!is_new || number(&after["passed"]) == 0, || "a release began with stages passed".into());
+        return require(!is_new || number(&after["passed"]) == 0 || after["phase"] == "ROLLING_BACK", || {
+            "a release began with stages passed".into()
+        });
     };
     if model.runs[&request.run].may_restore && before["restores"] == true {
         return Ok(());
@@ -230,7 +232,9 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
     let (open, had) = (text(&model.journal["release"]), release_of(&vm.version));
     let goes_back = model.journal["phase"] == "ROLLING_BACK";
     if event["event"] != "delete" {
-        require(vm.version != version, || format!("{name} was given the version that it had"))?;
+        require(vm.version != version || event["template"] != vm.template, || {
+            format!("{name} was given the version that it had")
+        })?;
         let had_open_release = had.is_some_and(|id| model.open_releases.contains(id));
         let is_by_name = model.group["updatePolicy"]["type"] == "OPPORTUNISTIC";
         require(!goes_back || had_open_release || !is_by_name, || {
@@ -258,6 +262,7 @@ fn undisturbed_by_settings(model: &Model, name: &str) -> Result<(), String> {
     let [.., before, after] = &model.programs[..] else { return Ok(()) };
     let only_state = Program { deletes_disks: after.deletes_disks, ..before.clone() } == *after;
     let was_done = model.has_converged && model.before_release["status"]["versionTarget"]["isReached"] == true;
+    let was_done = was_done && model.runs.values().last().is_some_and(|run| run.began_at_rest);
     let was_done = was_done && model.before_release["status"]["allInstancesConfig"]["effective"] == true;
     require(!(only_state && was_done && after.kind == Kind::Stateful), || {
         format!("{name} was disrupted for the stateful policy")

@@ -232,3 +232,24 @@ fn after_an_earlier_run_no_vm_is_taken_while_several_have_yet_to_be_verified() {
     assert_eq!(bench.after(A_WHILE).act(), "wait");
     assert_eq!(bench.show("a", OLD, Serving).act(), "update b");
 }
+
+#[test]
+fn a_group_that_grows_before_its_empty_release_is_closed_must_still_pass_the_gates() {
+    let mut spec = Spec { stages: vec![stage(Extent::All, 60)], ..spec(1) };
+    spec.journal.is_empty = true;
+    let mut bench = Bench::new(spec, []);
+    let closes = |command: &Command| matches!(command, Command::Patch(body) if body["description"] == "");
+    loop {
+        let command = bench.next();
+        if closes(&command) {
+            bench.machine.record(&command, Outcome::Unknown("no answer".into()), bench.now);
+            break;
+        }
+        if let Command::Patch(body) = &command {
+            merge(&mut bench.group, body);
+        }
+        bench.machine.record(&command, Outcome::Done, bench.now);
+    }
+    bench.group["targetSize"] = json!(1);
+    assert_eq!(bench.show("a", NEW, Is::Verifying).act(), "wait");
+}

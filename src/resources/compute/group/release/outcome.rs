@@ -76,7 +76,8 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
         }
         Ok(Ending::Vanished) => (Some(Error::Vanished), Vec::new()),
         Err(error) => {
-            let is_stopped = journal.is_some() && unsent_stop.is_none() && failure.is_none() && goal == Goal::Release;
+            let has_let_go = journal.is_some_and(|journal| journal.run.is_none());
+            let is_stopped = has_let_go && unsent_stop.is_none() && failure.is_none() && goal == Goal::Release;
             (Some(error.into()), Vec::from_iter(is_stopped.then(|| format!("Release {release} is stopped: {spread}."))))
         }
     };

@@ -2,6 +2,7 @@
 
 use super::direction::Direction;
 use super::plan::{Admission, Plan, Purpose, changes_shared_script};
+use super::properties_of;
 use super::proposal::Proposal;
 use super::switches::VARIABLE;
 use super::table::NO_HEALTH_CHECK;
@@ -157,7 +158,8 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         goes_back: true,
         stages: Vec::new(),
         causes,
-        changes_shared_config: proposal.change.live.all_instances != configuration.all_instances,
+        changes_shared_config: proposal.change.live.all_instances != configuration.all_instances
+            || properties_of(plan.journal.changed).any(|name| name == "allInstancesConfig"),
         changes_shared_script: false,
         follows_unfinished_update: !plan.journal.was_rolled_out,
         lines: Vec::new(),
