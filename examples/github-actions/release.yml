@@ -8,6 +8,11 @@ on:
     branches: [main]
   # After `rollout promote`, this lets the release go on.
   workflow_dispatch:
+    inputs:
+      may_delete:
+        description: Allow a change that deletes VMs
+        type: boolean
+        default: false
 
 permissions:
   contents: read
@@ -47,7 +52,7 @@ jobs:
           : > "$MIG_REPORT"
 
       - name: Preview
-        run: pulumi preview --stack prod
+        run: pulumi preview --stack prod --json > "$RUNNER_TEMP/preview.json"
 
       - name: Show the preview in the pull request
         if: ${{ !cancelled() && github.event_name == 'pull_request' }}
@@ -56,12 +61,16 @@ jobs:
           NUMBER: ${{ github.event.number }}
         run: pulumi-resource-mig report "$MIG_REPORT" | gh pr comment "$NUMBER" --body-file -
 
-      - name: Refuse a change that deletes VMs, unless a person has started the run
-        if: github.event_name != 'workflow_dispatch'
-        run: jq -es 'all(.vms.deleted == 0)' "$MIG_REPORT"
+      # Pulumi's own plan has the groups that are only deleted, of which a preview tells no provider.
+      - name: Refuse a change that deletes VMs
+        if: ${{ !inputs.may_delete }}
+        run: |
+          jq -es 'all(.vms.deleted == 0)' "$MIG_REPORT"
+          jq -e '[.steps[]? | select(.urn | test("InstanceGroupManager::")) | .op] | all(test("delete|replace") | not)' \
+            "$RUNNER_TEMP/preview.json"
 
       - name: Release
-        if: github.event_name != 'pull_request'
+        if: github.event_name != 'pull_request' && github.ref == 'refs/heads/main'
         run: |
           : > "$MIG_REPORT"
           pulumi up --stack prod --yes --skip-preview && exit 0

@@ -1,5 +1,5 @@
 //! Diff: what the program asks for against what state last saw. Its answer needs no request, unless a change has been
-//! withheld. A resource may read its object when Diff finds a replacement, but the answer does not depend on that.
+//! withheld. A resource may read its object when Diff finds a replacement, and may then refuse that.
 
 use super::identity::placing;
 use super::naming::looks_generated;
@@ -131,7 +131,7 @@ pub async fn diff(
             causes,
             keeps_id,
         };
-        difference.notice = resource.preview().replacement_notice(context, &replacement).await;
+        difference.notice = resource.preview().announce_replacement(context, &replacement).await.map_err(failure)?;
         forced_by = replacement.properties().into_iter().map(str::to_owned).collect();
         difference.delete_first = deletes_first(definition.options.replacement_order, keeps_id, &difference.changes);
     }

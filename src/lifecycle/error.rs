@@ -99,6 +99,11 @@ impl Error {
         Self::Invalid(vec![Finding { path: first.into(), message: format!("or {} is required", others.join(" or ")) }])
     }
 
+    /// With its causes, and any details and advice on further lines.
+    pub fn in_full(&self) -> String {
+        [explain(self)].into_iter().chain(self.advice()).collect::<Vec<_>>().join("\n")
+    }
+
     fn can_be_resumed(&self) -> bool {
         match self {
             Self::Detailed { cause, .. } => cause.can_be_resumed(),
@@ -181,8 +186,7 @@ impl Failure {
     }
 
     pub fn message(&self) -> String {
-        let mut lines = vec![format!("could not {}: {}", self.action, explain(&*self.cause))];
-        lines.extend(self.cause.advice());
+        let mut lines = vec![format!("could not {}: {}", self.action, self.cause.in_full())];
         if self.saved.is_some() && !self.is_final() {
             lines.push("The resource is in the stack's state, and the next `pulumi up` continues from there.".into());
         }

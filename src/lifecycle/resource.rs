@@ -126,9 +126,14 @@ pub trait Preview: Sync {
         projection.after
     }
 
-    /// What the user should know of a replacement that Diff has found. It must do without Google if need be.
-    async fn replacement_notice(&self, _context: &Context, _replacement: &Replacement<'_>) -> Option<Notice> {
-        None
+    /// What the user should know of a replacement that Diff has found. It must do without Google if need be. An error
+    /// refuses the replacement before any of its steps.
+    async fn announce_replacement(
+        &self,
+        _context: &Context,
+        _replacement: &Replacement<'_>,
+    ) -> Result<Option<Notice>, Error> {
+        Ok(None)
     }
 }
 

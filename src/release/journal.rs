@@ -223,12 +223,10 @@ impl Journal {
         }
     }
 
-    /// A release that has already failed, or is already going back, keeps the cause that it has.
-    pub(super) fn mark_aborted(&mut self) {
-        if self.cause.is_none() && self.phase != Phase::RollingBack {
-            self.cause = Some(Cause::Abort);
-            self.refusal = Some(Self::abort_key(&self.release));
-        }
+    /// A release that has already failed keeps the cause that it has.
+    pub fn mark_aborted(&mut self) {
+        self.cause.get_or_insert(Cause::Abort);
+        self.refusal = Some(Self::abort_key(&self.release));
         self.mark_resumed();
         self.promoted = false;
         self.phase = Phase::RollingBack;

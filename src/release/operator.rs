@@ -33,6 +33,8 @@ pub enum Objection {
     NothingDue,
     #[error("it has failed, so no bake or approval is due")]
     HasFailed,
+    #[error("it has been aborted, and no run has answered yet. If none is alive, run `rollout abort` again")]
+    Aborted,
     #[error("it has been rolled back already")]
     RolledBack,
     #[error(
@@ -73,7 +75,7 @@ impl PendingRequest {
         self.check(live)?;
         Ok(if live.run.is_none() || is_overdue {
             Next::ActAlone(Box::new(self.without_a_run(live)))
-        } else if live.request.is_some() && (self.was_written || live.request == Some(Request::Abort)) {
+        } else if live.request.is_some() && self.was_written {
             Next::Wait
         } else {
             Next::Ask
@@ -84,6 +86,10 @@ impl PendingRequest {
         let is_as_found = (live.passed, live.phase) == (self.found.passed, self.found.phase);
         match (self.request, live.phase) {
             (_, Phase::RolledBack) => Err(Objection::RolledBack),
+            (request, _) if live.request == Some(Request::Abort) && request != Request::Abort => {
+                Err(Objection::Aborted)
+            }
+            (Request::Promote, _) if live.request == Some(Request::Pause) => Err(Objection::Paused),
             (Request::Resume, _) if !live.is_paused() => Err(Objection::NotPaused),
             (Request::Promote, _) if !is_as_found => Err(Objection::MovedOn),
             (Request::Promote, Phase::Baking | Phase::AwaitingApproval) => Ok(()),
@@ -104,7 +110,9 @@ impl PendingRequest {
                 let has_baked = self.found.phase == Phase::Baking && live.phase == Phase::AwaitingApproval;
                 live.promoted || live.passed > self.found.passed || has_baked
             }
-            Request::Abort => has_run && live.phase == Phase::RollingBack && !live.is_paused(),
+            Request::Abort => {
+                has_run && live.phase == Phase::RollingBack && !live.is_paused() && live.refusal.is_some()
+            }
         }
     }
 
@@ -176,7 +184,7 @@ mod tests {
         let cancelled = Journal { run: None, ..running(Phase::Baking) };
         let Ok(Next::ActAlone(journal)) = abort.next(&cancelled, false) else { panic!() };
         assert_eq!((journal.phase, journal.refusal.as_deref()), (Phase::RollingBack, Some("0123abcd-aborted")));
-        assert_eq!(abort.next(&running(Phase::RollingBack), false), Ok(Next::Obeyed));
+        assert_eq!(abort.next(&Journal { run: Some("a-run".into()), ..*journal }, false), Ok(Next::Obeyed));
     }
 
     #[test]
@@ -188,8 +196,19 @@ mod tests {
     }
 
     #[test]
-    fn an_abort_that_waits_for_the_run_is_not_overwritten() {
-        let aborting = Journal { request: Some(Request::Abort), ..running(Phase::Baking) };
-        assert_eq!(PendingRequest::new(Request::Promote, aborting.clone()).next(&aborting, false), Ok(Next::Wait));
+    fn a_promotion_overwrites_no_abort_or_pause_that_waits_for_the_run() {
+        for (request, objection) in [(Request::Abort, Objection::Aborted), (Request::Pause, Objection::Paused)] {
+            let asked = Journal { request: Some(request), ..running(Phase::Baking) };
+            assert_eq!(PendingRequest::new(Request::Promote, asked.clone()).next(&asked, true), Err(objection));
+        }
+    }
+
+    #[test]
+    fn an_abort_gets_a_release_refused_that_has_failed_without_blame() {
+        let held = Journal { run: None, cause: Some(crate::release::Cause::Stall), ..running(Phase::Held) };
+        let Ok(Next::ActAlone(journal)) = PendingRequest::new(Request::Abort, held.clone()).next(&held, false) else {
+            panic!()
+        };
+        assert_eq!((journal.cause, journal.refusal.as_deref()), (held.cause, Some("0123abcd-aborted")));
     }
 }

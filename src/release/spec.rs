@@ -101,6 +101,8 @@ pub struct Spec {
     /// For how long the run waits for an operator's approval before it ends.
     pub approval_wait: Duration,
     pub same_content: SameContent,
+    /// A superseded release that had only brought the last good content back.
+    pub superseded_restore: Option<String>,
     /// A rollback leaves the journal on the group, since the stack's state has yet to learn of it.
     pub keeps_journal: bool,
     pub rolls_back: bool,

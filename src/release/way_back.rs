@@ -96,8 +96,11 @@ impl GoodContents {
         (!current.is_same_as(desired)).then_some(way_back)
     }
 
-    /// `new` has taken the place of `old`, which is no longer good if that was a way back.
+    /// `new` has taken the place of `old`, which is no longer good if that was a way back. Nor is any that it went back past.
     pub fn complete(&mut self, old: &Content, new: &Content, is_way_back: bool) {
+        if let Some(place) = self.0.iter().position(|earlier| earlier.is_same_as(new)) {
+            self.0.drain(..place);
+        }
         self.0.retain(|earlier| !earlier.is_same_as(new) && !earlier.is_same_as(old));
         if !is_way_back && !old.is_same_as(new) {
             self.0.insert(0, old.clone());
@@ -139,6 +142,10 @@ mod tests {
         good.complete(&content("c"), &content("b"), true);
         assert_eq!(good.way_back(&content("b"), &content("c"), 9), None);
         assert_eq!(good.way_back(&content("b"), &content("a"), 1), Some(WayBack::InWindow));
+
+        let mut good = after(&["a", "b", "c"]);
+        good.complete(&content("c"), &content("a"), true);
+        assert!(good.is_empty());
     }
 
     #[test]

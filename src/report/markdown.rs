@@ -16,7 +16,7 @@ pub fn render(lines: &[Line]) -> String {
         }
     }
     if latest.is_empty() {
-        return "No instance group changes.\n".into();
+        return "No instance group is created or changed. A preview does not report one that is only deleted.\n".into();
     }
     latest.into_iter().map(section).collect::<Vec<_>>().join("\n")
 }
@@ -73,7 +73,7 @@ fn affected(affected: Affected) -> String {
 
 fn stages(line: &Line) -> String {
     let seconds = |seconds| span(Duration::from_secs(seconds));
-    let mut rows = vec!["| Stage | VMs | Bake | Approval |".to_owned(), "|---|---|---|---|".into()];
+    let mut rows = vec!["| Stage ahead | VMs | Bake | Approval |".to_owned(), "|---|---|---|---|".into()];
     for (number, stage) in (1..).zip(&line.stages) {
         let approval = if stage.require_approval { "required" } else { "" };
         rows.push(format!("| {number} | {} | {} | {approval} |", stage.vms, seconds(stage.bake_sec)));

@@ -112,6 +112,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
         approval: None,
         approval_wait: Duration::ZERO,
         same_content: SameContent::default(),
+        superseded_restore: None,
         keeps_journal: true,
         rolls_back: false,
         most_unavailable: group.status.is_stateful().then_some(1),
@@ -138,6 +139,9 @@ fn describe(request: Request, journal: &Journal, obstacle: Option<String>) -> St
                       release is refused without MIG_ROLLOUT=retry.";
     let is_rolled_back = request == Request::Abort && obstacle.is_none();
     let mut done = match (request, obstacle) {
+        (Request::Pause, _) if journal.phase == Phase::Held => {
+            format!("Release {release} is held already, and no VM moves.")
+        }
         (Request::Pause, _) => format!(
             "Release {release} is stopped, and no further VM begins to move.\nThe next `pulumi up` goes on with it. To \
              take it back, run `rollout abort`."

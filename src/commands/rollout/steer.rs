@@ -26,11 +26,16 @@ pub async fn steer(
     let objected = |source| Error::Objection { verb: verb(request), release: release.clone(), source };
     let failed = |cause| session.failure(format!("{} release {release}", verb(request)), cause);
 
+    let mut run = found.run.clone();
     let mut pending = PendingRequest::new(request, found);
     let patience = patience.unwrap_or(pending.patience());
     let mut since = Instant::now();
     loop {
         let Some(live) = &target.journal else { return after_closing(&pending, &target).map_err(objected) };
+        // A run that has just taken the release over gets its own time to answer.
+        if std::mem::replace(&mut run, live.run.clone()) != live.run {
+            since = Instant::now();
+        }
         match pending.next(live, since.elapsed() >= patience).map_err(objected)? {
             Next::Obeyed => return Ok(obeyed(&pending)),
             Next::ActAlone(journal) => {
@@ -81,7 +86,7 @@ fn obeyed(pending: &PendingRequest) -> String {
         Request::Resume => "goes on".into(),
         Request::Promote if *phase == Phase::Baking => format!("is promoted, which ends the bake of stage {stage}"),
         Request::Promote => format!("is promoted, which approves stage {stage}"),
-        Request::Abort => "is aborted. The run rolls it back, and then fails".into(),
+        Request::Abort => "is aborted, and the run rolls it back".into(),
     };
     format!("The run has obeyed: release {release} {effect}.")
 }
@@ -90,6 +95,10 @@ fn obeyed(pending: &PendingRequest) -> String {
 fn after_closing(pending: &PendingRequest, target: &Target) -> Result<String, Objection> {
     let release = &pending.found.release;
     let is_complete = matches!(&target.group.versions[..], [only] if release_of(&only.name) == Some(release));
+    // Someone has erased the journal, and the run starts the release anew.
+    if !is_complete && target.group.versions.iter().any(|version| release_of(&version.name) == Some(release)) {
+        return Err(Objection::MovedOn);
+    }
     match (pending.request, is_complete) {
         (Request::Promote | Request::Resume, true) => {
             Ok(format!("The run has obeyed, and release {release} is complete."))

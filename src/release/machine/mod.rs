@@ -229,7 +229,7 @@ impl Machine {
             (Command::Stop, Outcome::Refused(_)) => self.gives_up = true,
             (Command::Update { .. } | Command::Delete(_), _) => {
                 let is_refused = self.requested.record(&outcome, now + self.spec.timing.list_lag);
-                self.gives_up = is_refused && !self.give_up_relabelling(&outcome);
+                self.gives_up = !self.give_up_relabelling(&outcome, is_refused) && is_refused;
             }
             // Someone who may not read templates can still roll back to one.
             (Command::FindTemplates(_), Outcome::Done | Outcome::Refused(_)) => self.has_found_way_back = true,
@@ -276,7 +276,7 @@ impl Machine {
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {
             self.start_over(look.now);
         }
-        // A request that an earlier run left unanswered is overruled by starting this one.
+        // A pause that an earlier run left unanswered is overruled by starting this one. An abort never gets this far.
         if let Some(live) = live.filter(|live| live.run == self.spec.journal.run) {
             self.obey(live, look.now);
         }

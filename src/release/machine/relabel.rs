@@ -2,22 +2,30 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::Side;
+use super::layout::{Layout, Side};
 use super::moves::{LARGEST_BATCH, Move};
 use super::vm_list::{VmList, is_in_service};
-use super::{Command, Machine, Mode, Observation, Outcome};
+use super::{Command, Machine, Observation, Outcome};
 use crate::fleet::{Action, Vm};
-use crate::release::Spec;
+use crate::release::{Spec, release_of};
 
 pub struct Relabelling {
     is_over: bool,
+    /// The latest request for VMs was a relabelling.
+    is_asked: bool,
+    is_refused: bool,
     /// The VMs that did not serve when they were relabelled. That says nothing of the release, so no gate counts them.
     down: BTreeSet<String>,
 }
 
 impl Relabelling {
     pub fn new(spec: &Spec) -> Self {
-        Self { is_over: spec.same_content.templates.is_empty(), down: BTreeSet::new() }
+        Self {
+            is_over: spec.same_content.templates.is_empty(),
+            is_asked: false,
+            is_refused: false,
+            down: BTreeSet::new(),
+        }
     }
 
     pub fn was_down(&self, vm: &Vm) -> bool {
@@ -47,9 +55,35 @@ impl Machine {
         let batch = if is_trusted { self.next_to_relabel(due, look, list) } else { Vec::new() };
         let down = batch.iter().filter(|vm| is_in_service(vm) && !vm.is_serving());
         self.relabelling.down.extend(down.map(|vm| vm.name().to_owned()));
-        let next = if batch.is_empty() { Move::Wait } else { Move::Update(batch) };
-        let layout = self.layout(Side::Target, self.target_policy).stopped();
-        Some(self.make_move(next, layout, look.group, [Action::None, Action::Refresh]).unwrap_or(Command::Wait))
+        Some(self.ask_to_relabel(batch, Side::Target, look))
+    }
+
+    /// The same for a rollback of a release that had only brought the last good content back.
+    pub(super) fn relabel_back(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
+        let own = self.journal.restores.then_some(self.journal.release.as_str());
+        let restoring = [own, self.spec.superseded_restore.as_deref()];
+        let has_good_content = |vm: &&Vm| {
+            let id = release_of(&vm.version.name);
+            id.is_some() && restoring.contains(&id) && !look.group.status.has_older_settings(vm)
+        };
+        let mut due: Vec<_> = list.members.iter().copied().filter(has_good_content).collect();
+        if self.relabelling.is_refused || (due.is_empty() && !list.named.iter().any(has_good_content)) {
+            return None;
+        }
+        due.truncate(if look.now >= self.lists_trusted_from { LARGEST_BATCH } else { 0 });
+        Some(self.ask_to_relabel(due, Side::LastGood, look))
+    }
+
+    /// With an empty `batch` the group only stays stopped, so that no version spreads while there is nothing to do.
+    fn ask_to_relabel(&mut self, batch: Vec<&Vm>, side: Side, look: &Observation) -> Command {
+        let (next, layout) = if batch.is_empty() {
+            (Move::Wait, Layout::unchanged(look.group, &self.journal))
+        } else {
+            (Move::Update(batch), self.layout(side, self.target_policy))
+        };
+        let command = self.make_move(next, layout.stopped(), look.group, [Action::None, Action::Refresh]);
+        self.relabelling.is_asked = matches!(command, Some(Command::Update { .. }));
+        command.unwrap_or(Command::Wait)
     }
 
     /// A new name costs no budget. A VM that also gets somebody's change to the all-instances config is really refreshed.
@@ -70,13 +104,15 @@ impl Machine {
         list.unlisted > 0 && look.now < self.lists_trusted_from + self.spec.timing.list_lag
     }
 
-    /// For a request that Google has refused twice. Returns whether it was a relabelling, which the release can do without.
-    pub(super) fn give_up_relabelling(&mut self, outcome: &Outcome) -> bool {
+    /// Takes the outcome of a request for VMs, which `is_refused` if Google has refused it twice. Returns whether that
+    /// was a relabelling, which the release can do without.
+    pub(super) fn give_up_relabelling(&mut self, outcome: &Outcome, is_refused: bool) -> bool {
+        let was_asked = std::mem::take(&mut self.relabelling.is_asked);
         let Outcome::Refused(error) = outcome else { return false };
-        if self.relabelling.is_over || self.mode != Mode::Forward {
+        if !was_asked || !is_refused {
             return false;
         }
-        self.relabelling = Relabelling { is_over: true, down: BTreeSet::new() };
+        self.relabelling = Relabelling { is_over: true, is_asked: false, is_refused: true, down: BTreeSet::new() };
         self.warnings.push(format!(
             "Google refuses to update the VMs that already have this content without disrupting them, so they roll as \
              usual: {error}"

@@ -12,9 +12,10 @@ impl Machine {
         let Some(request) = live.request else { return };
         match (request, self.mode.clone()) {
             (Request::Pause, Mode::Forward | Mode::RollingBack) => self.pause(now),
-            (Request::Resume, Mode::Paused { resumes, .. }) => self.resume(*resumes, now),
+            (Request::Resume, Mode::Paused { since, resumes }) => self.resume(*resumes, since, now),
             (Request::Promote, Mode::Forward) => self.promote(live),
             (Request::Abort, _) if self.can_abort() => self.abort(),
+            (Request::Abort, Mode::RollingBack) => self.refuse_release(),
             // There is nothing to do, but the operator waits for an answer.
             (_, Mode::Paused { .. }) => self.has_stopped = false,
             _ => {}
@@ -30,10 +31,13 @@ impl Machine {
         self.mode = Mode::Paused { since: now, resumes: Box::new(self.mode.clone()) };
     }
 
-    fn resume(&mut self, mode: Mode, now: Duration) {
+    fn resume(&mut self, mode: Mode, paused_since: Duration, now: Duration) {
         let was_going_forward = self.journal.phase == Phase::Paused;
         self.journal.mark_resumed();
-        if was_going_forward && self.stage.baking.has_begun() {
+        if let Some(since) = self.stage.awaiting_since.as_mut().filter(|_| was_going_forward) {
+            *since += now - paused_since;
+            self.journal.phase = Phase::AwaitingApproval;
+        } else if was_going_forward && self.stage.baking.has_begun() {
             self.note_bake(now);
         }
         self.warnings.push("an operator has resumed the release".into());
@@ -73,8 +77,16 @@ impl Machine {
             let reason = Cause::Abort.describe().to_owned();
             self.failure = Some(Failure { reason, details: Vec::new(), blames_release: true });
         }
-        self.journal.mark_aborted();
+        self.refuse_release();
         self.warnings.push("an operator has aborted the release".into());
         self.begin_rollback();
+    }
+
+    /// An abort gets a release refused, whatever it had failed for.
+    fn refuse_release(&mut self) {
+        self.journal.mark_aborted();
+        if let Some(failure) = &mut self.failure {
+            failure.blames_release = true;
+        }
     }
 }

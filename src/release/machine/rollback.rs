@@ -69,6 +69,10 @@ impl Machine {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
         }
 
+        if let Some(command) = self.relabel_back(look, list) {
+            return Some(command);
+        }
+
         let is_by_google = self.is_rollback_by_google(look, list);
         let command = if !is_by_google {
             self.roll_back_by_name(&outdated, awaited.len(), look, list)

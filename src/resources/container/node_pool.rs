@@ -165,9 +165,13 @@ impl Preview for NodePool {
         preview::predict(projection)
     }
 
-    async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+    async fn announce_replacement(
+        &self,
+        context: &Context,
+        replacement: &Replacement<'_>,
+    ) -> Result<Option<Notice>, Error> {
         let live = successor::remember_old_pool(context, replacement).await;
-        Some(Notice::warning(preview::replacement_notice(replacement, live)))
+        Ok(Some(Notice::warning(preview::replacement_notice(replacement, live))))
     }
 }
 

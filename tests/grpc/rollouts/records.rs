@@ -27,8 +27,15 @@ async fn neither_the_history_nor_the_report_holds_a_secret() {
     assert!(entry["startedAt"].as_str() <= entry["endedAt"].as_str() && entry["reason"] != "", "{entry}");
     let line = report().pop().unwrap();
     assert_eq!((&line["outcome"], &line["rolloutStatus"]["phase"]), (&json!("FAILED"), &json!("ROLLED_BACK")));
-    for text in [entry.to_string(), line.to_string()] {
-        assert!(!text.contains(MARKER) && !text.contains("unhealthy"), "{text}");
+    assert_mentions(line["message"].as_str().unwrap(), &["It was rolled back"]);
+    assert!(!format!("{entry}{line}").contains("unhealthy"), "{entry}{line}");
+
+    let echo = json!({ "kind": "status", "code": 400, "message": format!("bad {MARKER}") });
+    cloud.inject(json!({ "path": "applyUpdates", "times": 0, "fault": echo })).await;
+    let hidden = json!({ "allInstancesConfig": { "metadata": { "token": secret(MARKER) } } });
+    web.up(&fleet("web-v2", with(&hidden, both_ways()[1].clone()))).await.unwrap_err();
+    for text in [web.outputs()["rolloutHistory"].to_string(), report().pop().unwrap().to_string()] {
+        assert!(text.contains("bad [secret]") && !text.contains(MARKER), "{text}");
     }
 }
 

@@ -350,3 +350,19 @@ async fn a_release_ends_when_its_group_is_deleted() {
     let (outcome, ()) = tokio::join!(web.up(&next), delete);
     assert_mentions(&outcome.unwrap_err(), &["no longer exists"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn neither_forcing_the_template_again_nor_replacing_the_group_gets_past_an_approval() {
+    let asking = staged(json!({ "stages": [{ "instances": 1, "requireApproval": true }] }));
+    let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", asking.clone())).await;
+    let properties = cloud.get(&template("web-v1")).await["properties"].take();
+    for name in ["forced", "forced-again"] {
+        cloud.insert("global/instanceTemplates", json!({ "name": name, "properties": properties })).await;
+        assert_mentions(
+            &web.up(&fleet(name, asking.clone())).await.unwrap_err(),
+            &["is on 1 of 12 VMs and awaits approval"],
+        );
+    }
+    let replacing = with(&fleet("forced-again", asking), json!({ "baseInstanceName": "other" }));
+    assert_mentions(&web.plan(&replacing).await.unwrap_err(), &["is unfinished", "every VM"]);
+}

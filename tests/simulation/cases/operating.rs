@@ -139,3 +139,14 @@ fn a_revert_keeps_to_the_budget_for_vms_that_also_get_an_operators_label() {
     revert.assert_succeeded();
     assert!(revert.sent("applyUpdatesToInstances").len() >= 5);
 }
+
+#[test]
+fn a_revert_that_is_interrupted_and_then_taken_back_disrupts_no_vm_either() {
+    for first in Program::both_ways() {
+        let cancelled = Step::up(&first.on(TWIN)).ending(End::CtrlC(Moment::Mutation(2)));
+        let steps = [Step::up(&first.on("unhealthy")), then(cancelled, "abort"), Step::up(&first)];
+        let [_, aborted, revert] = play(Scenario::of(first, steps));
+        assert_eq!(aborted.vms_on(TWIN), 6);
+        assert_eq!((aborted.moves().len(), revert.moves().len(), revert.vms_on("v1")), (0, 0, 6));
+    }
+}

@@ -50,7 +50,7 @@ pub struct RunState {
     pub may_restore: bool,
     /// Nothing but the template's name sets it apart from the program that a rollback has just gone back to.
     pub must_move_nothing: bool,
-    /// It has a `rollbackWindow`, and the content of an earlier program.
+    /// It has a `rollbackWindow`, and the content of a release that another one has followed.
     pub may_be_in_window: bool,
     pub began_at_rest: bool,
     pub began_with_bad_vms: bool,
@@ -90,6 +90,8 @@ pub struct Model {
     pub programs: Vec<Program>,
     pub author_may_restore: bool,
     first: Option<Program>,
+    /// The content of each run that has left its template on the group, and no journal.
+    completed: Vec<Content>,
     has_unsuccessful_run: bool,
     /// The only run so far has been rolled back.
     is_first_again: bool,
@@ -322,6 +324,9 @@ impl Model {
         let earlier: Vec<_> = self.runs.values().map(|earlier| &earlier.run.program).chain([first]).collect();
         let is_earlier_content = earlier.iter().any(|program| program.content.is_like(&run.program.content));
         let has_twins = earlier.into_iter().chain([&run.program]).any(|program| program.content.template == TWIN);
+        let completed = [&first.content].into_iter().chain(&self.completed);
+        let mut since_then = completed.skip_while(|content| !content.is_like(&run.program.content));
+        let is_return = since_then.any(|content| !content.is_like(&run.program.content));
         let is_twin_of_first = run.program.content == Content { template: TWIN, ..first.content.clone() };
         let state = RunState {
             run: run.clone(),
@@ -330,8 +335,7 @@ impl Model {
                 && original(run.program.content.template) == "v1"
                 && (self.has_unsuccessful_run || run.is_second),
             must_move_nothing: self.is_first_again && is_twin_of_first && run.program.rollout.is_some(),
-            may_be_in_window: is_earlier_content
-                && run.program.rollout.as_ref().is_some_and(|rollout| rollout.window > 0),
+            may_be_in_window: is_return && run.program.rollout.as_ref().is_some_and(|rollout| rollout.window > 0),
             is_alive: true,
             was_killed: false,
             took_over: None,
@@ -518,6 +522,10 @@ impl Model {
             self.closed_releases = std::mem::take(&mut self.open_releases);
         }
         self.has_converged = end.succeeded();
+        let content = &self.runs[&end.run].run.program.content;
+        if self.journal.is_null() && text(&end.group["versions"][0]["instanceTemplate"]).ends_with(content.template) {
+            self.completed.push(content.clone());
+        }
         self.has_unsuccessful_run |= !end.succeeded();
         self.is_first_again = end.run == 1 && end.error().contains("It was rolled back");
     }

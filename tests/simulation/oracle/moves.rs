@@ -188,11 +188,12 @@ pub fn stop(model: &Model, entry: &Entry) -> Result<(), String> {
                 "the pause has not stopped the group".into()
             })
         }
-        Entry::Answered { verb: "abort", outcome: Ok(_), group } => {
-            let phase = journal_of(group)["phase"].take();
-            require(phase.is_null() || phase == "ROLLING_BACK" || phase == "ROLLED_BACK", || {
-                format!("the abort has left it {phase}")
-            })
+        Entry::Answered { verb: "abort", outcome: Ok(done), group } => {
+            let journal = journal_of(group);
+            let phase = &journal["phase"];
+            let is_gone = release_of(text(&group["versions"][0]["name"])).is_none_or(|kept| !done.contains(kept));
+            let is_refused = ["ROLLING_BACK", "ROLLED_BACK"].contains(&text(phase)) && journal["refusal"].is_string();
+            require(if journal.is_null() { is_gone } else { is_refused }, || format!("the abort has left it {phase}"))
         }
         Entry::RunEnded(end) if end.error().contains("is stopped:") && model.runs[&end.run].took_over.is_some() => {
             let is_alone = model.runs.values().all(|run| !run.is_alive || run.run.number == end.run);

@@ -86,6 +86,7 @@ fn spec(unavailable: usize) -> Spec {
         approval: None,
         approval_wait: Duration::ZERO,
         same_content: SameContent::default(),
+        superseded_restore: None,
         keeps_journal: false,
         rolls_back: true,
         most_unavailable: None,

@@ -167,10 +167,14 @@ impl Preview for Group {
     }
 
     /// It is announced with the create, which knows the new group's size.
-    async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
-        release::note_replacement(context, replacement);
-        successor::remember_old_group(context, replacement.address).await;
-        None
+    async fn announce_replacement(
+        &self,
+        context: &Context,
+        replacement: &Replacement<'_>,
+    ) -> Result<Option<Notice>, Error> {
+        let open = successor::remember_old_group(context, replacement.address).await;
+        release::check_replacement(context, replacement, open.as_ref())?;
+        Ok(None)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::google::Address;
 use crate::lifecycle::{Context, Error};
 use crate::release::{Ending, Report};
 use crate::report::{Line, Operation, Outcome, Step, VARIABLE};
-use crate::runtime::{explain, lock};
+use crate::runtime::lock;
 use crate::value::Value;
 
 /// By URN.
@@ -77,7 +77,7 @@ pub fn finish(context: &Context, result: &Result<(), Error>) {
         Ok(()) => line.outcome = (line.step == Step::Update).then_some(Outcome::Succeeded),
         Err(error) => {
             line.outcome.get_or_insert(Outcome::Failed);
-            line.message = Some(explain(error));
+            line.message = Some(error.in_full());
         }
     }
     let reporter = context.reporter();

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use serde_json::Value as Json;
 
-use super::{creation_mark, release, report, rules, steering, successor_bake, waiting};
+use super::lists::group_of;
+use super::{creation_mark, report, rules, steering, successor_bake, waiting};
 
-use crate::fleet::{GroupSettings, Pool, vms};
+use crate::fleet::{Group, GroupSettings, Pool, vms};
 use crate::google::{Address, Api};
 use crate::lifecycle::{
     Context, Error, PREVIEW_TIMEOUT, Predecessor, Run, Steered, create_object, create_object_with, delete_object,
@@ -29,6 +30,7 @@ struct OldGroup {
     /// If one is active.
     autoscaler: Option<Address>,
     is_deleted: bool,
+    group: Group,
 }
 
 /// The groups that are being replaced, by id.
@@ -49,12 +51,13 @@ fn remember(context: &Context, address: &Address, group: Option<OldGroup>) {
 
 /// If the group is to be deleted first, the engine deletes its autoscaler and its configs even earlier. So it is read
 /// as soon as Diff finds the replacement.
-pub async fn remember_old_group(context: &Context, address: &Address) {
+pub async fn remember_old_group(context: &Context, address: &Address) -> Option<Group> {
     let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
-    match OldGroup::read(&api, address).await {
-        Ok(group) => remember(context, address, group),
-        Err(error) => tracing::debug!(cause = explain(&error), "could not read the group that is to be replaced"),
-    }
+    let trace =
+        |error: &Error| tracing::debug!(cause = explain(error), "could not read the group that is to be replaced");
+    let old = OldGroup::read(&api, address).await.inspect_err(trace).ok()??;
+    remember(context, address, Some(old.clone()));
+    Some(old.group)
 }
 
 impl OldGroup {
@@ -73,7 +76,7 @@ impl OldGroup {
             }
         };
         let sizes = Value::object(Pool::ALL.map(|pool| (pool.property(), (own_size(pool) as i64).into())));
-        Ok(Some(Self { sizes, named_vms, autoscaler, is_deleted: false }))
+        Ok(Some(Self { sizes, named_vms, autoscaler, is_deleted: false, group: group_of(&group)? }))
     }
 
     async fn find(context: &Context, api: &Api, old: &Predecessor) -> Result<Option<Self>, Error> {
@@ -136,8 +139,6 @@ pub async fn forecast(context: &Context, wanted: &mut Value) {
         Err(error) => (None, Some(format!("this is from state, as the group could not be read: {}", explain(&error)))),
     };
     let mut remarks = Vec::from_iter(read_error);
-    let refusal = release::refuse_failed_release(context, &old.address.name).err();
-    remarks.extend(refusal.map(|refusal| format!("the run will fail: {}", explain(&refusal))));
     if let Some(live) = &live {
         remarks.extend(live.remark(&old, wanted));
         for (name, size) in live.inherited_sizes(&old, wanted).members() {
@@ -172,8 +173,8 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
     if wanted.get("rollout").is_set() {
         let bake = successor_bake::length(wanted);
         let watched =
-            if bake.is_zero() || old.goes_first { String::new() } else { format!(", and baked for {}", span(bake)) };
-        lines.push(format!("it is made whole, without stages or check URLs{watched}"));
+            if bake.is_zero() || old.goes_first { String::new() } else { format!("; it is baked for {}", span(bake)) };
+        lines.push(format!("it is made whole, without stages or check URLs, and asks for no approval{watched}"));
     }
     if old.goes_first
         && count > 0
@@ -195,7 +196,6 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
 }
 
 pub async fn create(run: &mut Run) -> Result<(), Error> {
-    release::refuse_failed_release(run.context(), &run.address().name)?;
     if run.has_generated_name {
         creation_mark::refuse_second_group(run).await?;
     }
@@ -234,7 +234,7 @@ async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
         return outcome;
     }
     let outcome = match outcome {
-        Ok(()) => prove(run).await,
+        Ok(()) => prove(run, old).await,
         failure => failure,
     };
     // With partial state the engine would take the new group for the resource, and delete the old one.
@@ -250,9 +250,9 @@ async fn replace(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
     Err(cause.with_details(vec![result]))
 }
 
-async fn prove(run: &mut Run) -> Result<(), Error> {
+async fn prove(run: &mut Run, old: &Predecessor) -> Result<(), Error> {
     waiting::wait_until_serving(run).await?;
-    successor_bake::bake(run).await?;
+    successor_bake::bake(run, &old.address).await?;
     lock(&run.context().memory.of::<Proving>().0).insert(run.address().id());
     Ok(())
 }
@@ -268,7 +268,7 @@ pub async fn delete(run: &mut Run, settings: Value) -> Result<(), Error> {
     if !is_replaced {
         return delete_object(run, settings).await;
     }
-    release::refuse_failed_release(run.context(), &run.address().name)?;
+
     let old = match take_remembered(run.context(), run.address()) {
         Some(old) => Some(old),
         None => OldGroup::read(run.api(), run.address()).await?,

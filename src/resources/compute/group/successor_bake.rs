@@ -22,12 +22,13 @@ pub fn length(wanted: &Value) -> Duration {
 }
 
 /// For a group whose VMs all serve. It fails if more than `maxUnhealthy` of them come to fail the health check.
-pub async fn bake(run: &Run) -> Result<(), Error> {
+/// `old` is the group that it replaces.
+pub async fn bake(run: &Run, old: &Address) -> Result<(), Error> {
     let length = length(&run.wanted);
     if length.is_zero() {
         return Ok(());
     }
-    let switches = Switches::read(run)?;
+    let switches = Switches::for_group(run.context(), old)?;
     if switches.skip_bake || switches.rollback {
         return Ok(());
     }

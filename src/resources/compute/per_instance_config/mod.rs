@@ -137,8 +137,12 @@ impl Preview for PerInstanceConfig {
         Ok(())
     }
 
-    async fn replacement_notice(&self, _context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
-        Some(preview::replacement_notice(replacement))
+    async fn announce_replacement(
+        &self,
+        _context: &Context,
+        replacement: &Replacement<'_>,
+    ) -> Result<Option<Notice>, Error> {
+        Ok(Some(preview::replacement_notice(replacement)))
     }
 }
 

@@ -175,9 +175,13 @@ impl Requests for Template {
 
 #[async_trait]
 impl Preview for Template {
-    async fn replacement_notice(&self, context: &Context, replacement: &Replacement<'_>) -> Option<Notice> {
+    async fn announce_replacement(
+        &self,
+        context: &Context,
+        replacement: &Replacement<'_>,
+    ) -> Result<Option<Notice>, Error> {
         replaced::note(context, replacement);
-        Some(notice::replacement_notice(replacement))
+        Ok(Some(notice::replacement_notice(replacement)))
     }
 }
 

@@ -8,7 +8,7 @@ use super::reader::{Found, Reader};
 use super::switches::{Switches, VARIABLE};
 use crate::fleet::{Version, Vm, count};
 use crate::lifecycle::{Context, Error};
-use crate::release::{Change, Content, Phase, Release, SameContent, WayBack, digest};
+use crate::release::{Change, Content, Journal, Phase, Release, SameContent, WayBack, digest, release_of};
 use crate::resources::compute::template::replaced;
 use crate::value::Value;
 
@@ -18,7 +18,8 @@ pub struct Direction {
     pub desired: Content,
     /// `None` for a release that goes forward.
     pub way_back: Option<WayBack>,
-    /// The program has the last good content again, after a release that failed or was given up.
+    /// The program has the last good content again, after a release that failed or was given up. That is
+    /// `WayBack::Restore` only if no VM is behind.
     pub restores: bool,
     /// A preview cannot tell whether it does.
     pub may_restore: bool,
@@ -37,10 +38,12 @@ impl Direction {
     ) -> Result<Self, Error> {
         let Proposal { change, record, .. } = proposal;
         let (good, desired) = contents(reader.run.context(), proposal, templates);
-        let could_restore = follows_failure(proposal, id) && changes_only_template(change);
+        let could_restore = follows_failure(proposal, id)
+            && changes_template_alone(change)
+            && !repeats_forced_release(reader, change, &good).await?;
         let restores = could_restore && desired.is_same_as(&good);
-        let window = count(proposal.wanted.at("rollout.rollbackWindow")).unwrap_or_default();
-        let of_history = record.earlier.way_back(&good, &desired, window);
+        let window = count(proposal.wanted.at("rollout.rollbackWindow")).filter(|_| !change.has_fired_trigger());
+        let of_history = record.earlier.way_back(&good, &desired, window.unwrap_or_default());
 
         let mut same_content = SameContent::default();
         let is_going_back = restores || switches.rollback || of_history.is_some();
@@ -115,7 +118,25 @@ fn follows_failure(proposal: &Proposal, id: Option<&str>) -> bool {
     }
 }
 
-fn changes_only_template(change: &Change) -> bool {
+/// Whether the open release has the last good content, as after `--replace` of the template, and has not failed.
+/// Replacing the template once more then asks for the same roll, and takes nothing back.
+async fn repeats_forced_release(reader: &Reader<'_>, change: &Change, good: &Content) -> Result<bool, Error> {
+    let is_going_on = |open: &&Journal| !open.restores && open.cause.is_none() && open.phase != Phase::Held;
+    let Some(open) = change.open.as_ref().filter(is_going_on) else { return Ok(false) };
+    let is_its = |version: &&Version| release_of(&version.name) == Some(&open.release);
+    let Some(version) = change.live.versions.iter().find(is_its).filter(|_| !changes_config(open)) else {
+        return Ok(false);
+    };
+    let template = reader.get(&version.template.as_str().into()).await?;
+    Ok(Content::digest_of(&template.object()["properties"]) == good.template)
+}
+
+fn changes_config(release: &Journal) -> bool {
+    release.changed & bits_of(|name| name == "allInstancesConfig") != 0
+}
+
+/// Of what a release can bring to a VM, that is. The group's policies may change too.
+fn changes_template_alone(change: &Change) -> bool {
     let template = |versions: &[Version]| versions.first().map(|version| version.template.clone());
     template(&change.good.versions) != template(&change.desired.versions)
         && change.good.all_instances == change.desired.all_instances
@@ -140,10 +161,9 @@ async fn find_same_content(
         }
     }
     if let Some(open) = &change.open {
-        let changes_config = open.changed & bits_of(|name| name == "allInstancesConfig") != 0;
         // A release of the same template was meant to change the VMs all the same, as by a newer image.
         let was_forced = !open.restores && good.template.as_ref() == wanted;
-        let except = open.open_releases().filter(|_| changes_config || was_forced);
+        let except = open.open_releases().filter(|_| changes_config(open) || was_forced);
         found.except_releases = except.map(str::to_owned).collect();
         if open.restores {
             found.except_releases.extend(open.superseded.iter().cloned());

@@ -20,7 +20,7 @@ pub mod table;
 pub use plan::changes_shared_script;
 pub use preview::{Staged, staged};
 pub use record::{after_read, conclude};
-pub use replacement::{note_replacement, refuse_failed_release};
+pub use replacement::check_replacement;
 pub use switches::Switches;
 
 use self::plan::{Admission, Plan, Purpose};

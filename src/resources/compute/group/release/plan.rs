@@ -86,7 +86,7 @@ impl Plan {
             UpdateKind::Plain | UpdateKind::Unstage => return Ok(Admission::Admitted(for_open_release(Goal::Unstage))),
         };
 
-        let switches = Switches::read(&update.run)?;
+        let switches = Switches::for_group(update.run.context(), update.run.address())?;
         let identity = proposal.identity();
         let id = identity.as_ref().map(|identity| identity.id.as_str());
         let base = reader.template(&proposal.good).await?;
@@ -142,7 +142,7 @@ impl Plan {
         if change.open.as_ref().is_some_and(|open| open.release == journal.release && open.is_paused()) {
             warnings.push(format!("an operator has paused release {}, and this run resumes it", journal.release));
         }
-        let least_time = least_time(stages.get(journal.passed..).unwrap_or_default());
+        let least_time = least_time(stages.get(journal.passed..).unwrap_or_default(), proposal.approval_wait());
         warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
         if purpose == Purpose::Update && skips_startup_script(proposal, release, &base, &template) {
             warnings.push(startup_script_warning(release.least_action, true));
@@ -254,8 +254,11 @@ fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<Stri
     })
 }
 
-/// The bakes up to the first approval, which ends a run.
-fn least_time(stages: &[Stage]) -> Duration {
+/// For how long this run may bake and wait. Without an `approval_wait`, the first approval ends it.
+fn least_time(stages: &[Stage], approval_wait: Duration) -> Duration {
+    if !approval_wait.is_zero() && stages.iter().any(|stage| stage.approval.is_some()) {
+        return total_bake(stages).saturating_add(approval_wait);
+    }
     let in_this_run = stages.split_inclusive(|stage| stage.approval.is_some()).next().unwrap_or_default();
     total_bake(in_this_run)
 }

@@ -143,7 +143,10 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
     let mut vms = vms.to_vec();
     let stays = |vm: &Vm| {
-        plan.goal == Goal::Hold || !(proposal.change.has_open_release(vm) || configuration.policy.is_proactive)
+        let is_relabelled = plan.journal.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
+        plan.goal == Goal::Hold
+            || is_relabelled
+            || !(proposal.change.has_open_release(vm) || configuration.policy.is_proactive)
     };
     if let [good] = &configuration.versions[..] {
         for vm in vms.iter_mut().filter(|vm| stays(vm)) {

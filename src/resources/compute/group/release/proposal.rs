@@ -1,5 +1,7 @@
 //! A group as it was last good, as it is, and as the program would have it: as property trees, and typed.
 
+use std::time::Duration;
+
 use super::identity::Identity;
 use super::record::Record;
 use super::{RELEASED, bits_of, properties_of};
@@ -98,6 +100,10 @@ impl Proposal {
             chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
         };
         Ok(Self { good, live, desired, wanted, template, change, record })
+    }
+
+    pub fn approval_wait(&self) -> Duration {
+        Duration::from_secs(count(self.wanted.at("rollout.approvalWaitSec")).unwrap_or_default() as u64)
     }
 
     /// For an update without `rollout` that brings in a release which has failed its gate before.

@@ -34,7 +34,8 @@ pub struct Record {
     pub last_good: Option<Content>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried_template: Option<String>,
-    /// The same, so that a replacement of the group can tell that it brings the release.
+    /// A digest of the inputs of the latest release until it completes, so that a replacement of the group can tell
+    /// that it brings that release.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tried_inputs: Option<String>,
 }

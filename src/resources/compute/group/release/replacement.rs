@@ -1,45 +1,56 @@
-//! A release that has failed stays refused when the program also replaces its group.
-
-use std::collections::HashMap;
-use std::sync::Mutex;
+//! A new group has no stages, so replacing a group must not bring in a release that has failed or is still open.
 
 use super::record::Record;
 use super::switches::{Switches, VARIABLE};
+use crate::fleet::Group;
+use crate::google::last_segment;
 use crate::lifecycle::{Context, Error, Replacement};
-use crate::release::digest;
+use crate::release::{Description, Phase, digest, release_of};
 use crate::resources::compute::template::replaced;
-use crate::runtime::lock;
 use crate::value::Value;
 
-/// Why the successor is refused, by URN. Only Diff has the old group's state.
-#[derive(Default)]
-struct Refusals(Mutex<HashMap<String, String>>);
+fn template_of(inputs: &Value) -> Option<&str> {
+    inputs.get("versions").item(0).get("instanceTemplate").as_str()
+}
 
 /// Stands for the template and the all-instances config in a group's inputs. `None` if either is unknown.
 pub fn key_of(inputs: &Value) -> Option<String> {
-    let template = replaced::key(inputs.get("versions").item(0).get("instanceTemplate").as_str()?);
-    Some(digest(&format!("{template}{}", inputs.get("allInstancesConfig").to_json()?)))
+    Some(digest(&format!("{}{}", replaced::key(template_of(inputs)?), inputs.get("allInstancesConfig").to_json()?)))
 }
 
-pub fn note_replacement(context: &Context, replacement: &Replacement) {
+/// `live` is the old group, if it could be read.
+pub fn check_replacement(context: &Context, replacement: &Replacement, live: Option<&Group>) -> Result<(), Error> {
+    let Replacement { wanted, address, .. } = replacement;
+    if wanted.get("rollout").is_null() {
+        return Ok(());
+    }
     let record: Record = serde_json::from_value(replacement.memo.clone()).unwrap_or_default();
     let id = &record.status.release;
-    let is_same = record.tried_inputs.is_some() && record.tried_inputs == key_of(replacement.wanted);
-    let refusals = context.memory.of::<Refusals>();
-    lock(&refusals.0).remove(&context.urn);
-    if is_same && record.has_failed(id) && !replacement.wanted.get("rollout").is_null() {
-        lock(&refusals.0).insert(context.urn.clone(), record.describe_failure(id));
-    }
-}
-
-/// For each step of a replacement that could harm the fleet. `group` is the name of the group that the step is about.
-pub fn refuse_failed_release(context: &Context, group: &str) -> Result<(), Error> {
-    let Some(failure) = lock(&context.memory.of::<Refusals>().0).get(&context.urn).cloned() else { return Ok(()) };
-    let switches = Switches::for_names(context, &[group])?;
+    let is_tried = record.tried_inputs.is_some() && record.tried_inputs == key_of(wanted);
+    let problem = if is_tried && record.has_failed(id) {
+        record.describe_failure(id)
+    } else if is_tried && !matches!(record.status.phase, Phase::Complete | Phase::RolledBack) {
+        format!("release {id} is unfinished")
+    } else if let Some(id) = live.and_then(|group| open_release_of(group, wanted)) {
+        format!("release {id} is unfinished")
+    } else {
+        return Ok(());
+    };
+    let switches = Switches::for_group(context, address)?;
     if switches.retry || switches.rollback {
         return Ok(());
     }
     Err(Error::Halted(format!(
-        "{failure}, and the new group would give it to every VM. Fix it or revert it, or go ahead with {VARIABLE}=retry"
+        "{problem}, and the group that replaces this one would give it to every VM. Complete, fix or revert the release \
+         first, or go ahead with {VARIABLE}=retry"
     )))
+}
+
+/// For a run that was killed, of which state knows nothing: the open release, if it brings the template that is `wanted`.
+fn open_release_of(group: &Group, wanted: &Value) -> Option<String> {
+    let journal = Description::parse(&group.description).journal?;
+    let name = last_segment(template_of(wanted)?).split('?').next()?;
+    let is_good = journal.last_good.templates.iter().any(|good| last_segment(good) == name);
+    let mut of_release = group.versions.iter().filter(|version| release_of(&version.name) == Some(&journal.release));
+    (!is_good && of_release.any(|version| last_segment(&version.template) == name)).then(|| journal.release.clone())
 }

@@ -6,7 +6,7 @@ use super::proposal::Proposal;
 use super::record::{Record, template_name, template_of};
 use super::{RELEASED, bits_of};
 use crate::lifecycle::Update;
-use crate::release::{Goal, Journal, Phase, Report, Status};
+use crate::release::{Ending, Goal, Journal, Phase, Report, Status};
 use crate::resources::compute::template::replaced;
 use crate::runtime::explain;
 
@@ -71,10 +71,15 @@ fn history_after(update: &Update, proposal: &Proposal, plan: &Plan, report: &Rep
     let mut reason = match (&report.failure, &report.ending) {
         (Some(failure), _) => failure.reason.clone(),
         (None, Err(error)) if plan.goal == Goal::Release => explain(error),
+        (None, Ok(Ending::Overruled(change))) => format!("someone else {change}"),
+        (None, Ok(Ending::TakenOver)) => "a later run has taken the group over".into(),
+        (None, Ok(Ending::NoWayBack(_))) => "the last good template no longer exists".into(),
+        (None, Ok(Ending::Paused)) => "an operator paused it".into(),
         _ => String::new(),
     };
     if plan.goal == Goal::Release {
-        let is_resumed = open.is_some_and(|open| !matches!(open.phase, Phase::RollingBack | Phase::RolledBack));
+        let is_resumed =
+            open.is_some_and(|open| !matches!(open.phase, Phase::Held | Phase::RollingBack | Phase::RolledBack));
         let of_others = if plan.direction.restores { Phase::RolledBack.name() } else { SUPERSEDED.into() };
         history.begin(entry(update, proposal, plan, report), is_resumed, &of_others, now);
     } else if plan.goal == Goal::Unstage && phase == Phase::Complete {

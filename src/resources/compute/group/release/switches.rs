@@ -1,6 +1,7 @@
 //! What `MIG_ROLLOUT` asks of this run.
 
-use crate::lifecycle::{Context, Error, Run};
+use crate::google::Address;
+use crate::lifecycle::{Context, Error};
 
 pub const VARIABLE: &str = "MIG_ROLLOUT";
 
@@ -12,14 +13,9 @@ pub struct Switches {
 }
 
 impl Switches {
-    pub fn read(run: &Run) -> Result<Self, Error> {
-        Self::for_names(run.context(), &[&run.address().name, &run.address().id()])
-    }
-
-    /// `names` are those that the group has beside the one in the program.
-    pub fn for_names(context: &Context, names: &[&str]) -> Result<Self, Error> {
+    pub fn for_group(context: &Context, group: &Address) -> Result<Self, Error> {
         let text = (context.environment)(VARIABLE).unwrap_or_default();
-        Self::parse(&text, &[names, &[&context.logical_name]].concat()).map_err(Error::Halted)
+        Self::parse(&text, &[&context.logical_name, &group.name, &group.id()]).map_err(Error::Halted)
     }
 
     /// A word that names a group counts only if that is one of `names`.
