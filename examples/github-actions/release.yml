@@ -52,6 +52,7 @@ jobs:
           : > "$MIG_REPORT"
 
       - name: Preview
+        id: preview
         run: pulumi preview --stack prod --json > "$RUNNER_TEMP/preview.json"
 
       - name: Show the preview in the pull request
@@ -59,7 +60,10 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.number }}
-        run: pulumi-resource-mig report "$MIG_REPORT" | gh pr comment "$NUMBER" --body-file -
+          RESULT: ${{ steps.preview.outcome }}
+        run: |
+          { printf 'Preview: %s\n\n' "$RESULT"; pulumi-resource-mig report "$MIG_REPORT"; } |
+            gh pr comment "$NUMBER" --body-file -
 
       # Pulumi's own plan has the groups that are only deleted, of which a preview tells no provider.
       - name: Refuse a change that deletes VMs

@@ -207,7 +207,6 @@ impl Journal {
     }
 
     pub(super) fn mark_paused(&mut self) {
-        self.promoted = false;
         if self.phase == Phase::RollingBack {
             self.rollback_paused = true;
         } else {

@@ -29,7 +29,7 @@ pub enum Objection {
     NotPaused,
     #[error("it is paused. Resume it first")]
     Paused,
-    #[error("its VMs are still moving, so no bake or approval is due. Promote it when one is")]
+    #[error("its stage has not begun to bake, so no bake or approval is due. Promote it when one is")]
     NothingDue,
     #[error("it has failed, so no bake or approval is due")]
     HasFailed,
@@ -120,7 +120,7 @@ impl PendingRequest {
         let mut journal = Journal { run: None, request: None, poll_sec: None, ..live.clone() };
         match self.request {
             // These are at rest already, and their phase says what the next run must know.
-            Request::Pause if matches!(live.phase, Phase::Held | Phase::AwaitingApproval) => journal.promoted = false,
+            Request::Pause if matches!(live.phase, Phase::Held | Phase::AwaitingApproval) => {}
             Request::Pause => journal.mark_paused(),
             Request::Resume => journal.mark_resumed(),
             Request::Promote => journal.promoted = true,

@@ -16,7 +16,7 @@ pub fn render(lines: &[Line]) -> String {
         }
     }
     if latest.is_empty() {
-        return "No instance group is created or changed. A preview does not report one that is only deleted.\n".into();
+        return "No instance group was reported: none changes, one is only deleted, or the run ended before it came to any.\n".into();
     }
     latest.into_iter().map(section).collect::<Vec<_>>().join("\n")
 }

@@ -16,6 +16,9 @@ use crate::release::{
 use crate::resources::compute::group::released_properties;
 use crate::runtime::{explain, span};
 
+/// A person is waiting, and had better hear that Google does not take the stop.
+const STOP_DEADLINE: Duration = Duration::from_secs(60);
+
 /// `journal` is what the request leads to. `waited` is the time in which a run that the journal named did not answer.
 pub async fn act(
     session: &Session,
@@ -90,6 +93,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
     // A stop needs a list that is up to date only to remove the VMs of a surge.
     if goal == Goal::Stop && journal.surge.is_none() {
         timing.list_lag = Duration::ZERO;
+        timing.progress_deadline = STOP_DEADLINE;
     }
     Spec {
         goal,
@@ -139,6 +143,13 @@ fn describe(request: Request, journal: &Journal, obstacle: Option<String>) -> St
                       release is refused without MIG_ROLLOUT=retry.";
     let is_rolled_back = request == Request::Abort && obstacle.is_none();
     let mut done = match (request, obstacle) {
+        (Request::Pause | Request::Resume, _) if journal.phase == Phase::RollingBack => format!(
+            "The rollback of release {release} is stopped, and some VMs may still have the release.\nTo finish it, run \
+             `rollout abort` or `pulumi up`."
+        ),
+        (Request::Pause, _) if journal.phase == Phase::AwaitingApproval && !journal.promoted => {
+            format!("Release {release} awaits approval, and no VM moves until it gets that.")
+        }
         (Request::Pause, _) if journal.phase == Phase::Held => {
             format!("Release {release} is held already, and no VM moves.")
         }
@@ -163,11 +174,14 @@ fn describe(request: Request, journal: &Journal, obstacle: Option<String>) -> St
             )
         }
         (Request::Abort, Some(obstacle)) => format!(
-            "Release {release} is stopped and aborted, but its VMs still have it: {obstacle}.\nThe next `pulumi up` rolls \
+            "Release {release} is stopped and aborted, but not rolled back: {obstacle}.\nThe next `pulumi up` rolls \
              it back. {afterwards}"
         ),
     };
-    if !is_rolled_back && journal.method == Method::ByName {
+    if !is_rolled_back
+        && journal.method == Method::ByName
+        && (request == Request::Abort || journal.phase != Phase::RollingBack)
+    {
         done += "\nUntil then it is the group's only version, which any VM that Google adds will get.";
     }
     done

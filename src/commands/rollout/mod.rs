@@ -57,7 +57,7 @@ pub enum Error {
     #[error(transparent)]
     Session(#[from] session::Error),
     #[error(
-        "{0:?} is not a group. Give an id such as projects/shop/zones/us-central1-a/instanceGroupManagers/web, a link or a name"
+        "{0:?} is not a group. Give an id such as projects/shop/zones/us-central1-a/instanceGroupManagers/web, a self link or a name"
     )]
     NotAGroup(String),
     #[error("there is no group {0}. To see those with an open release, run `rollout status` without a group")]

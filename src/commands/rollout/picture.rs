@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::standing::{Health, Standing, State, VersionSummary};
+use super::steer::verb;
 use crate::fleet::vms;
 use crate::google::last_segment;
 use crate::release::{Phase, time_left};
@@ -132,7 +133,7 @@ fn activity(standing: &Standing) -> String {
     let is_promoted = standing.journal.as_ref().is_some_and(|journal| journal.promoted);
     let is_paused = standing.journal.as_ref().is_some_and(|journal| journal.is_paused());
     match standing.status.phase {
-        Phase::Paused if !left.is_zero() => format!("paused, {} of the bake left", time_left(left)),
+        Phase::Paused if !left.is_zero() => format!("paused, {} of the bake left", span(left)),
         Phase::RollingBack if is_paused => "rollback paused".into(),
         Phase::AwaitingApproval if is_promoted => "approved".into(),
         Phase::Baking if is_promoted => "promoted".into(),
@@ -146,8 +147,10 @@ fn activity(standing: &Standing) -> String {
 /// What a person can do next, if the release waits for one.
 fn advice(standing: &Standing) -> Option<String> {
     let journal = standing.journal.as_ref()?;
+    if let Some(request) = standing.request {
+        return Some(format!("The run has yet to answer a request to {}. If it is dead, ask again.", verb(request)));
+    }
     let advice = match (journal.phase, standing.has_run) {
-        _ if standing.request.is_some() => "The run has yet to answer a request.",
         (Phase::AwaitingApproval, true) => "To go on: rollout promote. To go back: rollout abort.",
         (Phase::AwaitingApproval, false) if !journal.promoted => {
             "To go on: rollout promote, and then pulumi up. To go back: rollout abort."
@@ -155,7 +158,8 @@ fn advice(standing: &Standing) -> Option<String> {
         (_, true) if journal.is_paused() => "To go on: rollout resume. To go back: rollout abort.",
         (_, true) => return None,
         (Phase::Held, false) => "To go on: fix the release, and run pulumi up. To go back: rollout abort.",
-        (Phase::RollingBack | Phase::RolledBack, false) => "The next pulumi up finishes the rollback.",
+        (Phase::RollingBack, false) => "To finish the rollback: rollout abort, or pulumi up.",
+        (Phase::RolledBack, false) => "The next pulumi up closes the release.",
         (_, false) => "To go on: pulumi up. To go back: rollout abort.",
     };
     Some(advice.into())

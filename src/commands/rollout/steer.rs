@@ -10,8 +10,11 @@ use crate::commands::session::Session;
 use crate::google::{self, Address, Condition};
 use crate::release::operator::{Next, Objection, PendingRequest};
 use crate::release::{Journal, Phase, Request, release_of};
+use crate::runtime::span;
 
 const POLL: Duration = Duration::from_millis(250);
+/// A run that is alive has usually answered by then.
+const SILENCE: Duration = Duration::from_secs(5);
 
 /// Returns what was done, in sentences. `patience` overrides the time that a run gets to answer.
 pub async fn steer(
@@ -53,19 +56,27 @@ pub async fn steer(
                     _ => {}
                 }
             }
+            Next::Wait if since.elapsed() >= SILENCE => {
+                session.reporter().status(&format!("Waiting up to {} for the run to answer.", span(patience)));
+            }
             Next::Wait => {}
         }
         let pause = POLL.max(since.elapsed() / 8);
-        session.api.task.sleep(pause).await.map_err(|interrupt| failed(interrupt.into()))?;
-        target = Target::read(session, address).await.inspect_err(|_| {
+        let look_again = async {
+            session.api.task.sleep(pause).await.map_err(|interrupt| failed(interrupt.into()))?;
+            Target::read(session, address).await
+        };
+        target = look_again.await.inspect_err(|_| {
             if pending.was_written {
-                session.reporter().warn("The request is in the journal, and the run may yet obey it.");
+                session
+                    .reporter()
+                    .warn("The request is in the journal, and a run may yet obey it. See `rollout status`.");
             }
         })?;
     }
 }
 
-fn verb(request: Request) -> &'static str {
+pub(super) fn verb(request: Request) -> &'static str {
     match request {
         Request::Pause => "pause",
         Request::Resume => "resume",
@@ -78,6 +89,7 @@ fn obeyed(pending: &PendingRequest) -> String {
     let Journal { release, passed, phase, .. } = &pending.found;
     let stage = passed + 1;
     let effect = match pending.request {
+        Request::Pause if *phase == Phase::RollingBack => "is paused in its rollback, so VMs may keep it".into(),
         Request::Pause => {
             "is paused. VMs that were moving finish, and no other begins to. Unless it is resumed within \
                            the progress deadline, the run ends"

@@ -78,8 +78,7 @@ impl Machine {
 
     /// `None` when the stage is passed, or the release has failed.
     pub(super) fn go_forward(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
-        let evidence: Vec<_> = list.running().filter(|vm| self.has_release(vm)).collect();
-        let health = self.health.verdict(&evidence);
+        let health = self.health_verdict(list);
         if self.fail_if_any(&health, look.verdicts) {
             return None;
         }
@@ -138,11 +137,19 @@ impl Machine {
     }
 
     fn fail(&mut self, gate: usize, cause: Cause, failure: Failure) {
+        self.note_failure(gate, cause, failure);
+        if self.spec.rolls_back { self.begin_rollback() } else { self.begin_stop(Ending::Held) }
+    }
+
+    pub(super) fn health_verdict(&self, list: &VmList) -> Verdict {
+        self.health.verdict(&list.running().filter(|vm| self.has_release(vm)).collect::<Vec<_>>())
+    }
+
+    pub(super) fn note_failure(&mut self, gate: usize, cause: Cause, failure: Failure) {
         self.journal.cause = Some(cause);
         self.journal.promoted = false;
         self.journal.refusal = self.spec.refusal_keys.get(gate).filter(|_| failure.blames_release).cloned();
         self.failure = Some(failure);
-        if self.spec.rolls_back { self.begin_rollback() } else { self.begin_stop(Ending::Held) }
     }
 
     fn start_stage(&mut self, stage: &Stage, list: &VmList) -> Start {

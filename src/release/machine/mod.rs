@@ -76,6 +76,7 @@ pub struct Machine {
     lists_trusted_from: Duration,
     /// The extra VMs are an earlier run's, so it is not known which they are.
     has_inherited_surge: bool,
+    found_vms_moving: bool,
     has_found_way_back: bool,
     has_stopped: bool,
     is_closed: bool,
@@ -125,6 +126,7 @@ impl Machine {
             failure: None,
             lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
             has_inherited_surge: true,
+            found_vms_moving: false,
             has_found_way_back: false,
             has_stopped: false,
             is_closed: false,
@@ -172,6 +174,7 @@ impl Machine {
         self.follow_journal(look, &description);
         let is_first_look = self.last_size.is_none();
         let list = self.count_and_observe(look.group, look.vms, look.now);
+        self.found_vms_moving |= is_first_look && !look.group.status.has_reached_versions();
         // VMs were moving before this run began, and the list may show as serving some that are down.
         if is_first_look && list.is_behind && self.journal.method == Method::ByName {
             self.distrust_lists(look.now);
@@ -190,7 +193,7 @@ impl Machine {
             let command = match self.mode.clone() {
                 Mode::Forward => self.go_forward(look, &list),
                 Mode::RollingBack => self.roll_back(look, &list),
-                Mode::Paused { since, .. } => self.stay_paused(since, look.now),
+                Mode::Paused { since, .. } => self.stay_paused(since, look.now, &list),
                 Mode::Stopping(ending) => Some(self.finish_stop(ending, look, &list)),
                 Mode::Closing(Ending::Complete) if self.has_gained_untried_vms(&list) => {
                     self.enter(Mode::Forward);

@@ -156,8 +156,8 @@ impl Machine {
         let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
         let mut in_flight = need.in_flight;
         let mut unavailable = need.unavailable;
-        // Any of them may be one that this release, or an earlier run, took down.
-        let may_be_ours = |vm: &Vm| self.spec.follows_a_run || self.has_release(vm);
+        // Any of them may be one that this release, or an earlier update, took down.
+        let may_be_ours = |vm: &Vm| self.spec.follows_a_run || self.found_vms_moving || self.has_release(vm);
         let is_doubtful = |vm: &Vm| may_be_ours(vm) && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
         let mut doubtful = outdated.iter().filter(|vm| is_doubtful(vm)).count();
         let mut batch = Vec::new();

@@ -40,6 +40,8 @@ impl Machine {
                 vms(self.rollback.left),
                 serving.min(size)
             ));
+        } else if self.spec.goal == Goal::Stop {
+            parts.push("seeing that the group is stopped".into());
         } else if self.spec.goal != Goal::Release {
             parts.push("ending the unfinished release".into());
         } else {

@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Amount, Group, Version, Vm};
-use crate::release::{Description, Journal, Method, Phase, release_of};
+use crate::release::{Cause, Description, Journal, Method, Phase, Verdict, release_of};
 
 impl Machine {
     pub(super) fn begin_stop(&mut self, ending: Ending) {
@@ -45,10 +45,20 @@ impl Machine {
         self.patch_towards(layout, look.group).unwrap_or_else(|| self.end(ending))
     }
 
-    pub(super) fn stay_paused(&mut self, since: Duration, now: Duration) -> Option<Command> {
+    /// A VM that fails meanwhile fails the release. But nothing moves until it is resumed, or else it is held.
+    pub(super) fn stay_paused(&mut self, since: Duration, now: Duration, list: &VmList) -> Option<Command> {
         self.remark = Some("paused".into());
+        let is_going_forward = self.journal.phase == Phase::Paused;
+        if let Verdict::Fail(failure) = self.health_verdict(list)
+            && is_going_forward
+            && self.failure.is_none()
+        {
+            self.warnings.push(format!("the release has failed while it is paused: {}", failure.reason));
+            self.note_failure(0, Cause::VmHealth, failure);
+            self.has_stopped = false;
+        }
         if now - since >= self.spec.timing.progress_deadline {
-            self.begin_stop(Ending::Paused);
+            self.begin_stop(if is_going_forward && self.failure.is_some() { Ending::Held } else { Ending::Paused });
             return None;
         }
         Some(if self.has_stopped { Command::Wait } else { Command::Stop })

@@ -29,7 +29,7 @@ fn an_abort_without_a_run_leaves_to_the_next_one_what_only_state_knows() {
     let next = first.bringing(|content| content.secret = Some(1));
     let stopped = then(Step::up(&next).ending(End::CtrlC(IN_A_BAKE)), "abort");
     let [stopped, again] = play(Scenario::of(first, [stopped, Step::up(&next)]));
-    assert_mentions(stopped.answer().as_ref().unwrap(), &["still have it", "allInstancesConfig"]);
+    assert_mentions(stopped.answer().as_ref().unwrap(), &["not rolled back", "allInstancesConfig"]);
     assert_eq!((again.moves().len(), &again.end.status()["phase"]), (1, &json!("ROLLED_BACK")));
 }
 

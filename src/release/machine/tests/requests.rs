@@ -61,6 +61,15 @@ fn a_pause_stops_the_clock_of_the_bake_and_a_second_one_is_answered() {
     assert_eq!((bench.journal().phase, bench.machine.bake_left().as_secs()), (Phase::Baking, left));
 }
 
+#[test]
+fn a_vm_that_fails_during_a_pause_gets_the_release_held_and_refused_even_if_it_recovers() {
+    let mut bench = baking();
+    bench.ask(Request::Pause).act();
+    assert_eq!(bench.show("a", NEW, Is::Unhealthy).after(5).act(), "wait");
+    assert_eq!((bench.journal().phase, bench.journal().refusal.as_deref()), (Phase::Paused, Some("health-key")));
+    assert_eq!(bench.show("a", NEW, Is::Serving).after(600).act(), ended(Ending::Held));
+}
+
 /// Its VMs have the release's content, and it may take one down at a time.
 fn going_back(second: Is) -> Bench {
     let same_content = SameContent { templates: [String::new()].into(), ..SameContent::default() };

@@ -35,7 +35,7 @@ use crate::report::{Operation, Step};
 use crate::runtime::explain;
 use crate::value::{Path, Value};
 
-pub use managed_instances::ManagedInstances;
+pub(super) use managed_instances::ManagedInstances;
 pub use release::journal::check_not_last_good;
 pub use release::properties_of as released_properties;
 pub use successor::must_prove_new_vms;

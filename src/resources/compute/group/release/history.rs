@@ -3,8 +3,9 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::properties_of;
 use crate::lifecycle::Run;
-use crate::release::{Journal, Phase};
+use crate::release::{Cause, Journal, Phase};
 
 const OUTPUT: &str = "rolloutHistory";
 const LENGTH: usize = 10;
@@ -72,13 +73,15 @@ impl History {
     pub fn note_found(&mut self, open: &Journal, phase: Phase, template: String) {
         if self.0.first().is_none_or(|latest| latest.id != open.release) {
             let started_at = open.began.map(time).unwrap_or_default();
-            self.add(Entry { id: open.release.clone(), template, started_at, ..Entry::default() });
+            let changed: Vec<_> = properties_of(open.changed).map(|name| format!("{name} changed")).collect();
+            let changes = if open.content.is_empty() { String::new() } else { changed.join(", ") };
+            self.add(Entry { id: open.release.clone(), template, changes, started_at, ..Entry::default() });
         }
         let latest = &mut self.0[0];
         if latest.is_open() {
             latest.outcome = phase.name();
         }
-        if latest.reason.is_empty() {
+        if latest.reason.is_empty() || open.cause == Some(Cause::Abort) {
             latest.reason = open.message();
         }
     }
@@ -88,7 +91,9 @@ impl History {
         let has_entry = is_resumed && self.0.first().is_some_and(|latest| latest.id == entry.id);
         let earlier = has_entry.then(|| self.0.remove(0));
         for other in self.0.iter_mut().filter(|other| other.is_open()) {
-            other.end(of_others, "", now);
+            let reason =
+                if other.reason.is_empty() { format!("release {} took its place", entry.id) } else { String::new() };
+            other.end(of_others, &reason, now);
         }
         let started_at = earlier.map(|earlier| earlier.started_at).filter(|time| !time.is_empty());
         self.add(Entry { started_at: started_at.unwrap_or(entry.started_at), ..entry });

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::switches::VARIABLE;
 use crate::google::last_segment;
 use crate::lifecycle::Error;
-use crate::release::{Ending, Failure, Goal, Method, Report, Status};
+use crate::release::{Ending, Failure, Goal, Method, Phase, Report, Status};
 use crate::runtime::explain;
 
 /// `group` is the group's id.
@@ -59,6 +59,10 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
                 format!("To approve it without a change to the program: pulumi-resource-mig rollout promote {group}");
             (Some(Error::Halted(problem)), vec![command])
         }
+        Ok(Ending::Paused) if status.phase == Phase::RollingBack => {
+            let problem = format!("the rollback was paused by an operator, and not resumed: {spread}");
+            (Some(Error::Halted(problem)), vec!["The next `pulumi up` finishes it.".into()])
+        }
         Ok(Ending::Paused) => {
             let problem = format!("release {release} was paused by an operator, and not resumed: {spread}");
             (Some(Error::Halted(problem)), vec!["To go on, run `pulumi up`; to go back, revert the program.".into()])
@@ -89,7 +93,7 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
             .with_details(details));
     };
     let unfinished = error.map(|error| match status.phase {
-        crate::release::Phase::RollingBack => format!("The rollback to {good} is unfinished: {}.", clause(&error)),
+        Phase::RollingBack => format!("The rollback to {good} is unfinished: {}.", clause(&error)),
         _ => format!("Then {}.", clause(&error)),
     });
     let next_time = if blames_release {

@@ -56,6 +56,7 @@ pub struct Plan {
     pub refusal_keys: Vec<String>,
     /// The refusals that `retry` lifts.
     pub retried: Vec<String>,
+    pub switches: Switches,
     pub warnings: Vec<String>,
 }
 
@@ -162,6 +163,7 @@ impl Plan {
             check_urls,
             refusal_keys,
             retried: failed,
+            switches,
             warnings,
         })))
     }
@@ -182,6 +184,7 @@ impl Plan {
             check_urls: Vec::new(),
             refusal_keys: Vec::new(),
             retried: Vec::new(),
+            switches: Switches::default(),
             warnings: Vec::new(),
         }
     }

@@ -1,5 +1,7 @@
 //! What a preview says of a release, beyond its effect on the VMs.
 
+use std::time::Duration;
+
 use super::direction::Direction;
 use super::plan::{Admission, Plan, Purpose, changes_shared_script};
 use super::properties_of;
@@ -8,7 +10,7 @@ use super::switches::VARIABLE;
 use super::table::NO_HEALTH_CHECK;
 use crate::fleet::{Action, Budget, GroupSettings, Pool, Vm, vms as counted};
 use crate::lifecycle::{Error, Update};
-use crate::release::{Goal, Method, Stage, UpdateKind, WayBack, describe, release_of};
+use crate::release::{Goal, Journal, Method, Phase, Stage, UpdateKind, WayBack, describe, release_of};
 use crate::report::PlannedStage;
 use crate::value::Value;
 
@@ -55,7 +57,8 @@ pub async fn staged(update: &Update, vms: &[Vm], warnings: &mut Vec<String>) -> 
 fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let Proposal { desired, change, .. } = proposal;
     let size = GroupSettings(desired).size(Pool::Running).unwrap_or(vms.len());
-    let stages = plan.unknown_stages.clone().unwrap_or_else(|| describe(&plan.stages, plan.journal.passed, size, vms));
+    let remaining = remaining_stages(plan);
+    let stages = plan.unknown_stages.clone().unwrap_or_else(|| describe(&remaining, plan.journal.passed, size, vms));
     let direction = &plan.direction;
     let mut lines = vec![format!("{stages}; a failure {}", if plan.rolls_back { "rolls back" } else { "holds" })];
 
@@ -67,6 +70,9 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     }
     let is_relabelled = |vm: &Vm| vm.pool().is_some() && direction.same_content.includes(vm);
     lines.extend(describe_direction(direction, vms.iter().filter(|vm| is_relabelled(vm)).count()));
+    if plan.switches.names_other_group {
+        lines.push(format!("a word of {VARIABLE} names another group, and does not count for this one"));
+    }
     let mut warnings = plan.warnings.clone();
     if desired.get("autoHealingPolicies").is_null() {
         warnings.push(format!("the release {NO_HEALTH_CHECK}"));
@@ -101,7 +107,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         as_if,
         vms: as_moved,
         goes_back: direction.restores,
-        stages: plan.stages.iter().skip(plan.journal.passed).map(planned).collect(),
+        stages: remaining.iter().skip(plan.journal.passed).map(planned).collect(),
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_config: change.good.all_instances != change.desired.all_instances,
         changes_shared_script: changes_shared_script(&proposal.good, desired),
@@ -109,6 +115,17 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         lines,
         warnings,
     }
+}
+
+/// The stages, less a bake that is over and an approval that an operator has given.
+fn remaining_stages(plan: &Plan) -> Vec<Stage> {
+    let Journal { passed, phase, promoted, .. } = plan.journal;
+    let mut stages = plan.stages.clone();
+    if let Some(current) = stages.get_mut(passed).filter(|_| promoted || phase == Phase::AwaitingApproval) {
+        current.bake = Duration::ZERO;
+        current.approval.take_if(|_| promoted && phase == Phase::AwaitingApproval);
+    }
+    stages
 }
 
 /// `relabelled` VMs have the release's content already.

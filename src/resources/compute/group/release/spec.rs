@@ -43,7 +43,7 @@ impl Plan {
             journal: Journal {
                 run: Some(Journal::new_run_id()),
                 began: self.journal.began.or(now.round(jiff::Unit::Second).ok()),
-                poll_sec: (tick > Duration::from_secs(1)).then(|| tick.as_secs()),
+                poll_sec: (tick > Duration::from_secs(1)).then_some(tick.as_secs()),
                 changed: self.journal.changed | bits_of(|name| good.get(name) != desired.get(name)),
                 secret: self.journal.secret | bits_of(|name| update.has_secret_in(name)),
                 ..self.journal.clone()

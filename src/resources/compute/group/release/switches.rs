@@ -10,6 +10,8 @@ pub struct Switches {
     pub retry: bool,
     pub skip_bake: bool,
     pub rollback: bool,
+    /// Some word is limited to another group, which may be a typing error.
+    pub names_other_group: bool,
 }
 
 impl Switches {
@@ -36,7 +38,9 @@ impl Switches {
                     ));
                 }
             };
-            *switch |= group.is_none_or(|group| names.contains(&group));
+            let applies = group.is_none_or(|group| names.contains(&group));
+            *switch |= applies;
+            switches.names_other_group |= !applies;
         }
         Ok(switches)
     }
@@ -49,7 +53,7 @@ mod tests {
     #[test]
     fn a_word_with_a_group_counts_for_that_group_alone() {
         for text in ["retry,skip-bake:web,rollback:db", " Retry, SKIP_BAKE: web-1a2b3c4\trollback :db\n"] {
-            let expected = Switches { retry: true, skip_bake: true, rollback: false };
+            let expected = Switches { retry: true, skip_bake: true, rollback: false, names_other_group: true };
             assert_eq!(Switches::parse(text, &["web", "web-1a2b3c4"]), Ok(expected), "{text}");
         }
     }
