@@ -85,6 +85,8 @@ impl VmHealth {
     /// One look at the running VMs that have the release, and at the others.
     pub fn observe(&mut self, updated: &[&Vm], others: &[&Vm], now: Duration) {
         for vm in others {
+            // If it gets the release again, it is watched afresh.
+            self.watched.remove(vm.name());
             let earlier = self.earlier.entry(vm.name().to_owned()).or_default();
             let is_unhealthy = vm.is_failing_check() || vm.current_action == "RECREATING";
             earlier.was_unhealthy = is_unhealthy || (earlier.was_unhealthy && !vm.is_serving());

@@ -21,7 +21,7 @@ mod stop;
 mod tests;
 mod vm_list;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::Value as Json;
@@ -66,8 +66,8 @@ pub struct Machine {
     written: Written,
     requested: Requested,
     health: VmHealth,
-    /// By instance id.
-    seen_serving: BTreeSet<String>,
+    /// The id of each VM that has served since it was last seen down, by its name.
+    seen_serving: BTreeMap<String, String>,
     stage: StageProgress,
     relabelling: Relabelling,
     rollback: Rollback,
@@ -119,7 +119,7 @@ impl Machine {
             written: Written::default(),
             requested: Requested::default(),
             health: VmHealth::new(&spec),
-            seen_serving: BTreeSet::new(),
+            seen_serving: BTreeMap::new(),
             stage: StageProgress::resuming(&spec.journal),
             relabelling: Relabelling::new(&spec),
             rollback: Rollback::default(),
@@ -294,9 +294,10 @@ impl Machine {
         let watched: Vec<_> = updated.iter().copied().filter(|vm| !self.relabelling.was_down(vm)).collect();
         self.health.observe(&watched, &others, now);
         for vm in list.named.iter().chain(&list.members).filter(|vm| !vm.is_idle() && !vm.is_verifying()) {
-            self.seen_serving.remove(&vm.id);
+            self.seen_serving.remove(vm.name());
         }
-        self.seen_serving.extend(list.running().filter(|vm| vm.is_serving()).map(|vm| vm.id.clone()));
+        self.seen_serving
+            .extend(list.running().filter(|vm| vm.is_serving()).map(|vm| (vm.name().to_owned(), vm.id.clone())));
         let counts = Counts {
             size: list.size,
             serving: list.running().filter(|vm| vm.is_serving()).count(),
@@ -318,6 +319,10 @@ impl Machine {
         if !vms.is_empty() {
             self.count_and_observe(group, vms, now);
         }
+    }
+
+    fn has_served(&self, vm: &Vm) -> bool {
+        self.seen_serving.get(vm.name()) == Some(&vm.id)
     }
 
     fn has_release(&self, vm: &Vm) -> bool {

@@ -76,7 +76,9 @@ impl Machine {
             return Move::Delete(self.choose_for_deletion(replaceable, deletable, list));
         }
 
-        let batch = self.pick(need);
+        let mut batch = self.pick(need);
+        // A VM that a late list shows as booting may be serving by now.
+        batch.retain(|vm| !(list.is_behind && is_in_service(vm) && !vm.is_running() && is_booting(vm)));
         if !batch.is_empty() {
             return Move::Update(batch);
         }
@@ -132,7 +134,7 @@ impl Machine {
             Cost::Nothing
         } else if vm.is_serving() {
             Cost::Serving
-        } else if self.seen_serving.contains(&vm.id) {
+        } else if self.has_served(vm) {
             Cost::Perhaps
         } else {
             Cost::Unlikely

@@ -181,7 +181,7 @@ impl Machine {
         // An unaffected VM that is failing does not count against the budget, or it could close the way back.
         let (_, booting) = self.other_vms_down(list);
         // One that this run has never seen serve may be on its way back from an earlier run's move.
-        let may_be_ours = |vm: &Vm| self.spec.follows_a_run && !self.seen_serving.contains(&vm.id);
+        let may_be_ours = |vm: &Vm| self.spec.follows_a_run && !self.has_served(vm);
         let verifying = booting.iter().filter(|vm| vm.is_running() && !may_be_ours(vm)).count();
         let in_flight = awaited + list.unseen() + (booting.len() - verifying);
         // One that has only just got the release may still be listed as it was.

@@ -120,11 +120,11 @@ impl Played {
 
     /// What the last `rollout` command in or after this run said.
     fn answer(&self) -> &Result<String, String> {
-        let answers = self.entries.iter().filter_map(|entry| match entry {
+        let mut answers = self.entries.iter().filter_map(|entry| match entry {
             Entry::Answered { outcome, .. } => Some(outcome),
             _ => None,
         });
-        answers.last().unwrap()
+        answers.next_back().unwrap()
     }
 
     fn previewed(&self) -> &str {

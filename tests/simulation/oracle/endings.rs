@@ -110,7 +110,11 @@ fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
     let mut fields = vec!["/versions/0/instanceTemplate", "/versions/0/name", "/versions/1", "/autoHealingPolicies"];
     fields.extend(["/statefulPolicy", "/instanceLifecyclePolicy", "/updatePolicy/type", "/updatePolicy/minimalAction"]);
     fields.extend(["/updatePolicy/replacementMethod", "/updatePolicy/minReadySec"]);
-    if number(&after["targetSize"]) >= 10 || before["updatePolicy"]["maxUnavailable"]["percent"].is_null() {
+    // A group that has only just grown was too small for percentages when the release was closed.
+    let has_just_changed = model.last_incident.is_some_and(|at| at + model.delay > model.now);
+    if (number(&after["targetSize"]) >= 10 && !has_just_changed)
+        || before["updatePolicy"]["maxUnavailable"]["percent"].is_null()
+    {
         fields.extend(["/updatePolicy/maxUnavailable/fixed", "/updatePolicy/maxUnavailable/percent"]);
     }
     if !model.has_outside_change {
