@@ -90,8 +90,10 @@ impl Machine {
     fn next_to_relabel<'a>(&self, due: Vec<&'a Vm>, look: &Observation, list: &VmList) -> Vec<&'a Vm> {
         let is_refreshed = |vm: &&Vm| is_in_service(vm) && look.group.status.has_older_settings(vm);
         let (refreshed, mut batch): (Vec<_>, Vec<_>) = due.into_iter().partition(is_refreshed);
-        let is_moving =
-            |vm: &&Vm| self.has_release(vm) && !self.health.is_settled(vm) && !self.relabelling.was_down(vm);
+        let is_moving = |vm: &&Vm| {
+            let is_refreshing = self.has_release(vm) && !self.health.is_settled(vm) && !self.relabelling.was_down(vm);
+            is_refreshing || (!vm.is_idle() && !vm.is_failing_check())
+        };
         let moving = list.named.len() + list.running().filter(is_moving).count();
         let room = self.budget(look.group, list, false).unavailable.saturating_sub(moving);
         batch.extend(refreshed.into_iter().take(room));

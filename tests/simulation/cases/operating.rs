@@ -150,3 +150,13 @@ fn a_revert_that_is_interrupted_and_then_taken_back_disrupts_no_vm_either() {
         assert_eq!((aborted.moves().len(), revert.moves().len(), revert.vms_on("v1")), (0, 0, 6));
     }
 }
+
+#[test]
+fn a_way_back_that_supersedes_an_unfinished_one_moves_each_vm_once() {
+    let first = Program::usual();
+    let cancelled = Step::up(&first.on(TWIN)).ending(End::CtrlC(IN_A_BAKE));
+    let back = Step { switches: "rollback", ..Step::up(&first) };
+    let [_, cancelled, back] = play(Scenario::of(first.clone(), [Step::up(&first.on("v4")), cancelled, back]));
+    back.assert_succeeded();
+    assert_eq!((cancelled.moves(), back.moves()), (vec![TWIN], vec!["v1"; 5]));
+}

@@ -98,7 +98,10 @@ impl Plan {
         let change = &proposal.change;
         let circumstances = Circumstances { id, fleet: vms, has_base: !matches!(base, Found::Absent), can_surge };
         let method = change.method(release, &circumstances);
-        let rolls_back_superseded = change.rolls_back_superseded(method, &circumstances);
+        // VMs that an unfinished way back has given this content must not be taken back to what it was leaving.
+        let has_arrived = |vm: &Vm| change.has_open_release(vm) && direction.same_content.includes(vm);
+        let rolls_back_superseded =
+            change.rolls_back_superseded(method, &circumstances) && !vms.iter().any(has_arrived);
 
         let (refusal_keys, failed) = refusals(&reader, proposal, id, way_back).await?;
         let zones = desired.zone_count();
