@@ -37,8 +37,16 @@ fn a_failed_canary_and_a_booting_vm_both_count_against_the_budget() {
 }
 
 #[test]
+fn a_vm_that_only_a_late_list_shows_as_booting_is_not_free_to_take() {
+    let mut bench = revert(spec(1), [vm("a", NEW, Recreating), vm("b", NEW, Serving)]);
+    bench.group["currentActions"] = json!({ "none": 2 });
+    assert_eq!(bench.act(), "wait");
+}
+
+#[test]
 fn a_successor_that_a_stockout_keeps_down_holds_the_rollback_up() {
     let mut bench = revert(spec(1), [vm("a", NEW, Recreating), vm("b", NEW, Serving)]);
+    bench.group["currentActions"] = json!({ "none": 1, "recreating": 1 });
     assert_eq!(bench.act(), "update a");
     assert_eq!(bench.show("a", OLD, StockedOut).act(), "wait");
     assert_eq!(bench.after(A_WHILE).act(), "wait");
