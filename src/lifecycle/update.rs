@@ -192,7 +192,7 @@ impl Update {
 
     /// Whether an earlier run left work unfinished.
     pub fn is_resumed(&self) -> bool {
-        self.run.state.record.unfinished.is_some()
+        self.run.state.is_unfinished()
     }
 
     pub fn projection(&self) -> Projection {

@@ -139,8 +139,7 @@ impl Change {
     }
 
     pub fn has_open_release(&self, vm: &Vm) -> bool {
-        let id = release_of(&vm.version.name);
-        self.open.iter().flat_map(Journal::open_releases).any(|open| Some(open) == id)
+        self.open.as_ref().is_some_and(|open| open.is_open_version(&vm.version.name))
     }
 
     /// Only the live group shows per-instance configs.

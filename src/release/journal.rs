@@ -6,7 +6,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Method, is_digest};
+use super::{Method, is_digest, release_of};
 use crate::fleet::Action;
 
 const MARKER: &str = "[mig-release]";
@@ -189,6 +189,11 @@ impl Journal {
     /// The ids of this release and of those that it supersedes.
     pub fn open_releases(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.release).chain(&self.superseded).map(String::as_str)
+    }
+
+    /// Whether a version of this name belongs to one of the open releases.
+    pub fn is_open_version(&self, name: &str) -> bool {
+        self.open_releases().any(|id| release_of(name) == Some(id))
     }
 
     /// The value for `rollout.approval`, or nothing if no approval is due.

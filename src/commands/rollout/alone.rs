@@ -11,7 +11,7 @@ use crate::fleet::{Action, Amount, DEFAULT_PROGRESS_DEADLINE, Group, UpdatePolic
 use crate::google::last_segment;
 use crate::release::{
     Ending, Goal, HealthCheck, Journal, Method, Phase, Port, Report, Request, SameContent, Setup, Spec, Stage, Timing,
-    drive, release_of,
+    drive,
 };
 use crate::resources::compute::group::released_properties;
 use crate::runtime::{explain, span};
@@ -64,7 +64,7 @@ fn obstacle_to_rollback(group: &Group, journal: &Journal, vms: &[Vm]) -> Option<
     let [good] = &last_good_versions(journal)[..] else {
         return Some("the last good configuration has a canary".into());
     };
-    let has_release = |vm: &Vm| journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
+    let has_release = |vm: &Vm| journal.is_open_version(&vm.version.name);
     let is_good = |vm: &Vm| vm.version.name == good.name && vm.template() == good.template;
     if vms.iter().any(|vm| vm.pool().is_some() && !has_release(vm) && !is_good(vm)) {
         return Some("some VMs have neither the release nor the last good version".into());

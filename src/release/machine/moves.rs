@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Machine, Observation};
 use crate::fleet::{Action, Budget, Group, Vm, vms};
-use crate::release::{Goal, Pacing, Phase, release_of};
+use crate::release::{Goal, Pacing, Phase};
 
 /// Google's limit for one request.
 pub const LARGEST_BATCH: usize = 1000;
@@ -188,7 +188,7 @@ impl Machine {
     /// First the VMs that are least likely to serve, then those that would have to move, then those of the fullest zone.
     fn choose_for_deletion<'a>(&self, mut candidates: Vec<&'a Vm>, count: usize, list: &VmList) -> Vec<&'a Vm> {
         let mut zones = zone_sizes(list);
-        let is_released = |vm: &Vm| self.journal.open_releases().any(|id| release_of(&vm.version.name) == Some(id));
+        let is_released = |vm: &Vm| self.journal.is_open_version(&vm.version.name);
         let is_wanted = |vm: &Vm| match self.spec.goal {
             // The surge of a rollback has the last good version.
             Goal::Unstage if self.spec.journal.phase == Phase::RollingBack => is_released(vm),

@@ -9,7 +9,7 @@ use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, Vm, vms};
 use crate::release::gates::VmHealth;
-use crate::release::{Method, Pacing, Phase, release_of};
+use crate::release::{Method, Pacing, Phase};
 use crate::runtime::span;
 
 #[derive(Default)]
@@ -100,8 +100,7 @@ impl Machine {
     }
 
     fn must_go_back(&self, vm: &Vm) -> bool {
-        let id = release_of(&vm.version.name);
-        !self.is_good(vm) && self.journal.open_releases().any(|open| Some(open) == id)
+        !self.is_good(vm) && self.journal.is_open_version(&vm.version.name)
     }
 
     /// The VMs that have taken the place of the release's, and have yet to serve.

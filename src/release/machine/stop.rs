@@ -8,7 +8,7 @@ use super::layout::Layout;
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Amount, Group, Version, Vm};
-use crate::release::{Cause, Description, Journal, Method, Phase, Verdict, release_of};
+use crate::release::{Cause, Description, Journal, Method, Phase, Verdict};
 
 impl Machine {
     pub(super) fn begin_stop(&mut self, ending: Ending) {
@@ -139,7 +139,7 @@ impl Machine {
 
     /// A canary shrinks to the VMs that it has, or each VM that an autoscaler adds would get a release that has stopped.
     fn versions_at_rest(&self, group: &Group, vms: &[Vm]) -> Vec<Version> {
-        let is_open = |version: &&Version| self.journal.open_releases().any(|id| release_of(&version.name) == Some(id));
+        let is_open = |version: &&Version| self.journal.is_open_version(&version.name);
         let is_canary = group.versions.len() > 1 || self.journal.method == Method::SecondVersion;
         let canary = group.versions.iter().find(is_open);
         let base = &self.spec.last_good.versions;

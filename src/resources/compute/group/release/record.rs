@@ -228,12 +228,13 @@ pub fn template_of(run: &Run, open: &Journal) -> String {
     let is_its = |version: &&Value| version.get("name").as_str().and_then(release_of) == Some(&open.release);
     let link =
         live.get("versions").items().iter().find(is_its).and_then(|version| version.get("instanceTemplate").as_str());
-    link.map(|link| template_name(run, link, open)).unwrap_or_default()
+    let is_secret = open.secret & bits_of(|name| name == "versions") != 0;
+    link.map(|link| template_name(run, link, is_secret)).unwrap_or_default()
 }
 
-/// For a place that is not secret, as the link may be.
-pub fn template_name(run: &Run, link: &str, journal: &Journal) -> String {
-    let is_secret = journal.secret & bits_of(|name| name == "versions") != 0 || run.state.has_secret_in("versions");
+/// For a place that is not secret, as the link may be. `is_secret` says that the release has made it one.
+pub fn template_name(run: &Run, link: &str, is_secret: bool) -> String {
+    let is_secret = is_secret || run.state.has_secret_in("versions");
     if is_secret { "[secret]".into() } else { run.context().reporter().safe(last_segment(link)) }
 }
 

@@ -1,12 +1,12 @@
 //! From how a run has left a release to what state says of it.
 
+use super::RELEASED;
 use super::history::{self, Entry, History, SUPERSEDED};
 use super::plan::Plan;
 use super::proposal::Proposal;
 use super::record::{Record, template_name, template_of};
-use super::{RELEASED, bits_of};
 use crate::lifecycle::Update;
-use crate::release::{Ending, Goal, Journal, Phase, Report, Status};
+use crate::release::{Ending, Goal, Phase, Report, Status};
 use crate::resources::compute::template::replaced;
 use crate::runtime::explain;
 
@@ -97,10 +97,10 @@ fn history_after(update: &Update, proposal: &Proposal, plan: &Plan, report: &Rep
 }
 
 fn entry(update: &Update, proposal: &Proposal, plan: &Plan, report: &Report) -> Entry {
-    let journal = Journal { secret: bits_of(|name| update.has_secret_in(name)), ..Journal::default() };
+    let link = proposal.template.as_deref().unwrap_or_default();
     Entry {
         id: plan.journal.release.clone(),
-        template: template_name(&update.run, proposal.template.as_deref().unwrap_or_default(), &journal),
+        template: template_name(&update.run, link, update.has_secret_in("versions")),
         changes: plan.release.as_ref().map(|release| release.causes.join(", ")).unwrap_or_default(),
         started_at: history::time(report.began),
         ..Entry::default()
