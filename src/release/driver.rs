@@ -36,6 +36,8 @@ pub struct Report {
     pub journal: Option<Journal>,
     /// Why VMs may go on moving, up to the size of the current stage.
     pub unsent_stop: Option<Error>,
+    /// Another run has taken the group over since the stop, so VMs may be moving again.
+    pub has_successor: bool,
 }
 
 /// Carries out `spec` on the `group`, as it was last read. However that ends, no further VM begins to move afterwards.
@@ -70,6 +72,7 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
         status: machine.status(),
         journal: machine.journal(),
         unsent_stop,
+        has_successor: machine.has_successor,
     }
 }
 
@@ -232,7 +235,7 @@ impl Driver<'_> {
     async fn confirm_stop(&mut self, task: &Task) -> Result<(), Error> {
         self.machine.confirm_stop();
         if self.read_if_possible(task).await {
-            self.machine.count_vms(&self.group, &self.vms, self.began.elapsed());
+            self.machine.observe_after_stop(&self.group, &self.vms, self.began.elapsed());
         }
         Ok(())
     }

@@ -96,12 +96,13 @@ impl Change {
         if !self.supersedes(id) || id.is_some_and(|id| self.is_live(id)) {
             return false;
         }
-        // Google's guide says to roll a canary back before starting another.
+        let has_release = |vm: &Vm| id.is_some() && release_of(&vm.version.name) == id;
+        let is_superseded = |vm: &Vm| self.has_open_release(vm) && !has_release(vm);
+        // Google's guide says to roll a canary back before starting another. A release that is taken up again keeps its VMs.
         if method == Method::SecondVersion {
-            return true;
+            return fleet.iter().any(is_superseded) || !fleet.iter().any(has_release);
         }
         // A wave cannot reach the VMs that are down in a later one, and they use up its budget.
-        let is_superseded = |vm: &Vm| self.has_open_release(vm) && release_of(&vm.version.name) != id;
         let is_down = |vm: &Vm| vm.pool() == Some(Pool::Running) && !vm.is_serving();
         self.follows_plan && !self.is_stateful() && fleet.iter().any(|vm| is_superseded(vm) && is_down(vm))
     }

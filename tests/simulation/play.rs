@@ -236,10 +236,6 @@ impl Stack<'_> {
         if !program.is_good() {
             program.content.template = "v5";
         }
-        // The check URL cannot tell the errors of the VMs that are left from those of a fix.
-        if self.world.vms().await.iter().any(|vm| vm["template"] == "errors") || !self.deployed.is_good() {
-            program.rollout.iter_mut().for_each(|rollout| rollout.has_check_url = false);
-        }
         // Nothing takes a bad template off the VMs of an OPPORTUNISTIC group that has no `rollout`.
         program.waits &= program.policy.proactive || program.rollout.is_some();
         // What a preview refuses whatever the fleet does is not a valid program.
@@ -249,6 +245,10 @@ impl Stack<'_> {
             program.policy.unavailable = Amount::Fixed(program.zone_count());
         }
         self.world.calm_down(&program).await;
+        // The check URL cannot tell the errors of the VMs that are left from those of a fix.
+        if self.world.vms().await.iter().any(|vm| vm["template"] == "errors") || !self.deployed.is_good() {
+            program.rollout.iter_mut().for_each(|rollout| rollout.has_check_url = false);
+        }
         let step = Step { switches: "retry", refreshes_first: true, approves: true, ..Step::up(&program) }
             .ending(End::Timeout(20 * 3600));
         let asked = self.approval.clone();

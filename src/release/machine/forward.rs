@@ -326,14 +326,18 @@ impl Machine {
             }
         }
         // A VM that was failing before the way back must not close it by using up the budget.
-        let is_excused = |vm: &Vm| self.relabelling.was_down(vm) && (vm.is_idle() || vm.is_failing_check());
+        let is_excused = |vm: &Vm| self.relabelling.was_down(vm) && self.failing.contains(vm);
         let serves = |vm: &&Vm| {
             if self.has_release(vm) { self.health.is_healthy(vm) || is_excused(vm) } else { vm.is_serving() }
+        };
+        let is_in_flight = |vm: &&Vm| match self.has_release(vm) {
+            true => !serves(vm),
+            false => !stage.extent.covers(vm) && self.may_be_on_its_way_back(vm),
         };
         let need = Need {
             outdated: &stage_vms.outdated,
             wanted: stage_vms.to_move,
-            in_flight: list.unseen() + list.running().filter(|vm| self.has_release(vm) && !serves(vm)).count(),
+            in_flight: list.unseen() + list.running().filter(is_in_flight).count(),
             unavailable: list.size.saturating_sub(list.running().filter(serves).count()),
             budget: self.budget(look.group, list, self.spec.least_action == Action::Replace),
             pacing: &stage.pacing,

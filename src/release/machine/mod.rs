@@ -7,6 +7,7 @@
 mod approval;
 mod bake;
 mod close;
+mod failing;
 mod forward;
 mod layout;
 mod messages;
@@ -26,6 +27,7 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
+use self::failing::FailingVms;
 use self::forward::StageProgress;
 pub use self::messages::{Command, Ending, Observation, Outcome};
 use self::ownership::Written;
@@ -66,6 +68,7 @@ pub struct Machine {
     written: Written,
     requested: Requested,
     health: VmHealth,
+    failing: FailingVms,
     /// The id of each VM that has served since it was last seen down, by its name.
     seen_serving: BTreeMap<String, String>,
     stage: StageProgress,
@@ -79,6 +82,8 @@ pub struct Machine {
     found_vms_moving: bool,
     has_found_way_back: bool,
     has_stopped: bool,
+    /// Another run has had the group since this one stopped it.
+    pub has_successor: bool,
     is_closed: bool,
     gives_up: bool,
     progress: StallTimer,
@@ -119,6 +124,7 @@ impl Machine {
             written: Written::default(),
             requested: Requested::default(),
             health: VmHealth::new(&spec),
+            failing: FailingVms::default(),
             seen_serving: BTreeMap::new(),
             stage: StageProgress::resuming(&spec.journal),
             relabelling: Relabelling::new(&spec),
@@ -129,6 +135,7 @@ impl Machine {
             found_vms_moving: false,
             has_found_way_back: false,
             has_stopped: false,
+            has_successor: false,
             is_closed: false,
             gives_up: false,
             progress: StallTimer::default(),
@@ -157,6 +164,9 @@ impl Machine {
 
     pub fn next(&mut self, look: &Observation) -> Command {
         let description = Description::parse(&look.group.description);
+        if !self.is_closed && self.written.find_displaced(&description) && self.mode == Mode::Forward {
+            self.start_over(look.now);
+        }
         if !self.is_closed
             && let Some(ending) = self.check_ownership(look.group, &description)
         {
@@ -293,6 +303,8 @@ impl Machine {
         self.relabelling.forget_recovered(&updated);
         let watched: Vec<_> = updated.iter().copied().filter(|vm| !self.relabelling.was_down(vm)).collect();
         self.health.observe(&watched, &others, now);
+        let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
+        self.failing.observe(&list, initial_delay, now);
         for vm in list.named.iter().chain(&list.members).filter(|vm| !vm.is_idle() && !vm.is_verifying()) {
             self.seen_serving.remove(vm.name());
         }
@@ -314,8 +326,10 @@ impl Machine {
         list
     }
 
-    /// For the status after a stop.
-    pub fn count_vms(&mut self, group: &Group, vms: &[Vm], now: Duration) {
+    /// For the status after a stop. An operator's command may have taken the group over as soon as this run let go.
+    pub fn observe_after_stop(&mut self, group: &Group, vms: &[Vm], now: Duration) {
+        let run = Description::parse(&group.description).journal.and_then(|journal| journal.run);
+        self.has_successor = run.is_some() && run != self.spec.journal.run;
         if !vms.is_empty() {
             self.count_and_observe(group, vms, now);
         }

@@ -68,7 +68,6 @@ impl Machine {
             return Move::Wait;
         }
         // Beside a surge of Google's, a deletion lets Google remove a VM too.
-        let is_booting = |vm: &Vm| !vm.is_idle() && vm.last_error().is_none() && !vm.is_failing_check();
         if deletable > 0 && list.surplus > 0 && (need.in_flight > 0 || list.running().any(is_booting)) {
             return Move::Wait;
         }
@@ -127,10 +126,19 @@ impl Machine {
         self.make_move(next, layout, look.group, [Action::None; 2]).unwrap_or(Command::Wait)
     }
 
+    /// Whether this release, or an earlier update, may have taken it down, and it has yet to serve again.
+    pub(super) fn may_be_on_its_way_back(&self, vm: &Vm) -> bool {
+        let may_be_ours = self.spec.follows_a_run || self.found_vms_moving || self.has_release(vm);
+        let has_failed = self.failing.contains(vm) || (vm.is_failing_check() && self.health.has_failed(vm));
+        may_be_ours && !vm.is_serving() && !self.has_served(vm) && !has_failed
+    }
+
     fn cost(&self, vm: &Vm) -> Cost {
         let has_failed_check = vm.is_failing_check() && vm.is_idle() && !self.spec.changes_health_check;
         let has_failed_gate = vm.is_failing_check() && self.health.has_failed(vm);
-        if !is_in_service(vm) || !vm.is_running() || has_failed_check || has_failed_gate {
+        // Without a health check a VM serves as soon as it runs, which a list shows late.
+        let may_be_up = vm.is_running() || (self.spec.health_check.is_none() && is_booting(vm));
+        if !is_in_service(vm) || !may_be_up || has_failed_check || has_failed_gate {
             Cost::Nothing
         } else if vm.is_serving() {
             Cost::Serving
@@ -158,9 +166,7 @@ impl Machine {
         let mut taken: BTreeMap<_, _> = open_locations.map(|location| (location, 0)).collect();
         let mut in_flight = need.in_flight;
         let mut unavailable = need.unavailable;
-        // Any of them may be one that this release, or an earlier update, took down.
-        let may_be_ours = |vm: &Vm| self.spec.follows_a_run || self.found_vms_moving || self.has_release(vm);
-        let is_doubtful = |vm: &Vm| may_be_ours(vm) && self.cost(vm) == Cost::Unlikely && !vm.is_failing_check();
+        let is_doubtful = |vm: &Vm| self.cost(vm) == Cost::Unlikely && self.may_be_on_its_way_back(vm);
         let mut doubtful = outdated.iter().filter(|vm| is_doubtful(vm)).count();
         let mut batch = Vec::new();
         for (cost, _, vm) in queue {
@@ -205,6 +211,10 @@ impl Machine {
         }
         chosen
     }
+}
+
+fn is_booting(vm: &Vm) -> bool {
+    !vm.is_idle() && vm.last_error().is_none() && !vm.is_failing_check()
 }
 
 fn zone_sizes(list: &VmList) -> BTreeMap<String, usize> {

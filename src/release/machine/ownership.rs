@@ -14,6 +14,8 @@ pub struct Written {
     /// The patches that have been sent since. Their fingerprint lets at most one of them land.
     unconfirmed: Vec<Layout>,
     settings: Option<SettingsSent>,
+    /// The run that had the group before this one.
+    earlier_run: Option<String>,
     pub may_have_landed: bool,
 }
 
@@ -64,6 +66,18 @@ impl Written {
         self.known.as_mut().and_then(|known| known.journal.take()).is_some()
     }
 
+    /// If the journal is lost before the earlier run has seen it, that run writes its own again. Then this forgets all
+    /// that it knew, so as to take the group over once more. Returns whether that has happened.
+    pub fn find_displaced(&mut self, live: &Description) -> bool {
+        let run = live.journal.as_ref().and_then(|journal| journal.run.as_ref());
+        let is_displaced = self.known.is_some() && run.is_some() && run == self.earlier_run.as_ref();
+        if is_displaced {
+            self.known = None;
+            self.unconfirmed.clear();
+        }
+        is_displaced
+    }
+
     /// Finds the patch that landed although we did not hear so. Returns whether there was one.
     fn find_landed(&mut self, group: &Group, live: &Description) -> bool {
         let has_landed = |sent: &Layout| match &self.known {
@@ -93,6 +107,8 @@ impl Machine {
             self.command_error = None;
         }
         let Some(known) = &mut self.written.known else {
+            let run = live.journal.as_ref().and_then(|journal| journal.run.clone());
+            self.written.earlier_run = run.or(self.written.earlier_run.take());
             let release = live.journal.as_ref().map(|journal| &journal.release);
             let is_expected = |release: &String| {
                 *release == self.journal.release || Some(release) == self.spec.found_release.as_ref()

@@ -92,7 +92,7 @@ impl Machine {
         let (refreshed, mut batch): (Vec<_>, Vec<_>) = due.into_iter().partition(is_refreshed);
         let is_moving = |vm: &&Vm| {
             let is_refreshing = self.has_release(vm) && !self.health.is_settled(vm) && !self.relabelling.was_down(vm);
-            is_refreshing || (!vm.is_idle() && !vm.is_failing_check())
+            is_refreshing || (!vm.is_idle() && !self.failing.contains(vm))
         };
         let moving = list.named.len() + list.running().filter(is_moving).count();
         let room = self.budget(look.group, list, false).unavailable.saturating_sub(moving);

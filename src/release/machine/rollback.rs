@@ -1,6 +1,6 @@
 //! The way back to the last good configuration. Only VMs that an open release has reached are touched.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::layout::Side;
@@ -23,12 +23,6 @@ pub struct Rollback {
     incurable: BTreeSet<String>,
     /// The VMs that were busy when this run took up the rollback of an earlier one.
     inherited: BTreeSet<String>,
-    /// The VMs that have been seen failing or stopped since they last served, as opposed to merely booting.
-    failing: BTreeSet<String>,
-    /// Those among them that were only stopped, and so count as booting once they are started again.
-    stopped: BTreeSet<String>,
-    /// Since when each VM has been failing its check. A new VM does so until it has been verified.
-    failing_since: BTreeMap<String, Duration>,
     successors: Option<VmHealth>,
     /// By how many VMs in each zone Google's unavailable budget is raised, to make up for unaffected VMs that are down.
     allowance: usize,
@@ -56,12 +50,12 @@ impl Machine {
     pub(super) fn roll_back(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
         let outdated: Vec<_> = list.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
         let awaited = self.awaited_successors(look, list);
-        self.note_failing_vms(list, look.now);
         self.rollback.left = outdated.len() + list.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
-        let behind = list.members.iter().filter(|vm| !self.is_good(vm)).count();
+        let is_behind = |vm: &Vm| !self.is_good(vm) || look.group.status.has_older_settings(vm);
+        let behind = list.members.iter().filter(|vm| is_behind(vm)).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(list);
         }
@@ -132,34 +126,11 @@ impl Machine {
         awaited
     }
 
-    fn note_failing_vms(&mut self, list: &VmList, now: Duration) {
-        let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
-        let Rollback { failing, stopped, failing_since, .. } = &mut self.rollback;
-        for vm in list.running() {
-            if vm.health() == Some("HEALTHY") {
-                failing_since.remove(vm.name());
-            }
-            let has_failed_for_long =
-                vm.is_failing_check() && now - *failing_since.entry(vm.name().into()).or_insert(now) >= initial_delay;
-            // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
-            let lacks_capacity = vm.last_error().is_some_and(|error| !error.is_incurable());
-            if vm.is_idle() && !vm.is_running() && !failing.contains(vm.name()) {
-                stopped.insert(vm.name().to_owned());
-            }
-            let is_restarted = !vm.is_idle() && stopped.remove(vm.name());
-            if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity || is_restarted {
-                failing.remove(vm.name());
-            } else if vm.is_idle() || has_failed_for_long || vm.last_error().is_some() {
-                failing.insert(vm.name().to_owned());
-            }
-        }
-    }
-
     /// The unaffected VMs that should run and do not serve: those that are failing, and those that are on their way up.
     fn other_vms_down<'a>(&self, list: &VmList<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
         let is_unaffected = |vm: &&Vm| self.rollback.unaffected.as_ref().is_some_and(|all| all.contains(vm.name()));
         let unavailable = list.running().filter(is_unaffected).filter(|vm| !vm.is_serving());
-        unavailable.partition(|vm| self.rollback.failing.contains(vm.name()))
+        unavailable.partition(|vm| self.failing.contains(vm))
     }
 
     /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.

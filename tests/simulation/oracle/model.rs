@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::program::{Content, Program, TWIN, original};
 use crate::scenario::{Edit, Event, Fault, Scenario, Victim};
@@ -19,6 +19,8 @@ pub struct Vm {
     pub serves: bool,
     /// It has failed its check, and only the check's removal has made it count as serving again.
     has_failed: bool,
+    /// An incident has made it sick, so it serves nobody even if no check says so.
+    is_sick: bool,
     /// Its template makes it fail after a while.
     sours: bool,
     /// It does not serve yet, and stands for a VM that did, or was added for a surge.
@@ -40,6 +42,8 @@ pub struct RunState {
     pub has_tried_to_patch: bool,
     /// When someone else changed the versions or the type, or a later run took over.
     pub overruled: Option<u64>,
+    /// The versions and the type that its latest patch left.
+    left: Json,
     /// A hook has retried it after it had ended a release.
     pub must_not_repeat: bool,
     /// The VMs that an update has moved during it.
@@ -142,6 +146,12 @@ pub fn number(value: &Json) -> usize {
     value.as_u64().unwrap_or_default() as usize
 }
 
+fn shape_of(group: &Json) -> Json {
+    let version =
+        |version: &Json| json!([version["name"], version["instanceTemplate"], version["targetSize"]["fixed"]]);
+    json!([version(&group["versions"][0]), version(&group["versions"][1]), group["updatePolicy"]["type"]])
+}
+
 impl Model {
     pub fn new(scenario: &Scenario) -> Self {
         let size = scenario.first.size;
@@ -176,7 +186,10 @@ impl Model {
     }
 
     pub fn takes_down(&self, event: &Json) -> bool {
-        let served = self.vms.get(text(&event["instance"])).is_some_and(|vm| vm.serves && vm.runs && !vm.has_failed);
+        let served = self
+            .vms
+            .get(text(&event["instance"]))
+            .is_some_and(|vm| vm.serves && vm.runs && !vm.has_failed && !vm.is_sick);
         served
             && self.is_by_update(event)
             && ["delete", "recreate", "restart", "refresh"].contains(&text(&event["event"]))
@@ -245,6 +258,7 @@ impl Model {
             }
             Entry::RunEnded(end) => self.end_run(end),
             Entry::Recovered(_) => {
+                self.vms.values_mut().for_each(|vm| vm.is_sick = false);
                 self.outage_until = self.outage_until.min(self.now);
                 self.blind_until = self.blind_until.min(self.now);
                 self.obstacle_until = self.obstacle_until.min(self.now);
@@ -341,6 +355,7 @@ impl Model {
             took_over: None,
             has_tried_to_patch: false,
             overruled: None,
+            left: Json::Null,
             must_not_repeat: false,
             moves: 0,
             is_undisturbed: self.is_calm,
@@ -364,12 +379,15 @@ impl Model {
         }
         let journal = journal_of(&request.group);
         let sets_versions = request.body["versions"].is_array() || request.body["updatePolicy"]["type"].is_string();
-        if journal["run"].is_string() && journal["run"] != self.journal["run"] && state.took_over.is_none() {
-            state.took_over = Some(now);
+        if journal["run"].is_string() && journal["run"] != self.journal["run"] {
+            state.took_over.get_or_insert(now);
             let is_open = self.journal.is_object() || self.has_lost_journal;
             let earlier = self.runs.range_mut(..request.run).map(|(_, run)| run);
             let earlier = earlier.filter(|run| run.took_over.is_some() && is_open);
             earlier.for_each(|run| _ = run.overruled.get_or_insert(now));
+        }
+        if request.verb == "patch" {
+            self.runs.get_mut(&request.run).unwrap().left = shape_of(&request.group);
         }
         self.is_overruled &= !sets_versions;
         // The VMs keep their version's name, and get other content.
@@ -420,6 +438,18 @@ impl Model {
         }
         self.resize(request, &journal, self.size);
         self.set_group(&request.group);
+        if journal["request"].is_string() {
+            self.forget_unseen_overruling();
+        }
+    }
+
+    /// A run cannot know of a change that was undone before its next look.
+    fn forget_unseen_overruling(&mut self) {
+        let last = self.runs.keys().max().copied();
+        for run in self.runs.values_mut().filter(|run| run.is_alive && run.left == shape_of(&self.group)) {
+            let shows_later_run = self.journal.is_object() && Some(run.run.number) != last;
+            run.overruled.take_if(|since| *since + self.delay > self.now && !shows_later_run);
+        }
     }
 
     /// The journal's word for the size counts only where it is the size that the group had, or the program's.
@@ -465,7 +495,10 @@ impl Model {
             Event::Vm(what @ ("sicken" | "stop" | "preempt"), _) => {
                 self.has_sickened |= what == "sicken";
                 // From now on it is down for reasons of its own.
-                self.vms.get_mut(instance.unwrap()).into_iter().for_each(|vm| vm.is_owed = false);
+                if let Some(vm) = self.vms.get_mut(instance.unwrap()) {
+                    vm.is_owed = false;
+                    vm.is_sick |= what == "sicken";
+                }
             }
             Event::Vm(..) => {}
             Event::Obstacle(_, seconds) => self.obstacle_until = self.obstacle_until.max(now + 1000 * seconds),
@@ -491,6 +524,9 @@ impl Model {
         }
         self.largest_size = self.largest_size.max(self.size);
         self.set_group(group);
+        if matches!(event, Event::Operator(_)) {
+            self.forget_unseen_overruling();
+        }
     }
 
     fn end_run(&mut self, end: &Ended) {

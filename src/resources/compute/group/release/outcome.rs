@@ -11,7 +11,7 @@ use crate::runtime::explain;
 pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
     let goal = plan.goal;
     let last_good = &plan.journal.last_good.templates;
-    let Report { ending, failure, status, unsent_stop, journal, .. } = report;
+    let Report { ending, failure, status, unsent_stop, journal, has_successor, .. } = report;
     let Status { release, stage, stage_count, updated, total, approval, .. } = &status;
     let good = last_good.iter().map(|path| last_segment(path)).collect::<Vec<_>>().join(" and ");
     let spread = format!("{updated} of {total} VMs have it");
@@ -79,6 +79,9 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
             (Some(Error::Halted(format!("a later run has taken the group over from release {release}"))), Vec::new())
         }
         Ok(Ending::Vanished) => (Some(Error::Vanished), Vec::new()),
+        Err(error) if has_successor => {
+            (Some(error.into()), vec!["Since then, a later run has taken the group over.".into()])
+        }
         Err(error) => {
             let has_let_go = journal.is_some_and(|journal| journal.run.is_none());
             let is_stopped = has_let_go && unsent_stop.is_none() && failure.is_none() && goal == Goal::Release;

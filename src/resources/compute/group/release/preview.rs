@@ -62,10 +62,10 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let direction = &plan.direction;
     let mut lines = vec![format!("{stages}; a failure {}", if plan.rolls_back { "rolls back" } else { "holds" })];
 
-    let is_superseded =
-        |vm: &&Vm| change.has_open_release(vm) && release_of(&vm.version.name) != Some(&plan.journal.release);
-    let superseded = vms.iter().filter(is_superseded).count();
-    if superseded > 0 && plan.rolls_back_superseded && !direction.restores {
+    let is_rolled_back_first =
+        |vm: &Vm| plan.rolls_back_superseded && !direction.restores && change.has_open_release(vm);
+    let superseded = vms.iter().filter(|vm| is_rolled_back_first(vm)).count();
+    if superseded > 0 {
         lines.push(format!("first it rolls back the {} of the unfinished release", counted(superseded)));
     }
     let is_relabelled = |vm: &Vm| vm.pool().is_some() && direction.same_content.includes(vm);
@@ -86,6 +86,10 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         version = proposal.good.get("versions").item(0).clone();
     }
     let mut as_moved = vms.to_vec();
+    // Any of them that has this very release will get it again.
+    for vm in as_moved.iter_mut().filter(|vm| is_rolled_back_first(vm)) {
+        vm.version.name.push_str("-rolled-back");
+    }
     let has_release = |vm: &Vm| direction.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
     for vm in as_moved.iter_mut().filter(|vm| is_relabelled(vm) || has_release(vm)) {
         let template =
