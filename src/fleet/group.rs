@@ -16,6 +16,7 @@ pub struct Group {
     pub versions: Vec<Version>,
     pub update_policy: UpdatePolicy,
     pub target_size: usize,
+    pub target_pools: Vec<String>,
     /// `None` for a zonal group.
     pub distribution_policy: Option<Distribution>,
     #[serde(skip)]

@@ -9,6 +9,7 @@ mod policy;
 mod progress;
 mod readiness;
 mod settings;
+mod unready;
 mod vm;
 
 pub use action::{Action, TemplateChange, is_startup_script, makes_spot_vms};
@@ -20,6 +21,7 @@ pub use policy::{Amount, Budget, SMALLEST_FOR_PERCENT, UpdatePolicy};
 pub use progress::{Recoveries, Snapshot, StallTimer, describe_unready, health_advice};
 pub use readiness::{Goal, GroupStatus};
 pub use settings::{DEFAULT_PROGRESS_DEADLINE, GroupSettings, STATEFUL_LISTS, VersionShare, count};
+pub use unready::{BalancerHealth, Unready};
 pub use vm::{Pool, Vm};
 
 /// `1 VM`, `2 VMs`.

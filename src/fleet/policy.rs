@@ -35,6 +35,11 @@ pub struct UpdatePolicy {
 }
 
 impl Amount {
+    /// A percentage of `size` rounds down.
+    pub fn at_most_of(self, size: usize) -> usize {
+        self.count(size, 1, |hundredths| hundredths / 100)
+    }
+
     /// Each zone takes its own percentage, rounded with `round`.
     fn count(self, size: usize, zones: usize, round: fn(usize) -> usize) -> usize {
         let zone_size = |zone: usize| size / zones + usize::from(zone < size % zones);
@@ -54,6 +59,11 @@ impl Amount {
 }
 
 impl Budget {
+    /// How many VMs can be on their way at once, if no more may be missing than the budget allows.
+    pub fn window(self) -> usize {
+        if self.unavailable > 0 { self.unavailable } else { self.surge.max(1) }
+    }
+
     /// What we allow ourselves when we name VMs: we surge only if we may take none down. `most_unavailable` is a
     /// limit that replaces the policy's.
     pub fn by_name(self, most_unavailable: Option<usize>, can_surge: bool) -> Self {

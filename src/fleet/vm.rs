@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::errors::{Problem, Problems};
-use super::{GroupSettings, path_of};
+use super::{GroupSettings, Unready, path_of};
 use crate::google::last_segment;
 
 /// The state that the group keeps a VM in.
@@ -53,6 +53,9 @@ pub struct Vm {
     pub(super) all_instances_config: Revision,
     /// What it has got from its per-instance config.
     pub preserved_state_from_config: serde_json::Map<String, serde_json::Value>,
+    /// No part of Google's list: a release that asks the load balancers marks the VMs that they do not call healthy.
+    #[serde(skip)]
+    pub unready: Option<Unready>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -141,8 +144,17 @@ impl Vm {
         self.instance_status == "RUNNING"
     }
 
-    /// Running with nothing under way, and healthy if there is a check to say so.
     pub fn is_serving(&self) -> bool {
+        self.is_alive() && self.unready.is_none()
+    }
+
+    /// The verdict of a load balancer that sends it no traffic, although the group finds nothing wrong with it.
+    pub fn rejection(&self) -> Option<&Unready> {
+        self.unready.as_ref().filter(|unready| unready.is_verdict() && self.is_alive())
+    }
+
+    /// Running with nothing under way, and healthy if there is a check to say so.
+    pub fn is_alive(&self) -> bool {
         self.is_idle() && self.is_running() && self.health().is_none_or(|health| health == "HEALTHY")
     }
 
@@ -154,7 +166,8 @@ impl Vm {
     pub fn condition(&self) -> String {
         let action = if self.is_idle() { &self.instance_status } else { &self.current_action };
         let action = action.to_lowercase().replace('_', " ");
-        self.health().map_or(action.clone(), |health| format!("{action}, {health}"))
+        let unready = self.unready.as_ref().filter(|_| self.is_alive()).map(Unready::to_string);
+        unready.or(self.health().map(str::to_owned)).map_or(action.clone(), |health| format!("{action}, {health}"))
     }
 }
 

@@ -27,14 +27,16 @@ use crate::runtime::{Clock, Interrupted, Pace, Reporter, Task, Throttle, lock, r
 const ACCESS_TOKEN_LIFE: Duration = Duration::from_secs(3600);
 const LONG_POLL_TIMEOUT: Duration = Duration::from_secs(150);
 
+type ThrottleKey = (&'static str, String, Scope);
+
 /// What all calls of one configured provider share. Making one costs nothing until the first request.
 pub struct Client {
     config: GoogleConfig,
     transport: Transport,
     clock: Clock,
     session: tokio::sync::Mutex<Session>,
-    /// Google counts requests by project and location.
-    throttles: Mutex<HashMap<(String, Scope), Arc<Throttle>>>,
+    /// Google counts requests by service, project and location.
+    throttles: Mutex<HashMap<ThrottleKey, Arc<Throttle>>>,
     shared_polls: SharedPolls,
     /// The names of the services that have answered at least once.
     have_answered: Mutex<HashSet<&'static str>>,
@@ -107,7 +109,7 @@ impl Client {
 
     fn throttle(&self, request: &Request) -> Arc<Throttle> {
         let scope = request.scope.clone().unwrap_or(Scope::Global);
-        lock(&self.throttles).entry((request.project.clone(), scope)).or_default().clone()
+        lock(&self.throttles).entry((request.service.name, request.project.clone(), scope)).or_default().clone()
     }
 }
 

@@ -27,11 +27,13 @@ pub enum Error {
     #[error("holding requests back, since {0}")]
     Throttled(String),
     #[error(
-        "mig:{} must be an https URL, or an http one on a loopback address, ending in /{}/",
+        "mig:{} must be an https URL, or an http one on a loopback address, ending in {}",
         .0.endpoint_key,
-        .0.base_path
+        .0.endpoint_path()
     )]
     BadEndpoint(&'static Service),
+    #[error("the provider changes nothing through the {} API", .0.name)]
+    ReadOnly(&'static Service),
     #[error(transparent)]
     Credentials(#[from] Box<CredentialsError>),
     #[error("could not impersonate {account}")]
@@ -124,7 +126,8 @@ impl Error {
         match self {
             Self::Refused(refusal) => refusal.advice(),
             Self::Http(http::Error::Unreachable { .. }) => Some(
-                "Check the network, any proxy, and mig:computeCustomEndpoint or mig:containerCustomEndpoint if set.",
+                "Check the network, any proxy, and mig:computeCustomEndpoint, mig:containerCustomEndpoint or \
+                 mig:monitoringCustomEndpoint if set.",
             ),
             Self::Throttled(_) => Some(super::refusal::SLOW_DOWN),
             Self::Http(error) => error.advice(),

@@ -9,6 +9,7 @@ mod credentials;
 mod error;
 mod impersonation;
 mod link;
+pub mod monitoring;
 mod operation;
 mod paging;
 mod refusal;

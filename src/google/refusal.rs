@@ -59,8 +59,11 @@ impl Refusal {
         let Rejection { status, retry_after, ref body } = *rejection;
         let reply: Json = serde_json::from_slice(body).unwrap_or_default();
         let error = &reply["error"];
-        let message = error["message"].as_str().map_or_else(|| rejection.foreign_text(), str::to_owned);
-        Self { status, reasons: reasons_in(error), message, operation: None, retry_after, service: &COMPUTE }
+        // Cloud Monitoring may refuse a PromQL query in Prometheus's form.
+        let message = error["message"].as_str().or(reply["errorType"].as_str().and(error.as_str()));
+        let message = message.map_or_else(|| rejection.foreign_text(), str::to_owned);
+        let reasons = reply["errorType"].as_str().map_or_else(|| reasons_in(error), |kind| vec![kind.to_owned()]);
+        Self { status, reasons, message, operation: None, retry_after, service: &COMPUTE }
     }
 
     /// From the `google.rpc.Status` in which an operation ended. Older operations have only the `status_message`.

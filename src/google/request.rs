@@ -9,6 +9,8 @@ use super::{Address, Scope, Service};
 pub struct Request {
     pub(super) service: &'static Service,
     pub(super) method: Method,
+    /// For a service whose endpoint has none.
+    version: Option<&'static str>,
     pub(super) project: String,
     /// `None` for what lies directly in the project.
     pub(super) scope: Option<Scope>,
@@ -27,6 +29,7 @@ impl Request {
         Self {
             service,
             method: Method::GET,
+            version: None,
             project: project.into(),
             scope: None,
             path: path.iter().copied().map(str::to_owned).collect(),
@@ -91,6 +94,14 @@ impl Request {
         Self::new(Method::GET, address, &[&address.name, verb])
     }
 
+    pub(super) fn in_version(self, version: &'static str) -> Self {
+        Self { version: Some(version), ..self }
+    }
+
+    pub(super) fn posting(self, body: Json) -> Self {
+        Self { method: Method::POST, ..self.with_body(body) }
+    }
+
     pub fn with_body(self, body: Json) -> Self {
         Self { body: Some(body), ..self }
     }
@@ -128,6 +139,6 @@ impl Request {
     pub(super) fn segments(&self) -> Vec<&str> {
         let location = self.scope.iter().flat_map(Scope::segments);
         let path = self.path.iter().map(String::as_str);
-        ["projects", &self.project].into_iter().chain(location).chain(path).collect()
+        self.version.into_iter().chain(["projects", &self.project]).chain(location).chain(path).collect()
     }
 }

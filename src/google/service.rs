@@ -6,16 +6,17 @@ use std::fmt;
 use async_trait::async_trait;
 use reqwest::Method;
 
+use super::monitoring::MONITORING;
 use super::operation::{InsertEvidence, Operation, Receipt, Submission};
 use super::{Address, Api, COMPUTE, CONTAINER, Condition, Error, Refusal, Request, Scope};
 
 /// A link belongs to the first of these that knows its path.
-pub static SERVICES: [&Service; 2] = [&CONTAINER, &COMPUTE];
+pub static SERVICES: [&Service; 3] = [&CONTAINER, &COMPUTE, &MONITORING];
 
 pub struct Service {
     /// The first label of its host.
     pub name: &'static str,
-    /// What follows the host, without the outer slashes.
+    /// What follows the host, without the outer slashes. Empty if each request names its version.
     pub base_path: &'static str,
     /// The key of the provider's configuration that gives another endpoint.
     pub endpoint_key: &'static str,
@@ -68,6 +69,13 @@ pub(super) trait Protocol: Sync {
 
     /// What the user can do about a refusal, where that depends on the service.
     fn advice(&self, refusal: &Refusal) -> Option<&'static str>;
+}
+
+impl Service {
+    /// The path of its endpoint, with both slashes.
+    pub fn endpoint_path(&self) -> String {
+        format!("/{}/", self.base_path).replace("//", "/")
+    }
 }
 
 impl PartialEq for Service {

@@ -46,6 +46,17 @@ impl Endpoint {
         }
     }
 
+    /// Without a last segment such as `v3`.
+    pub fn without_version(mut self) -> Self {
+        let last = self.0.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        if last.strip_prefix('v').is_some_and(|number| number.parse::<u8>().is_ok())
+            && let Ok(mut path) = self.0.path_segments_mut()
+        {
+            path.pop_if_empty().pop();
+        }
+        self
+    }
+
     /// Each segment is percent-encoded, so none can add another or end the path.
     pub fn url(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Url {
         let mut url = self.0.clone();
@@ -80,6 +91,14 @@ mod tests {
             ["http://example.com/", "http://127.0.0.1.example.com/", "ftp://localhost/", "https://a:b@example.com/"]
         {
             assert!(url.parse::<Endpoint>().is_err(), "{url}");
+        }
+    }
+
+    #[test]
+    fn a_version_at_the_end_can_be_left_out() {
+        for url in ["https://example.com/", "https://example.com/v3", "https://example.com/v1/"] {
+            let endpoint = url.parse::<Endpoint>().unwrap().without_version();
+            assert_eq!(endpoint.url(["v3", "a"]).as_str(), "https://example.com/v3/a");
         }
     }
 

@@ -53,18 +53,15 @@ pub async fn exchange_over<T: DeserializeOwned, E: From<Error> + From<Rejection>
     let status = response.status();
     let retry_after = retry_after(&response);
     let body = read_body(response).await?;
-    if count_values(&body) > MOST_VALUES {
-        return Err(Error::TooManyValues.into());
-    }
     if !status.is_success() {
         return Err(Rejection { status: status.as_u16(), retry_after, body }.into());
     }
-    serde_json::from_slice(&body).map_err(|error| {
-        if error.to_string().starts_with("recursion limit") {
-            Error::ReplyTooDeep.into()
-        } else {
-            Error::Malformed(error).into()
-        }
+    Ok(parse_body(&body)?)
+}
+
+pub fn parse_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(body).map_err(|error| {
+        if error.to_string().starts_with("recursion limit") { Error::ReplyTooDeep } else { Error::Malformed(error) }
     })
 }
 
@@ -90,13 +87,17 @@ fn retry_after(response: &Response) -> Option<Duration> {
     Some(Duration::from_secs(seconds).min(LONGEST_RETRY_AFTER))
 }
 
-async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
+/// The whole body, if it is within the limits.
+pub async fn read_body(mut response: Response) -> Result<Vec<u8>, Error> {
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(Error::lost)? {
         if body.len() + chunk.len() > LARGEST_REPLY {
             return Err(Error::ReplyTooLarge);
         }
         body.extend_from_slice(&chunk);
+    }
+    if count_values(&body) > MOST_VALUES {
+        return Err(Error::TooManyValues);
     }
     Ok(body)
 }

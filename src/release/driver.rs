@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
-use super::{Command, Ending, Failure, Gate, Journal, Machine, Observation, Outcome, Port, Spec, Status, Verdict};
+use super::gates::Balancers;
+use super::{
+    Command, Ending, Failure, Gate, Journal, Machine, Observation, Outcome, Port, Readings, Spec, Status, Verdict,
+};
 use crate::fleet::{Group, Vm};
 use crate::google::{Condition, Error, Waiter, pages_for};
 use crate::runtime::{Progress, Repeat, Retry, Retryable, Task, explain, wait};
@@ -32,6 +36,8 @@ pub struct Report {
     /// The key under which it is to be refused from now on.
     pub refusal: Option<String>,
     pub status: Status,
+    /// The latest measurement of each check.
+    pub measurements: Vec<String>,
     /// `None` once the release is closed.
     pub journal: Option<Journal>,
     /// Why VMs may go on moving, up to the size of the current stage.
@@ -50,6 +56,7 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
         request_limit: spec.timing.progress_deadline.max(crate::http::REQUEST_TIMEOUT),
         port,
         gates,
+        balancers: spec.balancer_wait.map(|_| Balancers::new(&spec.timing)),
         machine: Machine::new(spec),
         began: Instant::now(),
         group,
@@ -71,6 +78,7 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
         refusal: machine.refusal(),
         status: machine.status(),
         journal: machine.journal(),
+        measurements: machine.readings.measurements.clone(),
         unsent_stop,
         has_successor: machine.has_successor,
     }
@@ -82,6 +90,7 @@ struct Driver<'a> {
     /// For one request or operation.
     request_limit: Duration,
     gates: Vec<Box<dyn Gate>>,
+    balancers: Option<Balancers>,
     machine: Machine,
     waiter: Waiter,
     began: Instant,
@@ -130,12 +139,14 @@ impl Driver<'_> {
         match self.read(&task).await {
             Ok(false) => Ok(Command::End(self.machine.vanish())),
             Ok(true) => {
+                self.ask_balancers().await;
                 let group = &self.group;
                 let vms = &self.vms;
                 Ok(self.machine.next(&Observation {
                     group,
                     vms,
                     verdicts: &verdicts,
+                    balancer_problem: self.balancers.as_ref().and_then(Balancers::problem),
                     now: self.began.elapsed(),
                     usual_gap,
                 }))
@@ -156,16 +167,26 @@ impl Driver<'_> {
     }
 
     async fn ask_gates(&mut self) -> Result<Vec<Verdict>, Error> {
-        let mut verdicts = Vec::new();
-        for gate in &mut self.gates {
-            if self.machine.is_baking() {
-                verdicts.push(gate.ask(&self.task).await?);
-            } else {
-                gate.reset();
-                verdicts.push(Verdict::Pending("checking".into()));
-            }
+        if !self.machine.is_baking() {
+            self.gates.iter_mut().for_each(|gate| gate.reset());
+            return Ok(vec![Verdict::Pending("checking".into()); self.gates.len()]);
         }
+        let subject = self.machine.subject(&self.port.address().name, &self.vms);
+        let verdicts = try_join_all(self.gates.iter_mut().map(|gate| gate.ask(&self.task, &subject))).await?;
+        self.machine.readings = Readings {
+            measurements: self.gates.iter().filter_map(|gate| gate.reading()).collect(),
+            advice: self.gates.iter().flat_map(|gate| gate.advice()).collect(),
+        };
         Ok(verdicts)
+    }
+
+    async fn ask_balancers(&mut self) {
+        let Some(balancers) = &mut self.balancers else { return };
+        let now = self.began.elapsed();
+        balancers.ask_if_due(self.port.api(), self.port.address(), &self.group, &self.vms, now).await;
+        if let Some(warning) = balancers.mark(&mut self.vms, self.machine.is_going_back(), now) {
+            self.task.reporter.warn(&warning);
+        }
     }
 
     /// Returns whether the command succeeded.

@@ -14,6 +14,8 @@ pub struct Circumstances<'a> {
     pub has_base: bool,
     /// We may add VMs, and delete the ones that they stand in for.
     pub can_surge: bool,
+    /// VMs must be healthy in a load balancer, which Google does not wait for, and no autoscaler adds any.
+    pub prefers_names: bool,
 }
 
 impl Change {
@@ -65,7 +67,7 @@ impl Change {
         // Google divides the budget among the zones, and would not count the VMs that we named in another one.
         let was_by_name = self.open.as_ref().is_some_and(|open| open.method == Method::ByName);
         let has_named_vms = was_by_name && fleet.iter().any(|vm| self.has_open_release(vm) && !vm.is_idle());
-        began_so || has_older_vms || has_named_vms
+        began_so || has_older_vms || has_named_vms || circumstances.prefers_names
     }
 
     /// Whether old VMs that are down use up some zone's part of the budget, so that Google might move none. By name,
@@ -190,7 +192,8 @@ mod tests {
     /// The method, and whether it first rolls back.
     fn decide(change: &Change, fleet: &[Vm]) -> (Method, bool) {
         let UpdateKind::Release(release) = change.update_kind() else { panic!("no release") };
-        let circumstances = Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false };
+        let circumstances =
+            Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false, prefers_names: false };
         let method = change.method(&release, &circumstances);
         (method, change.rolls_back_superseded(method, &circumstances))
     }

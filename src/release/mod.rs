@@ -19,9 +19,9 @@ mod way_back;
 
 pub use change::{Change, Configuration, Release, UpdateKind, release_of, version_name};
 pub use driver::{Report, drive};
-pub use gates::{CheckUrls, Failure, Gate, Verdict};
+pub use gates::{CheckUrls, Failure, Gate, NO_BALANCER, OwnServers, Subject, Verdict, checks};
 pub use journal::{Cause, Description, Journal, LastGood, Phase, Request, Surge};
-pub use machine::{Command, Ending, Machine, Observation, Outcome};
+pub use machine::{Command, Ending, Machine, Observation, Outcome, Readings};
 pub use method::Circumstances;
 pub use port::Port;
 pub use spec::{Goal, HealthCheck, Method, SameContent, Setup, Spec, Timing};

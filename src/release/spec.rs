@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Journal, Stage, release_of};
-use crate::fleet::{Action, UpdatePolicy, Version, Vm};
+use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm};
 
 /// What a run sets out to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -119,7 +119,12 @@ pub struct Spec {
     pub changes_health_check: bool,
     /// Google may stop the release's VMs at any time.
     pub is_preemptible: bool,
-    pub max_unhealthy: usize,
+    /// A percentage is of the VMs that the current stage gives the release.
+    pub max_unhealthy: Amount,
+    /// If a VM serves only once the load balancers call it healthy: how long it has for that.
+    pub balancer_wait: Option<Duration>,
+    /// Some gate measures once more when a bake's time is up.
+    pub has_final_measurement: bool,
     /// For each gate, VM health first, the key under which a release that it blames is refused.
     pub refusal_keys: Vec<String>,
     pub timing: Timing,
@@ -128,6 +133,11 @@ pub struct Spec {
 impl Timing {
     pub fn list_lag(tick: Duration) -> Duration {
         (tick * 15).clamp(Duration::from_millis(2500), Duration::from_secs(30))
+    }
+
+    /// By how much a load balancer and a list of VMs may be out of step.
+    pub fn balancer_lag(&self) -> Duration {
+        self.list_lag * 2
     }
 
     /// `tick` is the pause between two looks at the group.

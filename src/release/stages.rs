@@ -139,7 +139,8 @@ pub fn total_bake(stages: &[Stage]) -> Duration {
 }
 
 /// For a preview: the stages from the one at `first` on, with their VMs and the least time that they take.
-pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> String {
+/// `waits` is the time that they take beside their bakes.
+pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm], waits: Duration) -> String {
     let stage = |stage: &Stage| {
         let count = vms(stage.extent.target(size, fleet));
         let mut words = vec![match &stage.extent {
@@ -159,7 +160,7 @@ pub fn describe(stages: &[Stage], first: usize, size: usize, fleet: &[Vm]) -> St
         (0, count) => format!("in {count} stages"),
         (_, count) => format!("from stage {} of {count}", first + 1),
     };
-    let least = total_bake(ahead);
+    let least = total_bake(ahead).saturating_add(waits);
     let time = if least.is_zero() { String::new() } else { format!(", taking at least {}", span(least)) };
     format!("{lead}{time}: {}", ahead.iter().map(stage).collect::<Vec<_>>().join("; "))
 }

@@ -35,6 +35,7 @@ pub const ENVIRONMENT: &[(&str, &[&str])] = &[
     ("requestReason", &["CLOUDSDK_CORE_REQUEST_REASON"]),
     ("computeCustomEndpoint", &["GOOGLE_COMPUTE_CUSTOM_ENDPOINT"]),
     ("containerCustomEndpoint", &["GOOGLE_CONTAINER_CUSTOM_ENDPOINT"]),
+    ("monitoringCustomEndpoint", &["GOOGLE_MONITORING_CUSTOM_ENDPOINT"]),
     ("iamCredentialsCustomEndpoint", &["GOOGLE_IAM_CREDENTIALS_CUSTOM_ENDPOINT"]),
     (YANDEX_KEY, &["YC_SERVICE_ACCOUNT_KEY_FILE"]),
     (YANDEX_TOKEN, &["YC_TOKEN"]),
@@ -123,6 +124,7 @@ pub fn table() -> Table {
             "The base URL of the Compute Engine API, ending in `/compute/beta/`.",
         ),
         Property::new("containerCustomEndpoint", Type::Text, "The base URL of the GKE API, ending in `/v1/`."),
+        Property::new("monitoringCustomEndpoint", Type::Text, "The base URL of Cloud Monitoring, without a version."),
         formatted("iamCredentialsCustomEndpoint", &BaseUrl, "The base URL for impersonation, ending in `/v1/`."),
         formatted(
             "stsCustomEndpoint",
@@ -192,11 +194,11 @@ impl<'a> Configuration<'a> {
         if let Some(account) = self.text("impersonateServiceAccount") {
             accounts.extend(texts("impersonateServiceAccountDelegates").into_iter().chain([account.to_owned()]));
         }
-        let endpoint = self.endpoint("iamCredentialsCustomEndpoint", "iamcredentials", "v1")?;
+        let endpoint = self.endpoint("iamCredentialsCustomEndpoint", "iamcredentials", "/v1/")?;
         Ok(GoogleConfig {
             endpoints: SERVICES.into_iter().filter_map(|service| self.service_endpoint(service)).collect(),
             universe_domain: self.universe_domain().to_owned(),
-            credentials: self.credentials(self.endpoint("stsCustomEndpoint", "sts", "v1")?),
+            credentials: self.credentials(self.endpoint("stsCustomEndpoint", "sts", "/v1/")?),
             scopes: Some(texts("scopes")).filter(|scopes| !scopes.is_empty()),
             impersonation: accounts.pop().map(|account| Impersonation { account, delegates: accounts, endpoint }),
             quota: self.quota(),
@@ -255,12 +257,12 @@ impl<'a> Configuration<'a> {
     }
 
     fn service_endpoint(&self, service: &Service) -> Option<(&'static str, Endpoint)> {
-        let endpoint = self.endpoint(service.endpoint_key, service.name, service.base_path).ok()?;
-        Some((service.name, endpoint))
+        let endpoint = self.endpoint(service.endpoint_key, service.name, &service.endpoint_path()).ok()?;
+        Some((service.name, if service.base_path.is_empty() { endpoint.without_version() } else { endpoint }))
     }
 
     fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, EndpointError> {
-        self.text(key).unwrap_or(&format!("https://{service}.{}/{path}/", self.universe_domain())).parse()
+        self.text(key).unwrap_or(&format!("https://{service}.{}{path}", self.universe_domain())).parse()
     }
 
     fn universe_domain(&self) -> &str {

@@ -8,6 +8,7 @@ use super::Error;
 use super::target::Target;
 use crate::commands::session::Session;
 use crate::fleet::{Action, Amount, DEFAULT_PROGRESS_DEADLINE, Group, UpdatePolicy, Version, Vm};
+use crate::google::compute::Balancer;
 use crate::google::last_segment;
 use crate::release::{
     Ending, Goal, HealthCheck, Journal, Method, Phase, Port, Report, Request, SameContent, Setup, Spec, Stage, Timing,
@@ -31,7 +32,10 @@ pub async fn act(
     let obstacle = (request == Request::Abort).then(|| obstacle_to_rollback(&target.group, &journal, &vms));
     let goal = if obstacle == Some(None) { Goal::RollBack } else { Goal::Stop };
     let done = describe(request, &journal, obstacle.flatten());
-    let spec = spec(session, &target, journal.clone(), goal);
+    let mut spec = spec(session, &target, journal.clone(), goal);
+    if goal == Goal::RollBack {
+        spec.timing.progress_deadline += draining(session, &target).await;
+    }
     let mut port = Port::new(session.api.clone(), target.address.clone());
     let report = drive(&mut port, target.group, spec, Vec::new()).await;
 
@@ -52,6 +56,12 @@ pub async fn act(
         )));
     }
     Ok(format!("{lead} {done}"))
+}
+
+/// The most that connection draining adds to a VM's replacement. A rollback must not depend on its being known.
+async fn draining(session: &Session, target: &Target) -> Duration {
+    let api = session.api.within(session.api.task.at_most(Balancer::SEARCH_LIMIT).retrying_for(Duration::ZERO));
+    Balancer::longest_delay(&Balancer::backend_services_of(&api, &target.address).await.unwrap_or_default())
 }
 
 /// Why the journal and the group are not enough for a safe rollback, if they are not.
@@ -128,7 +138,9 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
             .map(|link| HealthCheck { name: last_segment(link).into(), initial_delay }),
         changes_health_check: released_properties(journal.changed).any(|name| name == "autoHealingPolicies"),
         is_preemptible: false,
-        max_unhealthy: 0,
+        max_unhealthy: Amount::Fixed(0),
+        balancer_wait: None,
+        has_final_measurement: false,
         refusal_keys: Vec::new(),
         timing,
         journal: Journal { run: (goal == Goal::RollBack).then(Journal::new_run_id), ..journal },

@@ -1,5 +1,6 @@
 //! Compute Engine. Most of its mutations take a request id, and its operations offer a long poll.
 
+mod balancers;
 mod image;
 mod lists;
 mod operation;
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use async_trait::async_trait;
 use reqwest::Method;
 
+pub use self::balancers::Balancer;
 pub use self::image::Image;
 pub use self::lists::{list_everywhere, list_vms};
 use self::operation::ComputeOperation;

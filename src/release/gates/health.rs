@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{Failure, Verdict};
-use crate::fleet::{Vm, describe_unready, health_advice, vms};
+use crate::fleet::{Amount, Unready, Vm, describe_unready, health_advice, vms};
 use crate::release::{HealthCheck, Spec};
+use crate::runtime::span;
 
 /// The time that a VM gets to recover from a failed check that is old or not yet final, as a multiple of the list's lag.
 const GRACE_IN_LAGS: u32 = 4;
@@ -24,7 +25,10 @@ pub struct VmHealth {
 struct Rules {
     check: Option<HealthCheck>,
     is_preemptible: bool,
-    max_unhealthy: usize,
+    max_unhealthy: Amount,
+    /// How long a VM has to become healthy in a load balancer, and how long it may then cease to be.
+    balancer_wait: Duration,
+    balancer_lag: Duration,
     version_lead: Duration,
     grace: Duration,
 }
@@ -62,6 +66,7 @@ struct Boot {
     is_verifying: bool,
     has_served: bool,
     has_failed_check: bool,
+    rejected_since: Option<Duration>,
 }
 
 struct VmFailure {
@@ -76,6 +81,8 @@ impl VmHealth {
             check: spec.health_check.clone(),
             is_preemptible: spec.is_preemptible,
             max_unhealthy: spec.max_unhealthy,
+            balancer_wait: spec.balancer_wait.unwrap_or_default(),
+            balancer_lag: spec.timing.balancer_lag(),
             version_lead: spec.timing.version_lead,
             grace: spec.timing.list_lag * GRACE_IN_LAGS,
         };
@@ -88,18 +95,19 @@ impl VmHealth {
             // If it gets the release again, it is watched afresh.
             self.watched.remove(vm.name());
             let earlier = self.earlier.entry(vm.name().to_owned()).or_default();
-            let is_unhealthy = vm.is_failing_check() || vm.current_action == "RECREATING";
+            let is_unhealthy = vm.is_failing_check() || vm.rejection().is_some() || vm.current_action == "RECREATING";
             earlier.was_unhealthy = is_unhealthy || (earlier.was_unhealthy && !vm.is_serving());
             earlier.id.clone_from(&vm.id);
             earlier.error = vm.last_error().map(|error| error.message.clone());
         }
+        let rejects_all_others = !others.is_empty() && others.iter().all(|vm| vm.rejection().is_some());
         for vm in updated {
-            self.observe_updated(vm, now);
+            self.observe_updated(vm, rejects_all_others, now);
         }
         self.last_look = Some(now);
     }
 
-    fn observe_updated(&mut self, vm: &Vm, now: Duration) {
+    fn observe_updated(&mut self, vm: &Vm, rejects_all_others: bool, now: Duration) {
         let earlier = self.earlier.get(vm.name());
         let is_first_look = self.last_look.is_none();
         let watched = self.watched.entry(vm.name().to_owned()).or_insert_with(|| Watched {
@@ -123,6 +131,9 @@ impl VmHealth {
             watched.is_sick |= vm.last_error().is_none();
             if watched.was_unhealthy_before && !watched.has_served && failure.blames_release {
                 failure.reason += ", but it was unhealthy before it got the release";
+                failure.blames_release = false;
+            } else if vm.rejection().is_some_and(|rejection| rejects_all_others || !rejection.has_had_healthy_vm) {
+                failure.reason += ", where no VM without the release is healthy either";
                 failure.blames_release = false;
             }
             self.failures.entry(vm.name().to_owned()).or_insert(failure);
@@ -174,13 +185,15 @@ impl VmHealth {
         self.failures.values().any(|failure| failure.blames_release)
     }
 
-    pub fn verdict(&self, updated: &[&Vm]) -> Verdict {
-        if self.failures.len() > self.rules.max_unhealthy {
+    /// The stage gives the release to `stage_size` VMs.
+    pub fn verdict(&self, updated: &[&Vm], stage_size: usize) -> Verdict {
+        let tolerated = self.rules.max_unhealthy.at_most_of(stage_size.max(updated.len()));
+        if self.failures.len() > tolerated {
             let blamed = self.failures.values().filter(|failure| failure.blames_release).count();
             return Verdict::Fail(Failure {
                 reason: format!("{} with the release failed", vms(self.failures.len())),
                 details: self.report(),
-                blames_release: blamed > self.rules.max_unhealthy,
+                blames_release: blamed > tolerated,
             });
         }
         if updated.iter().any(|vm| self.is_evidence(vm)) {
@@ -223,6 +236,13 @@ impl Watched {
             self.outside_cause = None;
         }
 
+        boot.rejected_since = vm.rejection().map(|_| boot.rejected_since.unwrap_or(now));
+        if let Some((rejection, since)) = vm.rejection().zip(boot.rejected_since) {
+            // A balancer notices a preemption or a deletion before the list shows it.
+            let limit = if boot.has_served { rules.balancer_lag } else { rules.balancer_wait };
+            return (now - since >= limit).then(|| rejected(rejection, boot.has_served, limit));
+        }
+
         let check = rules.check.as_ref().filter(|_| vm.is_failing_check())?;
         // A new VM reads UNHEALTHY until it has been verified, so only the end of verification makes that a verdict.
         let has_failed = if vm.is_idle() {
@@ -258,11 +278,25 @@ impl Watched {
             self.outside_cause.get_or_insert(if rules.is_preemptible { "preempted" } else { "stopped" });
         }
         let error = vm.last_error().filter(|error| self.old_error.as_ref() != Some(&error.message))?;
+        // Google takes a Spot VM back when it is short of them, so it may well have none to recreate it with.
+        if self.outside_cause == Some("preempted") && !error.is_incurable() {
+            return None;
+        }
         Some(VmFailure {
             reason: format!("{}: {}", error.code, error.reason()),
             advice: error.advice().map(str::to_owned),
             blames_release: error.is_incurable(),
         })
+    }
+}
+
+fn rejected(rejection: &Unready, has_served: bool, limit: Duration) -> VmFailure {
+    let advice = "A VM has half of the progress deadline to become healthy in a load balancer. To allow more, raise \
+                  progressDeadlineSec.";
+    VmFailure {
+        reason: format!("{rejection} for {}", span(Duration::from_secs(limit.as_secs().max(1)))),
+        advice: (!has_served).then(|| advice.to_owned()),
+        blames_release: true,
     }
 }
 
@@ -276,6 +310,7 @@ impl Boot {
             is_verifying,
             has_served: false,
             has_failed_check: false,
+            rejected_since: None,
         }
     }
 }

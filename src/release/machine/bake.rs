@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::forward::StageVms;
 use super::{MOST_EXTENSIONS, Machine, Observation};
-use crate::fleet::{StallTimer, vms};
-use crate::release::{Journal, Phase, Stage, Verdict};
+use crate::fleet::{StallTimer, Vm, vms};
+use crate::release::{Journal, Phase, Stage, Subject, Verdict};
 
 #[derive(Default)]
 pub struct Baking {
@@ -54,14 +54,25 @@ impl Baking {
     }
 }
 
+/// What the first gate that is pending waits for.
+pub fn first_pending<'a>(verdicts: impl IntoIterator<Item = &'a Verdict>) -> Option<String> {
+    verdicts.into_iter().find_map(|verdict| match verdict {
+        Verdict::Pending(awaited) => Some(awaited.clone()),
+        _ => None,
+    })
+}
+
 impl Machine {
+    /// What the gates are asked about during a bake.
+    pub fn subject<'a>(&'a self, group: &'a str, vms: &'a [Vm]) -> Subject<'a> {
+        let baking = &self.stage.baking;
+        let was_baked = baking.was_baked;
+        Subject { was_baked, is_time_up: baking.left().is_zero(), ..Subject::of(group, &self.journal, vms) }
+    }
+
     /// Counts the time since the previous look if every gate passed at both. Returns whether the bake is over.
     pub(super) fn bake(&mut self, stage: &Stage, stage_vms: &StageVms, health: &Verdict, look: &Observation) -> bool {
-        let verdicts = std::iter::once(health).chain(look.verdicts);
-        let pending = verdicts.into_iter().find_map(|verdict| match verdict {
-            Verdict::Pending(awaited) => Some(awaited.clone()),
-            _ => None,
-        });
+        let pending = first_pending(std::iter::once(health).chain(look.verdicts));
         let Some(bake) = &mut self.stage.baking.bake else {
             if stage_vms.has_arrived && *health == Verdict::Pass {
                 self.start_baking(stage, look.now);
@@ -71,16 +82,20 @@ impl Machine {
                 stage_vms.updated.iter().filter(|vm| self.health.outside_cause(vm) == Some("preempted")).count();
             if preempted > 0 {
                 self.remark = Some(format!("{} preempted", vms(preempted)));
+            } else if let Some(rejection) = stage_vms.updated.iter().find_map(|vm| vm.rejection()) {
+                let rejected = stage_vms.updated.iter().filter(|vm| vm.rejection().is_some()).count();
+                self.remark = Some(format!("{} {rejection}", vms(rejected)));
             } else if stage_vms.has_arrived {
                 self.remark = pending;
             }
             return false;
         };
+        let has_last_word = bake.watched >= bake.length || !self.spec.has_final_measurement;
         if let Some(last_pass) = bake.last_pass.filter(|_| pending.is_none()) {
             bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
         }
         bake.last_pass = pending.is_none().then_some(look.now);
-        let is_over = bake.watched >= bake.length && pending.is_none() && stage_vms.has_arrived;
+        let is_over = bake.watched >= bake.length && has_last_word && pending.is_none() && stage_vms.has_arrived;
         self.remark = pending.or(self.remark.take());
         is_over
     }

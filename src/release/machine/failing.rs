@@ -14,6 +14,8 @@ pub struct FailingVms {
     stopped: BTreeSet<String>,
     /// Since when each VM has been failing its check.
     failing_since: BTreeMap<String, Duration>,
+    /// Since when a load balancer has rejected each VM.
+    rejected_since: BTreeMap<String, Duration>,
 }
 
 impl FailingVms {
@@ -21,25 +23,31 @@ impl FailingVms {
         self.failing.contains(vm.name())
     }
 
-    /// `initial_delay` is the time that a new VM has to pass its check.
-    pub fn observe(&mut self, list: &VmList, initial_delay: Duration, now: Duration) {
-        let Self { failing, stopped, failing_since } = self;
+    /// A new VM has the `initial_delay` to pass its check, and then the `balancer_wait` to get traffic.
+    pub fn observe(&mut self, list: &VmList, initial_delay: Duration, balancer_wait: Duration, now: Duration) {
+        let Self { failing, stopped, failing_since, rejected_since } = self;
         for vm in list.running() {
-            if vm.health() == Some("HEALTHY") {
-                failing_since.remove(vm.name());
+            let name = vm.name();
+            let is_alive = vm.is_alive() || vm.health() == Some("HEALTHY");
+            if is_alive {
+                failing_since.remove(name);
             }
-            let has_failed_for_long =
-                vm.is_failing_check() && now - *failing_since.entry(vm.name().into()).or_insert(now) >= initial_delay;
+            if vm.rejection().is_none() {
+                rejected_since.remove(name);
+            }
+            let lasted = |since: &mut BTreeMap<String, Duration>| now - *since.entry(name.into()).or_insert(now);
+            let has_failed_for_long = vm.is_failing_check() && lasted(failing_since) >= initial_delay;
+            let is_rejected_for_long = vm.rejection().is_some() && lasted(rejected_since) >= balancer_wait;
             // While a stockout or a quota keeps this one down, a VM that we took down might not come back either.
             let lacks_capacity = vm.last_error().is_some_and(|error| !error.is_incurable());
-            if vm.is_idle() && !vm.is_running() && !failing.contains(vm.name()) {
-                stopped.insert(vm.name().to_owned());
+            if vm.is_idle() && !vm.is_running() && !failing.contains(name) {
+                stopped.insert(name.to_owned());
             }
-            let is_restarted = !vm.is_idle() && stopped.remove(vm.name());
-            if vm.is_serving() || vm.health() == Some("HEALTHY") || lacks_capacity || is_restarted {
-                failing.remove(vm.name());
+            let is_restarted = !vm.is_idle() && stopped.remove(name);
+            if (is_alive && !is_rejected_for_long) || lacks_capacity || is_restarted {
+                failing.remove(name);
             } else if vm.is_idle() || has_failed_for_long || vm.last_error().is_some() {
-                failing.insert(vm.name().to_owned());
+                failing.insert(name.to_owned());
             }
         }
     }

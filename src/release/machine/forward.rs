@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::bake::Baking;
+use super::bake::{Baking, first_pending};
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::vm_list::{VmList, is_in_service};
@@ -93,11 +93,17 @@ impl Machine {
         self.follow_scale_in(&stage, list, look.now);
         let start = self.start_stage(&stage, list);
         let stage_vms = self.stage_vms(&stage, start, list);
-        if health != Verdict::Pass {
+        if health != Verdict::Pass && look.balancer_problem.is_none() {
             self.stop_baking();
         }
         if self.has_stalled(&stage_vms, list, look.now) {
-            return self.fail_for_stall(list);
+            return self.fail_for_stall(look, list);
+        }
+        if let Some(problem) = look.balancer_problem {
+            self.remark = Some(problem.to_owned());
+            self.stage.baking.interrupt();
+            let layout = Layout::unchanged(look.group, &self.journal);
+            return self.patch_towards(layout, look.group).or(Some(Command::Wait));
         }
         if self.spec.rolls_back && !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
@@ -142,7 +148,8 @@ impl Machine {
     }
 
     pub(super) fn health_verdict(&self, list: &VmList) -> Verdict {
-        self.health.verdict(&list.running().filter(|vm| self.has_release(vm)).collect::<Vec<_>>())
+        let updated: Vec<_> = list.running().filter(|vm| self.has_release(vm)).collect();
+        self.health.verdict(&updated, self.current_stage().extent.target(list.size, list.running()))
     }
 
     pub(super) fn note_failure(&mut self, gate: usize, cause: Cause, failure: Failure) {
@@ -211,13 +218,17 @@ impl Machine {
         self.is_stalled(score, 2 * stage_vms.outdated.len() + list.leaving, now)
     }
 
-    fn fail_for_stall(&mut self, list: &VmList) -> Option<Command> {
+    fn fail_for_stall(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
         if self.is_blocked_by_errors() {
             return Some(Command::GiveUp);
         }
+        let is_baking = self.is_baking();
+        let awaited = first_pending(look.verdicts).filter(|_| is_baking);
+        self.remark = look.balancer_problem.map(str::to_owned).or(awaited).or(self.remark.take());
         let deadline = span(self.spec.timing.progress_deadline);
         let mut details = self.health.report();
         details.extend(self.describe_unready(list));
+        details.extend(self.readings.advice.iter().filter(|_| is_baking).cloned());
         if list.size == 0 && !self.journal.is_empty {
             details.push("The group has been scaled to no VM, so nothing could try the release.".into());
         }
@@ -258,7 +269,7 @@ impl Machine {
             if list.extra > 0 {
                 return Some(self.remove_extra_vms(look, list));
             }
-            let layout = self.second_version_layout(stage, start, look);
+            let layout = self.second_version_layout(stage, start, look, list);
             return self.patch_towards(layout, look.group);
         }
 
@@ -272,22 +283,36 @@ impl Machine {
         command
     }
 
-    fn second_version_layout(&mut self, stage: &Stage, start: Start, look: &Observation) -> Layout {
+    fn second_version_layout(&mut self, stage: &Stage, start: Start, look: &Observation, list: &VmList) -> Layout {
         // Too small a share would move VMs back, so nothing moves until it is known how many have the release.
         if look.now < self.lists_trusted_from && self.is_in_versions(look) {
             return Layout { versions: look.group.versions.clone(), ..self.layout(Side::Target, self.target_policy) }
                 .stopped();
         }
         let mut layout = self.layout(Side::Target, self.policy_for(self.spec.least_action, self.spec.most_action));
-        if stage.extent.is_share() {
-            if self.stage.share < start.target {
-                self.stage.share = start.target.max(self.counts.with_release);
+        let limit = self.most_that_may_have_release(look, list);
+        // In the last stage the release becomes the only version, once that gives Google no more than it may move.
+        let is_last_step = limit.max(self.stage.share) >= list.size || look.group.has_versions(&layout.versions);
+        if stage.extent.is_share() || !is_last_step {
+            let target = if stage.extent.is_share() { start.target.min(limit) } else { limit };
+            if self.stage.share < target {
+                self.stage.share = target.max(self.counts.with_release);
             }
             let size = Some(Amount::Fixed(self.stage.share));
             let canary = layout.versions.iter().map(|version| Version { size, ..version.clone() });
             layout.versions = self.spec.last_good.versions.iter().cloned().chain(canary).collect();
         }
         layout
+    }
+
+    /// Google moves on as soon as a VM passes the group's own health check. So that it waits for the load balancers
+    /// too, the second version grows only as its VMs come to serve.
+    fn most_that_may_have_release(&self, look: &Observation, list: &VmList) -> usize {
+        if self.spec.balancer_wait.is_none() {
+            return usize::MAX;
+        }
+        let serving = list.running().filter(|vm| self.has_release(vm) && self.health.is_healthy(vm)).count();
+        serving + self.target_policy.budget(list.size, look.group.zones_in_use()).window()
     }
 
     fn is_in_versions(&self, look: &Observation) -> bool {

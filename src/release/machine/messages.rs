@@ -13,9 +13,20 @@ pub struct Observation<'a> {
     pub vms: &'a [Vm],
     /// Those of the gates that follow VM health.
     pub verdicts: &'a [Verdict],
+    /// Why the list lacks the word of the load balancers, which it should have.
+    pub balancer_problem: Option<&'a str>,
     pub now: Duration,
     /// The most time between two looks that counts as having watched.
     pub usual_gap: Duration,
+}
+
+/// What the gates have to show, beside their verdicts.
+#[derive(Default)]
+pub struct Readings {
+    /// Such as `errors 0.003 <= 0.01`.
+    pub measurements: Vec<String>,
+    /// For the message of a stall.
+    pub advice: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,7 +29,7 @@ use serde_json::Value as Json;
 
 use self::failing::FailingVms;
 use self::forward::StageProgress;
-pub use self::messages::{Command, Ending, Observation, Outcome};
+pub use self::messages::{Command, Ending, Observation, Outcome, Readings};
 use self::ownership::Written;
 use self::relabel::Relabelling;
 use self::rollback::Rollback;
@@ -100,6 +100,8 @@ pub struct Machine {
     counts: Counts,
     /// What holds things up, if it is not plain from the counts.
     remark: Option<String>,
+    /// Those of the latest bake.
+    pub readings: Readings,
     warnings: Vec<String>,
 }
 
@@ -148,6 +150,7 @@ impl Machine {
             command_error: None,
             counts: Counts::default(),
             remark: None,
+            readings: Readings::default(),
             warnings: Vec::new(),
             spec,
         };
@@ -304,7 +307,7 @@ impl Machine {
         let watched: Vec<_> = updated.iter().copied().filter(|vm| !self.relabelling.was_down(vm)).collect();
         self.health.observe(&watched, &others, now);
         let initial_delay = self.spec.health_check.as_ref().map_or(Duration::ZERO, |check| check.initial_delay);
-        self.failing.observe(&list, initial_delay, now);
+        self.failing.observe(&list, initial_delay, self.spec.balancer_wait.unwrap_or_default(), now);
         for vm in list.named.iter().chain(&list.members).filter(|vm| !vm.is_idle() && !vm.is_verifying()) {
             self.seen_serving.remove(vm.name());
         }

@@ -177,7 +177,7 @@ impl Machine {
         look: &Observation,
         list: &VmList,
     ) -> Option<Command> {
-        let down = self.other_vms_down(list).0.len();
+        let down = self.other_vms_down(list).0.iter().filter(|vm| !vm.is_alive()).count();
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
         let is_blocked = is_waiting && awaited == 0 && list.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);

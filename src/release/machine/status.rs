@@ -60,13 +60,15 @@ impl Machine {
                 left => format!("baking, {} left", time_left(left)),
             });
         }
+        let is_in_remark = |measured: &&String| self.remark.as_ref().is_some_and(|remark| remark.ends_with(*measured));
+        parts.extend(self.readings.measurements.iter().filter(|one| self.is_baking() && !is_in_remark(one)).cloned());
         // A narrow terminal cuts the end off, so what holds things up comes first.
         let error = self.read_error.as_ref().or(self.command_error.as_ref());
         let cause = error.map(|error| format!("retrying: {error}")).or(self.remark.clone());
         cause.into_iter().chain([parts.join(", ")]).collect::<Vec<_>>().join("; ")
     }
 
-    fn is_going_back(&self) -> bool {
+    pub fn is_going_back(&self) -> bool {
         self.mode == Mode::RollingBack || self.journal.phase == Phase::RollingBack
     }
 }

@@ -96,7 +96,9 @@ fn spec(unavailable: usize) -> Spec {
         health_check: Some(HealthCheck { name: "alive".into(), initial_delay: Duration::from_secs(60) }),
         changes_health_check: false,
         is_preemptible: false,
-        max_unhealthy: 0,
+        max_unhealthy: Amount::Fixed(0),
+        balancer_wait: None,
+        has_final_measurement: false,
         refusal_keys: vec!["health-key".into()],
         timing: Timing::new(jiff::Timestamp::UNIX_EPOCH, Duration::from_secs(1), Duration::from_secs(600)),
     }
@@ -116,6 +118,7 @@ struct Bench {
     group: Json,
     vms: Vec<Vm>,
     now: Duration,
+    balancer_problem: Option<&'static str>,
 }
 
 impl Bench {
@@ -133,7 +136,7 @@ impl Bench {
                 "maxUnavailable": { "fixed": unavailable },
             },
         });
-        Self { machine: Machine::new(spec), group, vms, now: Duration::ZERO }
+        Self { machine: Machine::new(spec), group, vms, now: Duration::ZERO, balancer_problem: None }
     }
 
     /// One look.
@@ -141,7 +144,15 @@ impl Bench {
         let group = Group::from_reply(&self.group).unwrap();
         let verdicts: &[Verdict] = &[];
         let usual_gap = Duration::from_secs(A_WHILE);
-        self.machine.next(&Observation { group: &group, vms: &self.vms, verdicts, now: self.now, usual_gap })
+        let Self { vms, now, balancer_problem, .. } = self;
+        self.machine.next(&Observation {
+            group: &group,
+            vms,
+            verdicts,
+            balancer_problem: *balancer_problem,
+            now: *now,
+            usual_gap,
+        })
     }
 
     /// Carries out commands up to the first that is about VMs, a wait or the end, which it returns.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::lists::list_vms;
-use super::release::Switches;
+use super::release::{Switches, max_unhealthy};
 use crate::fleet::{Pool, Vm, count, describe_unready, makes_spot_vms, vms};
 use crate::google::{Address, Condition, pages_for};
 use crate::lifecycle::{Error, Run};
@@ -66,7 +66,8 @@ impl Repeat for Bake<'_> {
     async fn once(&mut self) -> Self::Output {
         let left = self.length.saturating_sub(self.began.elapsed());
         let listed = list_vms(self.run.api(), self.run.address()).await?;
-        if !listed.iter().any(|vm| vm.pool() == Some(Pool::Running)) {
+        let running = listed.iter().filter(|vm| vm.pool() == Some(Pool::Running)).count();
+        if running == 0 {
             return Ok(Progress::Done(()));
         }
         // Auto-healing may begin between two looks, so a VM that it recreates has failed too, unless it was preempted.
@@ -74,7 +75,7 @@ impl Repeat for Bake<'_> {
         let failing = listed.iter().filter(|vm| is_repaired(vm) || (vm.is_failing_check() && !vm.is_verifying()));
         let failing: Vec<_> = failing.collect();
         self.failed.extend(failing.iter().map(|vm| (vm.name().to_owned(), vm.condition())));
-        if self.failed.len() > count(self.run.wanted.at("rollout.maxUnhealthy")).unwrap_or_default() {
+        if self.failed.len() > max_unhealthy(&self.run.wanted).at_most_of(running) {
             let details = describe_unready(self.failed.iter().map(|(name, condition)| (&**name, condition.clone())));
             return Err(
                 Error::Unready(format!("{} failed during its bake", vms(self.failed.len()))).with_details(details)

@@ -24,6 +24,7 @@ pub struct Entry {
     pub ended_at: String,
     pub outcome: String,
     pub reason: String,
+    pub measurements: String,
 }
 
 #[derive(Debug, Default)]
@@ -95,8 +96,10 @@ impl History {
                 if other.reason.is_empty() { format!("release {} took its place", entry.id) } else { String::new() };
             other.end(of_others, &reason, now);
         }
-        let started_at = earlier.map(|earlier| earlier.started_at).filter(|time| !time.is_empty());
-        self.add(Entry { started_at: started_at.unwrap_or(entry.started_at), ..entry });
+        let Entry { started_at, measurements, .. } = earlier.unwrap_or_default();
+        let started_at = if started_at.is_empty() { entry.started_at } else { started_at };
+        let measurements = if entry.measurements.is_empty() { measurements } else { entry.measurements };
+        self.add(Entry { started_at, measurements, ..entry });
     }
 
     /// How a run has left the latest release.

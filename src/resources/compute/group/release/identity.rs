@@ -50,13 +50,22 @@ impl Proposal {
             .filter(|(name, _)| !NOT_BEHAVIOUR.contains(&name.as_str()))
             .map(|(name, value)| (name, value.clone()))
             .collect();
-        let health = [
-            &behaviour.into(),
-            self.desired.at("autoHealingPolicies.initialDelaySec"),
-            self.wanted.at("rollout.maxUnhealthy").or(&0.into()),
-        ]
-        .map(Value::clone);
-        let gates = [Value::List(health.into()), self.wanted.at("rollout.checkUrls").clone()];
+        let rollout = self.wanted.get("rollout");
+        let mut health = vec![
+            behaviour.into(),
+            self.desired.at("autoHealingPolicies.initialDelaySec").clone(),
+            rollout.get("maxUnhealthy").or(&0.into()).clone(),
+        ];
+        // These join only if they are in use, so that the keys in state stay valid.
+        if rollout.get("maxUnhealthyPercent").is_set() {
+            health.push(rollout.get("maxUnhealthyPercent").clone());
+        }
+        if rollout.get("loadBalancerHealth").is_true() {
+            health.extend([true.into(), self.wanted.get("progressDeadlineSec").clone()]);
+        }
+        let mut gates = vec![Value::List(health)];
+        gates.extend(Some(rollout.get("checkUrls").clone()).filter(|urls| !urls.items().is_empty()));
+        gates.extend_from_slice(rollout.get("checks").items());
         gates.iter().map(|gate| format!("{id}-{}", digest(&gate.to_json().unwrap_or_default().to_string()))).collect()
     }
 }

@@ -1,6 +1,9 @@
 //! Staged rollouts of a group: from Pulumi's property trees to a release's spec, and from its end to state.
 
+mod balancing;
+mod checks;
 mod direction;
+mod gates;
 mod history;
 mod identity;
 pub mod journal;
@@ -16,21 +19,22 @@ mod spec;
 mod stages;
 mod switches;
 pub mod table;
+mod warnings;
 
 pub use plan::changes_shared_script;
 pub use preview::{Staged, staged};
 pub use record::{after_read, conclude};
 pub use replacement::check_replacement;
 pub use switches::Switches;
+pub use table::max_unhealthy;
 
 use self::plan::{Admission, Plan, Purpose};
 use self::proposal::Proposal;
 use super::lists::{group_of, list_vms};
 use super::report;
 use crate::fleet::Pool;
-use crate::google;
 use crate::lifecycle::{Error, Run, Update};
-use crate::release::{CheckUrls, Gate, Goal, Port, UpdateKind, drive};
+use crate::release::{Goal, Port, UpdateKind, drive};
 use crate::runtime::explain;
 use crate::value::Value;
 
@@ -127,11 +131,7 @@ pub fn check_left_alone(run: &Run, versions: &Value) -> Result<(), Error> {
 
 async fn carry_out(update: &mut Update, proposal: &Proposal, plan: Box<Plan>) -> Result<(), Error> {
     let api = update.run.api().clone();
-    let mut gates: Vec<Box<dyn Gate>> = Vec::new();
-    if !plan.check_urls.is_empty() {
-        let urls = CheckUrls::new(plan.check_urls.clone(), api.transport().clone(), api.pace().tick());
-        gates.push(Box::new(urls.map_err(google::Error::from)?));
-    }
+    let gates = plan.gates(&update.run)?;
     let spec = plan.spec(update, proposal).await?;
     let group = group_of(update.run.object())?;
     let mut port = Port::new(api, update.run.address().clone());

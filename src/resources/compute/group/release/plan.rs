@@ -1,23 +1,28 @@
 //! What a run will do about a release, or why it refuses to. A preview and an update plan alike.
 
-use std::time::Duration;
-
+use super::balancing::Balancing;
+use super::checks;
 use super::direction::Direction;
 use super::identity::Identity;
 use super::proposal::Proposal;
 use super::reader::{Found, Reader};
 use super::stages::read_stages;
 use super::switches::{Switches, VARIABLE};
+use super::warnings::{
+    EARLY_REMOVAL, WITHOUT_BALANCER, credentials_warning, least_time, short_wave_warnings, unused_approval_warning,
+};
 use crate::fleet::{
     Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, makes_spot_vms, startup_script_warning,
 };
 use crate::google::Address;
 use crate::lifecycle::{Error, PlannedChanges, Run, Update};
+use crate::release::checks::Check;
 use crate::release::{
-    Circumstances, Goal, Journal, Phase, Release, Stage, UpdateKind, WayBack, digest_of_passed, skip_bakes, total_bake,
+    Circumstances, Goal, Journal, Method, Phase, Release, Stage, UpdateKind, WayBack, digest_of_passed, skip_bakes,
 };
 
-use crate::runtime::{explain, lock, span};
+use crate::resources::compute::group::lists::status_of;
+use crate::runtime::{explain, lock};
 use crate::value::Value;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +57,9 @@ pub struct Plan {
     pub unknown_stages: Option<String>,
     pub can_surge: bool,
     pub is_preemptible: bool,
+    pub balancing: Balancing,
     pub check_urls: Vec<String>,
+    pub checks: Vec<Check>,
     pub refusal_keys: Vec<String>,
     /// The refusals that `retry` lifts.
     pub retried: Vec<String>,
@@ -75,7 +82,11 @@ impl Plan {
         let needs_surge = budget.is_some_and(|budget| budget.unavailable == 0);
         let surge_obstacle = reader.surge_obstacle(proposal, needs_surge).await?;
         let can_surge = needs_surge && surge_obstacle.is_none();
-        let for_open_release = |goal| Box::new(Self::for_open_release(goal, proposal, can_surge));
+        let balancing = Balancing::find(&reader, proposal).await?;
+        let for_open_release =
+            |goal| Box::new(Self { balancing: balancing.clone(), ..Self::for_open_release(goal, proposal, can_surge) });
+        let refused =
+            |reason| Admission::Refused { reason, clean_up: clean_up(&update.run, proposal).map(for_open_release) };
         let release = match kind {
             UpdateKind::Release(release) => release,
             UpdateKind::Revert => {
@@ -96,7 +107,14 @@ impl Plan {
         let release = &direction.adjust(release, proposal);
         let way_back = direction.way_back;
         let change = &proposal.change;
-        let circumstances = Circumstances { id, fleet: vms, has_base: !matches!(base, Found::Absent), can_surge };
+        let is_autoscaled = status_of(update.run.object()).is_ok_and(|status| status.has_autoscaler());
+        let circumstances = Circumstances {
+            id,
+            fleet: vms,
+            has_base: !matches!(base, Found::Absent),
+            can_surge,
+            prefers_names: balancing.is_watched() && !is_autoscaled,
+        };
         let method = change.method(release, &circumstances);
         // VMs that an unfinished way back has given this content must not be taken back to what it was leaving.
         let has_arrived = |vm: &Vm| change.has_open_release(vm) && direction.same_content.includes(vm);
@@ -114,7 +132,7 @@ impl Plan {
             None => change.objection(release, method, surge_obstacle, zones, vms),
         };
         if let Some(reason) = refusal {
-            return Ok(Admission::Refused { reason, clean_up: clean_up(&update.run, proposal).map(for_open_release) });
+            return Ok(refused(reason));
         }
 
         let (mut stages, unknown_stages) = match read_stages(&update.run, &proposal.wanted, &proposal.live).await {
@@ -130,9 +148,13 @@ impl Plan {
         };
         let urls = proposal.wanted.at("rollout.checkUrls").items().iter().filter_map(Value::as_str);
         let mut check_urls: Vec<_> = urls.map(str::to_owned).collect();
-        if switches.skip_bake || way_back.is_some_and(WayBack::skips_bakes_and_checks) {
+        let rollout = proposal.wanted.get("rollout");
+        let mut checks = checks::read(rollout, &update.run.address().project, update.run.api().pace().tick());
+        let skips_checks = switches.skip_bake || way_back.is_some_and(WayBack::skips_bakes_and_checks);
+        if skips_checks {
             skip_bakes(&mut stages);
             check_urls.clear();
+            checks.clear();
         }
         let skips_approvals = way_back.is_some_and(WayBack::skips_approvals);
         for stage in stages.iter_mut().filter(|_| skips_approvals) {
@@ -146,12 +168,24 @@ impl Plan {
         if change.open.as_ref().is_some_and(|open| open.release == journal.release && open.is_paused()) {
             warnings.push(format!("an operator has paused release {}, and this run resumes it", journal.release));
         }
-        let least_time = least_time(stages.get(journal.passed..).unwrap_or_default(), proposal.approval_wait());
+        warnings.extend(short_wave_warnings(proposal, &stages).filter(|_| !skips_checks));
+        warnings.extend(balancing.warnings());
+        if balancing.is_watched() && method == Method::SecondVersion && needs_surge {
+            warnings.push(EARLY_REMOVAL.into());
+        }
+        match balancing.obstacle() {
+            Some(obstacle) if skips_checks => warnings.push(format!("{obstacle}, so this release does without it")),
+            Some(obstacle) if purpose == Purpose::Preview => warnings.push(format!("{obstacle}. {WITHOUT_BALANCER}")),
+            Some(obstacle) => return Ok(refused(format!("{obstacle}. {WITHOUT_BALANCER}"))),
+            None => {}
+        }
+        let ahead = stages.get(journal.passed..).unwrap_or_default();
+        let least_time = least_time(ahead, Check::longest_initial_delay(&checks), proposal.approval_wait());
         warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
         if purpose == Purpose::Update && skips_startup_script(proposal, release, &base, &template) {
             warnings.push(startup_script_warning(release.least_action, true));
         }
-        Ok(Admission::Admitted(Box::new(Self {
+        let plan = Self {
             goal: Goal::Release,
             is_revert: false,
             journal,
@@ -163,12 +197,17 @@ impl Plan {
             unknown_stages,
             can_surge: can_surge && !change.follows_plan,
             is_preemptible: makes_spot_vms(template.object()),
+            balancing: balancing.clone(),
             check_urls,
+            checks,
             refusal_keys,
             retried: failed,
             switches,
             warnings,
-        })))
+        };
+        // A preview cannot try the checks, since the program may be about to make what they ask.
+        let objection = if purpose == Purpose::Update { plan.try_checks(&update.run, vms).await? } else { None };
+        Ok(objection.map_or_else(|| Admission::Admitted(Box::new(plan)), refused))
     }
 
     pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
@@ -184,7 +223,9 @@ impl Plan {
             unknown_stages: None,
             can_surge,
             is_preemptible: false,
+            balancing: Balancing::default(),
             check_urls: Vec::new(),
+            checks: Vec::new(),
             refusal_keys: Vec::new(),
             retried: Vec::new(),
             switches: Switches::default(),
@@ -250,35 +291,6 @@ fn opening_journal(
         open.passed_digest = digest_of_passed(stages, open.passed);
     }
     Journal { content, ..change.journal_for(&id, release, stages, vms) }
-}
-
-fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<String> {
-    let is_unused =
-        proposal.change.follows_plan && !stages.is_empty() && stages.iter().all(|stage| stage.approval.is_none());
-    (is_unused && proposal.wanted.at("rollout.approval").is_set()).then(|| {
-        "rollout.approval is set, but the plan has no manual wave for this group, so the release will not stop for one".into()
-    })
-}
-
-/// For how long this run may bake and wait. Without an `approval_wait`, the first approval ends it.
-fn least_time(stages: &[Stage], approval_wait: Duration) -> Duration {
-    if !approval_wait.is_zero() && stages.iter().any(|stage| stage.approval.is_some()) {
-        return total_bake(stages).saturating_add(approval_wait);
-    }
-    let in_this_run = stages.split_inclusive(|stage| stage.approval.is_some()).next().unwrap_or_default();
-    total_bake(in_this_run)
-}
-
-fn credentials_warning(least_time: Duration, credentials_last: Option<Duration>) -> Option<String> {
-    /// For the VMs to move, and for a rollback.
-    const MARGIN: Duration = Duration::from_mins(10);
-    let left = credentials_last.filter(|left| least_time.saturating_add(MARGIN) > *left)?;
-    Some(format!(
-        "the release bakes for {}, and its credentials expire within {} and cannot be renewed. It could then be neither \
-         stopped nor rolled back. Use credentials that renew themselves, such as a credentials file, or shorter bakes",
-        span(least_time),
-        span(Duration::from_mins(left.as_secs().div_ceil(60)))
-    ))
 }
 
 /// Whether the release brings a startup script that no VM will run.

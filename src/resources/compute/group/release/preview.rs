@@ -10,6 +10,7 @@ use super::switches::VARIABLE;
 use super::table::NO_HEALTH_CHECK;
 use crate::fleet::{Action, Budget, GroupSettings, Pool, Vm, vms as counted};
 use crate::lifecycle::{Error, Update};
+use crate::release::checks::Check;
 use crate::release::{Goal, Journal, Method, Phase, Stage, UpdateKind, WayBack, describe, release_of};
 use crate::report::PlannedStage;
 use crate::value::Value;
@@ -58,9 +59,14 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let Proposal { desired, change, .. } = proposal;
     let size = GroupSettings(desired).size(Pool::Running).unwrap_or(vms.len());
     let remaining = remaining_stages(plan);
-    let stages = plan.unknown_stages.clone().unwrap_or_else(|| describe(&remaining, plan.journal.passed, size, vms));
+    let batches = batches_of_replacements(proposal, plan, size, vms);
+    let waits = least_waits(plan, batches);
+    let stages =
+        plan.unknown_stages.clone().unwrap_or_else(|| describe(&remaining, plan.journal.passed, size, vms, waits));
     let direction = &plan.direction;
     let mut lines = vec![format!("{stages}; a failure {}", if plan.rolls_back { "rolls back" } else { "holds" })];
+    lines.extend(describe_checks(&plan.checks));
+    lines.extend(plan.balancing.describe(batches));
 
     let is_rolled_back_first =
         |vm: &Vm| plan.rolls_back_superseded && !direction.restores && change.has_open_release(vm);
@@ -74,7 +80,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         lines.push(format!("a word of {VARIABLE} names another group, and does not count for this one"));
     }
     let mut warnings = plan.warnings.clone();
-    if desired.get("autoHealingPolicies").is_null() {
+    if desired.get("autoHealingPolicies").is_null() && !plan.balancing.is_watched() {
         warnings.push(format!("the release {NO_HEALTH_CHECK}"));
     }
 
@@ -119,6 +125,36 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         lines,
         warnings,
     }
+}
+
+/// In how many batches the release replaces VMs, each of which connection draining holds up. A stage begins a new one.
+fn batches_of_replacements(proposal: &Proposal, plan: &Plan, size: usize, vms: &[Vm]) -> usize {
+    let replaces = plan.release.as_ref().is_some_and(|release| release.least_action == Action::Replace);
+    let Some(budget) = GroupSettings(&proposal.desired).budget(size).filter(|_| replaces) else { return 0 };
+    let window = proposal.change.most_unavailable().unwrap_or(budget.window());
+    let is_done = |vm: &&Vm| {
+        release_of(&vm.version.name) == Some(&plan.journal.release) || plan.direction.same_content.includes(vm)
+    };
+    let mut done = vms.iter().filter(is_done).count();
+    let mut batches = 0;
+    for target in plan.stages.iter().map(|stage| stage.extent.target(size, vms)) {
+        batches += target.saturating_sub(done).div_ceil(window);
+        done = done.max(target);
+    }
+    batches
+}
+
+/// Each bake waits for its checks to start, and the release for its last old VM to be drained.
+fn least_waits(plan: &Plan, batches: usize) -> Duration {
+    let bakes = plan.stages.len().saturating_sub(plan.journal.passed) as u32;
+    let draining = if batches > 0 { plan.balancing.draining() } else { Duration::ZERO };
+    Check::longest_initial_delay(&plan.checks) * bakes + draining
+}
+
+fn describe_checks(checks: &[Check]) -> Option<String> {
+    let name = |check: &Check| format!("{}{}", check.name, if check.is_dry_run { " (dry run)" } else { "" });
+    let names: Vec<_> = checks.iter().map(name).collect();
+    (!names.is_empty()).then(|| format!("each bake checks: {}", names.join(", ")))
 }
 
 /// The stages, less a bake that is over and an approval that an operator has given.

@@ -103,6 +103,7 @@ fn entry(update: &Update, proposal: &Proposal, plan: &Plan, report: &Report) -> 
         template: template_name(&update.run, link, update.has_secret_in("versions")),
         changes: plan.release.as_ref().map(|release| release.causes.join(", ")).unwrap_or_default(),
         started_at: history::time(report.began),
+        measurements: update.run.context().reporter().safe(&report.measurements.join(", ")),
         ..Entry::default()
     }
 }

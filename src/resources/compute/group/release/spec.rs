@@ -6,8 +6,9 @@ use serde_json::{Map as JsonMap, Value as Json};
 
 use super::plan::Plan;
 use super::proposal::Proposal;
-use super::{RELEASED, bits_of, journal};
-use crate::fleet::{Action, GroupSettings, Pool, Version, count};
+use super::{RELEASED, bits_of, journal, max_unhealthy};
+use crate::fleet::{Action, GroupSettings, Pool, Version};
+use crate::google::compute::Balancer;
 use crate::lifecycle::{Error, Run, Update, patch_between};
 use crate::release::{Configuration, Goal, HealthCheck, Journal, Setup, Spec, Timing, version_name};
 use crate::resources::compute::group::calls::ordered_patches;
@@ -38,6 +39,8 @@ impl Plan {
             |name: &str| HealthCheck { name: name.to_owned(), initial_delay: GroupSettings(desired).healing_delay() };
         let tick = run.api().pace().tick();
         let now = run.api().now();
+        let deadline = progress_deadline(proposal, changes_health_check);
+        let moves_vms = matches!(self.goal, Goal::Release | Goal::RollBack);
         Ok(Spec {
             goal: self.goal,
             journal: Journal {
@@ -71,10 +74,18 @@ impl Plan {
             health_check: check_of(desired).map(health_check),
             changes_health_check,
             is_preemptible: self.is_preemptible,
-            max_unhealthy: count(wanted.at("rollout.maxUnhealthy")).unwrap_or_default(),
+            max_unhealthy: max_unhealthy(wanted),
+            balancer_wait: (self.balancing.is_watched() && moves_vms).then_some(deadline / 2),
+            has_final_measurement: !self.checks.is_empty(),
             refusal_keys: self.refusal_keys.clone(),
-            timing: Timing::new(now, tick, progress_deadline(proposal, changes_health_check)),
+            timing: Timing::new(now, tick, deadline + self.outside_delays()),
         })
+    }
+
+    /// For how long connection draining and the checks can hold a release up that is getting on.
+    fn outside_delays(&self) -> Duration {
+        let of_checks = self.checks.iter().map(|check| check.initial_delay + check.interval).max();
+        Balancer::longest_delay(&self.balancing.balancers) + of_checks.unwrap_or_default()
     }
 
     /// The release's own version. A release that is no longer staged keeps it if some VMs have it.

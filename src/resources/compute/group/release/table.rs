@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use super::checks;
 use super::stages::extent_of;
-use crate::fleet::{GroupSettings, Pool};
+use crate::fleet::{Amount, GroupSettings, Pool, count};
 use crate::google::{Link, Reach};
 use crate::property::{Findings, Format, Place, Property, Table, Type};
 use crate::release::{Description, Extent, REMEMBERED_CONTENTS};
@@ -75,6 +76,15 @@ fn rollout() -> Table {
         .default(0),
         bake("Seconds for which the whole group is watched at the end."),
         Property::new("maxUnhealthy", Type::COUNT, "How many updated VMs may fail before the release does.").default(0),
+        Property::new("maxUnhealthyPercent", Type::Integer(0..=100), "The same as a percentage of the stage's VMs, rounded down.")
+            .excludes(&["maxUnhealthy"]),
+        Property::new(
+            "loadBalancerHealth",
+            Type::Bool,
+            "Whether an updated VM serves only once every backend service and target pool of the group calls it healthy.",
+        )
+        .default(false),
+        Property::new("checks", Type::list_of(checks::rows()), "Metrics, alerts and URLs that must pass during each bake."),
         Property::new(
             "checkUrls",
             Type::list(Type::Formatted(&WebUrl)),
@@ -82,6 +92,12 @@ fn rollout() -> Table {
         ),
         Property::new("onFailure", Type::Choice(&["ROLLBACK", "HOLD"]), on_failure),
     ]
+}
+
+/// `wanted` are a group's inputs.
+pub fn max_unhealthy(wanted: &Value) -> Amount {
+    let fixed = Amount::Fixed(count(wanted.at("rollout.maxUnhealthy")).unwrap_or_default());
+    count(wanted.at("rollout.maxUnhealthyPercent")).map_or(fixed, Amount::Percent)
 }
 
 fn status() -> Table {
@@ -121,6 +137,7 @@ fn history() -> Table {
         ("endedAt", "When its last run ended. Empty if that run was killed."),
         ("outcome", "The phase in which it was left, as in `rolloutStatus`, or `SUPERSEDED`."),
         ("reason", "Why it did not complete, or which release went back from it."),
+        ("measurements", "What each check last measured, such as `errors 0.003 <= 0.01`."),
     ]
     .map(|(name, description)| Property::new(name, Type::Text, description).output().always())
     .into()
@@ -136,6 +153,7 @@ pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
     if !rollout.is_set() {
         return;
     }
+    checks::validate(rollout, findings);
     if group.get("versions").items().len() > 1 {
         findings.refuse("rollout", "needs a single version, since it makes its own canary; remove one or the other");
     }
@@ -154,7 +172,8 @@ pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
             findings.warn(Path::from("rollout").key(name), message);
         }
     }
-    if group.get("autoHealingPolicies").is_null() && before.get("rollout").is_null() {
+    let asks_balancers = rollout.get("loadBalancerHealth").is_true();
+    if group.get("autoHealingPolicies").is_null() && !asks_balancers && before.get("rollout").is_null() {
         findings.warn("rollout", NO_HEALTH_CHECK);
     }
 
@@ -178,7 +197,7 @@ pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
     }
 }
 
-struct WebUrl;
+pub(super) struct WebUrl;
 
 impl Format for WebUrl {
     fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
