@@ -228,7 +228,7 @@ impl Watched {
             *boot = Boot::new(vm, last_look);
         }
         boot.is_verifying = vm.is_verifying();
-        boot.has_failed_check |= vm.is_failing_check();
+        boot.has_failed_check = vm.is_failing_check() || (boot.has_failed_check && vm.health() != Some("HEALTHY"));
         if vm.is_serving() {
             boot.has_served = true;
             boot.has_failed_check = false;

@@ -82,6 +82,10 @@ impl Machine {
         if self.fail_if_any(&health, look.verdicts) {
             return None;
         }
+        if list.size > 0 && std::mem::take(&mut self.journal.is_empty) {
+            self.restart_at(0);
+            self.distrust_lists(look.now);
+        }
         let is_empty = list.size == 0 && (self.journal.is_empty || self.spec.wants_no_vms);
         if is_empty {
             let mut ahead = self.journal.passed..self.spec.stages.len();

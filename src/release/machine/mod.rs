@@ -189,7 +189,8 @@ impl Machine {
         let list = self.count_and_observe(look.group, look.vms, look.now);
         self.found_vms_moving |= is_first_look && !look.group.status.has_reached_versions();
         // VMs were moving before this run began, and the list may show as serving some that are down.
-        if is_first_look && list.is_behind && self.journal.method == Method::ByName {
+        let names_vms = self.journal.method == Method::ByName || !self.spec.same_content.templates.is_empty();
+        if is_first_look && list.is_behind && names_vms {
             self.distrust_lists(look.now);
         }
         if is_first_look && list.extra > 0 {
@@ -286,7 +287,8 @@ impl Machine {
         if extra < added && !self.requested.has_just_deleted() {
             self.distrust_lists(look.now);
         }
-        self.journal.is_empty &= size == 0;
+        // If stages were passed without a VM, going forward must hear of it first.
+        self.journal.is_empty &= size == 0 || self.journal.passed > 0;
         self.has_inherited_surge &= extra > 0;
 
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {

@@ -127,6 +127,8 @@ pub struct Model {
     /// Whether an incident has made a successor sick, or a VM with the release, whose successor may inherit it.
     pub has_stuck_vm: bool,
     pub has_failed_check_url: bool,
+    /// When the latest request of a run or a command landed.
+    pub last_request: u64,
     /// When we last added or deleted VMs for a surge.
     surged: Option<u64>,
     /// When an update last deleted a VM, and whether its substitute is owed.
@@ -297,6 +299,9 @@ impl Model {
         }
         let vm = self.vms.entry(name.to_owned()).or_default();
         let version = text(&event["version"]);
+        // It got that version without any action, and has served with it until now.
+        let is_relabelled = !is_move && vm.version != version && what != "recreate";
+        self.stage.has_served |= is_relabelled && vm.serves && release_of(version) == self.journal["release"].as_str();
         if is_move || what == "create" || vm.version != version {
             vm.is_googles = !is_move;
             vm.is_recalled = false;
@@ -446,7 +451,13 @@ impl Model {
     /// A run cannot know of a change that was undone before its next look.
     fn forget_unseen_overruling(&mut self) {
         let last = self.runs.keys().max().copied();
-        for run in self.runs.values_mut().filter(|run| run.is_alive && run.left == shape_of(&self.group)) {
+        let shape = shape_of(&self.group);
+        // The patch with such a request stops the group too.
+        let is_stopped_anyway =
+            ["pause", "abort"].contains(&text(&self.journal["request"])) && shape[2] == "OPPORTUNISTIC";
+        let is_as_left =
+            |left: &Json| left[0] == shape[0] && left[1] == shape[1] && (left[2] == shape[2] || is_stopped_anyway);
+        for run in self.runs.values_mut().filter(|run| run.is_alive && is_as_left(&run.left)) {
             let shows_later_run = self.journal.is_object() && Some(run.run.number) != last;
             run.overruled.take_if(|since| *since + self.delay > self.now && !shows_later_run);
         }
@@ -454,6 +465,7 @@ impl Model {
 
     /// The journal's word for the size counts only where it is the size that the group had, or the program's.
     fn resize(&mut self, request: &Request, journal: &Json, asked: usize) {
+        self.last_request = self.now;
         let size = number(&request.group["targetSize"]);
         if size == self.size + self.extra {
             return;

@@ -243,7 +243,9 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
         })?;
     }
     // The VM of a surge that will not go on is deleted, and that is no second disruption.
-    let is_surplus = event["cause"] == "resize" || vm.is_recalled;
+    // Nor is it ours if a stopped group, unasked, finishes a substitution that an earlier update began.
+    let is_unasked = model.group["updatePolicy"]["type"] == "OPPORTUNISTIC" && model.last_request != model.now;
+    let is_surplus = event["cause"] == "resize" || vm.is_recalled || (is_unasked && event["event"] == "delete");
     require(goes_back || is_surplus || had != Some(open), || {
         format!("{name} had release {open}, and was disrupted again")
     })?;

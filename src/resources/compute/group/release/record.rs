@@ -137,12 +137,16 @@ impl Record {
         if !is_recorded && releases.is_empty() {
             return Ok(None);
         }
+        // While the group has the release, what it still has from before is nothing that the release changed.
+        let is_live = !new_versions(run).is_empty();
+        let good = run.state.checkpoint().or(&saved);
+        let changed = Journal::POLICY | bits_of(|name| !is_live || good.get(name) != live.get(name));
         let live = GroupSettings(&live);
         let journal = Journal {
             phase: if is_recorded { self.status.phase } else { Phase::Interrupted },
             method: if live.is_proactive() { Method::SecondVersion } else { Method::ByName },
             undo: self.undo.unwrap_or(live.minimal_action()),
-            changed: bits_of(|_| true),
+            changed,
             ..Journal::default()
         };
         let mut journal = with_releases(journal, releases);
