@@ -20,7 +20,7 @@ const PHASES: [&str; 9] = [
 ];
 
 /// Each with the words of its message.
-const ENDINGS: [(&str, &str); 18] = [
+const ENDINGS: [(&str, &str); 24] = [
     ("rolled back", "It was rolled back"),
     ("held", "The release is held"),
     ("blamed", "refused from now on"),
@@ -28,6 +28,12 @@ const ENDINGS: [(&str, &str); 18] = [
     ("refused", "has failed its gate before"),
     ("cannot surge", "cannot surge"),
     ("vetoed", "rollout.checkUrls"),
+    ("out of bounds", "errors 0.072 > 0.01"),
+    ("alert", "has an open alert"),
+    ("http check", "errors answered 500"),
+    ("no data", "Check errors has no data"),
+    ("failed its trial", "its checks could not judge it"),
+    ("not ready", "UNHEALTHY in backend service"),
     ("stalled", "nothing has advanced"),
     ("awaits approval", "awaits approval"),
     ("cancelled", "cancelled"),
@@ -53,7 +59,7 @@ const WAYS_BACK: [(&str, &str); 5] = [
 const OTHERS: &str = "command: pause obeyed, command: resume obeyed, command: promote obeyed, command: abort obeyed, \
     command: pause alone, command: promote alone, command: abort alone, command: rollback, \
     ending: succeeded, ending: killed, event: scale, event: stop, event: preempt, event: sicken, \
-    event: delete, event: stockout, event: quota, event: outage, event: conflict, event: lost reply, event: hang, \
+    event: delete, event: stockout, event: quota, event: no data, event: outage, event: conflict, event: lost reply, event: hang, \
     event: flip type, event: old template, event: label, event: lose template, event: erase journal, event: damage journal, event: pause, \
     event: resume, event: abort, event: hook retry, event: second run, event: refresh, event: template deletion, \
     move: second version, move: by name, move: surge, move: supersede, group: Plain, group: Stateful, group: Standby, \
@@ -140,6 +146,7 @@ fn name_of(event: Event) -> &'static str {
         Event::Vm(name, _) | Event::Command(name) | Event::Obstacle(name, _) | Event::Operator(Edit::Request(name)) => {
             name
         }
+        Event::NoData(_) => "no data",
         Event::Outage(_, Fault::Conflict, _) => "conflict",
         Event::Outage(_, Fault::DropReply, _) => "lost reply",
         Event::Outage(_, Fault::Hang, _) => "hang",

@@ -3,7 +3,10 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::program::{Amount, BAD_TEMPLATES, Content, GOOD_TEMPLATES, Kind, Policy, Program, Rollout, TWIN};
+use crate::program::{
+    Amount, BAD_TEMPLATES, Check, CheckKind, Content, GOOD_TEMPLATES, Kind, NOT_READY, Policy, Program, Rollout, TWIN,
+    WARMS_UP,
+};
 use crate::scenario::{Conditions, Edit, End, Event, Fault, Moment, Scenario, Step, Victim};
 
 struct Dice(Rng);
@@ -40,6 +43,8 @@ pub fn scenario(seed: u64) -> Scenario {
     let mut scenario = Scenario { seed, conditions, first, steps, last };
     add_ways_back(dice, &mut scenario);
     add_commands(dice, &mut scenario);
+    add_checks(dice, &mut scenario);
+    add_balancer(dice, &mut scenario);
     scenario
 }
 
@@ -82,6 +87,56 @@ fn add_commands(dice: &mut Dice, scenario: &mut Scenario) {
     }
 }
 
+fn rollouts(scenario: &mut Scenario) -> impl Iterator<Item = &mut Rollout> {
+    let programs = scenario.steps.iter_mut().map(|step| &mut step.program).chain(&mut scenario.last);
+    programs.filter_map(|program| program.rollout.as_mut())
+}
+
+/// In place of the check URL, so that the oracle knows which gate has passed.
+fn add_checks(dice: &mut Dice, scenario: &mut Scenario) {
+    use CheckKind::{Alerts, CloudMonitoring, Http, Prometheus};
+    if !dice.one_in(4) {
+        return;
+    }
+    let kind = dice.pick(&[CloudMonitoring, Prometheus, Alerts, Http]);
+    let check = Check { kind, initial_delay: dice.pick(&[0, 0, 45]), is_dry_run: dice.one_in(8) };
+    for rollout in rollouts(scenario) {
+        (rollout.check, rollout.has_check_url) = (Some(check), false);
+    }
+    for step in &mut scenario.steps {
+        if !step.program.is_good() && dice.0.bool() {
+            step.program.content.template = "errors";
+        }
+        let seconds = dice.pick(&[60, 3000]);
+        let event = dice.pick(&[Event::NoData(seconds), Event::Outage("query", Fault::Status(503), seconds)]);
+        if dice.one_in(3) {
+            step.events.push((moment(dice), event));
+        }
+    }
+}
+
+fn add_balancer(dice: &mut Dice, scenario: &mut Scenario) {
+    if !dice.one_in(5) {
+        return;
+    }
+    let conditions = &mut scenario.conditions;
+    conditions.draining = Some(dice.pick(&[0, 0, 30, 300]));
+    conditions.settings["balancerLagSec"] = json!(dice.pick(&[0, 10]));
+    conditions.settings["downVmAtBalancer"] = json!(dice.pick(&["absent", "unhealthy"]));
+    if dice.one_in(5) {
+        return;
+    }
+    rollouts(scenario).for_each(|rollout| rollout.asks_balancer = true);
+    for step in scenario.steps.iter_mut().filter(|step| step.program.rollout.is_some()) {
+        if step.program.content.template != TWIN && dice.0.bool() {
+            step.program.content.template = if step.program.is_good() { WARMS_UP } else { NOT_READY };
+        }
+        if dice.one_in(6) {
+            step.events.push((moment(dice), Event::Outage("getHealth", Fault::Status(503), dice.pick(&[60, 3000]))));
+        }
+    }
+}
+
 fn conditions(dice: &mut Dice) -> Conditions {
     let settings = json!({
         "listLagSec": dice.pick(&[0, 0, 3, 10]),
@@ -98,7 +153,7 @@ fn conditions(dice: &mut Dice) -> Conditions {
     });
     // The provider's own pace takes ten times the requests.
     let poll = if dice.one_in(25) { None } else { Some(dice.pick(&[5, 10, 15, 20, 20])) };
-    Conditions { poll, is_spot: dice.one_in(4), settings }
+    Conditions { poll, is_spot: dice.one_in(4), draining: None, settings }
 }
 
 fn first_program(dice: &mut Dice) -> Program {

@@ -1,4 +1,4 @@
-//! One fault for each invariant, to show that the oracle can fail. Each changes what the provider sends, hears or
+//! At least one fault for each invariant, to show that the oracle can fail. Each changes what the provider sends, hears or
 //! saves, so that the provider and the fault together behave as a provider with that bug would.
 
 use serde_json::{Value as Json, json};
@@ -26,10 +26,14 @@ pub enum Planted {
     DropsSecretMarks,
     /// It leaves its line in the description.
     KeepsJournal,
+    /// It takes every VM that a load balancer lists for healthy.
+    IgnoresBalancer,
+    /// It reads a result without series as 0.
+    PassesWithoutData,
 }
 
 impl Planted {
-    pub const ALL: [(Self, Invariant); 10] = [
+    pub const ALL: [(Self, Invariant); 13] = [
         (Self::IgnoresBudget, Invariant::Capacity),
         (Self::OversizesCanary, Invariant::Containment),
         (Self::SkipsBakes, Invariant::Evidence),
@@ -40,6 +44,9 @@ impl Planted {
         (Self::KeepsPolicy, Invariant::WayBack),
         (Self::DropsSecretMarks, Invariant::Truth),
         (Self::KeepsJournal, Invariant::Convergence),
+        (Self::IgnoresBalancer, Invariant::Capacity),
+        (Self::IgnoresBalancer, Invariant::Evidence),
+        (Self::PassesWithoutData, Invariant::Evidence),
     ];
 
     pub async fn spoil_request(self, world: &World, verb: &str, body: &mut Json) {
@@ -75,12 +82,16 @@ impl Planted {
     }
 
     pub fn spoil_reply(self, reply: &mut Vec<u8>) {
-        if self == Self::BlamesStockout {
-            *reply = String::from_utf8_lossy(reply)
+        let text = String::from_utf8_lossy(reply);
+        let spoilt = match self {
+            Self::BlamesStockout => text
                 .replace("ZONE_RESOURCE_POOL_EXHAUSTED_WITH_DETAILS", "INVALID_FIELD_VALUE")
-                .replace("QUOTA_EXCEEDED", "INVALID_FIELD_VALUE")
-                .into_bytes();
-        }
+                .replace("QUOTA_EXCEEDED", "INVALID_FIELD_VALUE"),
+            Self::IgnoresBalancer => text.replace(r#""healthState":"UNHEALTHY""#, r#""healthState":"HEALTHY""#),
+            Self::PassesWithoutData => text.replace(r#""result":[]"#, r#""result":[{"value":[0,"0"]}]"#),
+            _ => return,
+        };
+        *reply = spoilt.into_bytes();
     }
 }
 

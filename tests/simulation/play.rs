@@ -81,6 +81,7 @@ impl Stack<'_> {
         let config = json!({
             "project": PROJECT, "region": REGION, "zone": ZONE, "accessToken": "token-of-the-provider",
             "computeCustomEndpoint": "http://127.0.0.1:1/compute/beta/",
+            "monitoringCustomEndpoint": "http://127.0.0.1:1/monitoring/",
             "pollInterval": self.scenario.conditions.poll.map(|seconds| format!("{seconds}s")),
         });
         client.configure(ConfigureRequest { args: bag(&config) }).await.unwrap();
@@ -96,6 +97,9 @@ impl Stack<'_> {
         let mut web = self.start_quietly(first.token()).await;
         web.up(&self.world.inputs(&Program { waits: false, ..first.clone() }).await).await.unwrap();
         self.world.add_autoscaler_if_any(first).await;
+        if let Some(draining) = self.scenario.conditions.draining {
+            self.world.add_backend_service(draining).await;
+        }
         sleep(Duration::from_secs(900)).await;
         web.up(&self.world.inputs(first).await).await.unwrap();
         self.saved = web.saved;
@@ -245,9 +249,9 @@ impl Stack<'_> {
             program.policy.unavailable = Amount::Fixed(program.zone_count());
         }
         self.world.calm_down(&program).await;
-        // The check URL cannot tell the errors of the VMs that are left from those of a fix.
+        // A check cannot tell the errors of the VMs that are left from those of a fix.
         if self.world.vms().await.iter().any(|vm| vm["template"] == "errors") || !self.deployed.is_good() {
-            program.rollout.iter_mut().for_each(|rollout| rollout.has_check_url = false);
+            program.rollout.iter_mut().for_each(|rollout| (rollout.has_check_url, rollout.check) = (false, None));
         }
         let step = Step { switches: "retry", refreshes_first: true, approves: true, ..Step::up(&program) }
             .ending(End::Timeout(20 * 3600));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::support::{MARKER, REGIONAL, ZONAL, secret};
+use crate::support::{MARKER, REGIONAL, ZONAL, secret, with};
 
 pub const ZONES: [&str; 3] = ["us-central1-b", "us-central1-c", "us-central1-f"];
 pub const CHECK_URL: &str = "http://127.0.0.1:1/errors";
@@ -11,7 +11,11 @@ pub const CHECK_URL: &str = "http://127.0.0.1:1/errors";
 pub const GOOD_TEMPLATES: [&str; 5] = ["v1", "v2", "v3", "v4", "v5"];
 /// It has all the properties of `v1`.
 pub const TWIN: &str = "v1-again";
-/// `errors` stays healthy, and makes the check URL fail.
+/// Its VMs pass the group's health check, and never a load balancer's.
+pub const NOT_READY: &str = "not-ready";
+/// Its VMs pass a load balancer's check three minutes after they boot.
+pub const WARMS_UP: &str = "warms-up";
+/// `errors` stays healthy, and makes the check URL and every check fail.
 pub const BAD_TEMPLATES: [&str; 5] = ["unhealthy", "sours", "bad-zone", "bad-image", "errors"];
 
 /// What a group is for its whole life.
@@ -53,8 +57,25 @@ pub struct Rollout {
     pub approval_wait: u64,
     pub window: usize,
     pub has_check_url: bool,
+    pub check: Option<Check>,
+    pub asks_balancer: bool,
     pub max_unhealthy: usize,
     pub on_failure: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Check {
+    pub kind: CheckKind,
+    pub initial_delay: u64,
+    pub is_dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CheckKind {
+    CloudMonitoring,
+    Prometheus,
+    Alerts,
+    Http,
 }
 
 /// What a release brings to a VM.
@@ -145,7 +166,17 @@ impl Program {
     }
 
     pub fn is_good(&self) -> bool {
-        GOOD_TEMPLATES.contains(&self.content.template) || self.content.template == TWIN
+        GOOD_TEMPLATES.contains(&self.content.template) || [TWIN, WARMS_UP].contains(&self.content.template)
+    }
+
+    pub fn asks_balancer(&self) -> bool {
+        self.rollout.as_ref().is_some_and(|rollout| rollout.asks_balancer)
+    }
+
+    /// Whether a bake needs a pass from a check or the check URL.
+    pub fn has_check(&self) -> bool {
+        let has_say = |rollout: &Rollout| rollout.has_check_url || rollout.check.is_some_and(|check| !check.is_dry_run);
+        self.rollout.as_ref().is_some_and(has_say)
     }
 
     pub fn needs_approval(&self) -> bool {
@@ -259,8 +290,29 @@ impl Rollout {
             "approval": self.approval,
             "bakeSec": self.bake,
             "checkUrls": self.has_check_url.then_some([CHECK_URL]),
+            "checks": self.check.map(|check| [check.inputs()]),
+            "loadBalancerHealth": self.asks_balancer.then_some(true),
             "maxUnhealthy": self.max_unhealthy,
             "onFailure": self.on_failure,
         })
+    }
+}
+
+impl Check {
+    pub fn of(kind: CheckKind) -> Self {
+        Self { kind, initial_delay: 0, is_dry_run: false }
+    }
+
+    fn inputs(self) -> Json {
+        let headers = json!({ "Authorization": secret(format!("Bearer {MARKER}-of-a-check")) });
+        let query = json!({ "query": r#"errors{instance_name=~"{{newNames}}"}"#, "max": 0.01 });
+        let own_server = json!({ "url": "http://127.0.0.1:1/prometheus", "headers": headers });
+        let source = match self.kind {
+            CheckKind::CloudMonitoring => json!({ "prometheus": query }),
+            CheckKind::Prometheus => json!({ "prometheus": with(&query, own_server) }),
+            CheckKind::Alerts => json!({ "alerts": { "policies": ["1"] } }),
+            CheckKind::Http => json!({ "http": { "url": CHECK_URL, "headers": headers } }),
+        };
+        with(&source, json!({ "name": "errors", "initialDelaySec": self.initial_delay, "dryRun": self.is_dry_run }))
     }
 }

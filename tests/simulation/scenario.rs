@@ -19,6 +19,8 @@ pub struct Conditions {
     /// `mig:pollInterval`, in seconds. `None` is the provider's own pace.
     pub poll: Option<u64>,
     pub is_spot: bool,
+    /// The draining timeout of a backend service that uses the group, if one does.
+    pub draining: Option<u64>,
     /// For `/sim/settings`, beside Google's pace.
     pub settings: Json,
 }
@@ -77,6 +79,8 @@ pub enum Event {
     Obstacle(&'static str, u64),
     /// Requests whose method and path hold these words fail so, for so many seconds.
     Outage(&'static str, Fault, u64),
+    /// Queries have no data and the alert policy is snoozed, for so many seconds.
+    NoData(u64),
     Operator(Edit),
     /// An operator runs the `rollout` command with this verb.
     Command(&'static str),
@@ -116,8 +120,13 @@ pub enum Edit {
 impl Scenario {
     /// At Google's pace, with a look every five seconds.
     pub fn of(first: Program, steps: impl Into<Vec<Step>>) -> Self {
-        let conditions = Conditions { poll: Some(5), is_spot: false, settings: json!({}) };
+        let conditions = Conditions { poll: Some(5), is_spot: false, draining: None, settings: json!({}) };
         Self { seed: 0, conditions, first, steps: steps.into(), last: None }
+    }
+
+    pub fn behind_balancer(mut self, draining: u64) -> Self {
+        self.conditions.draining = Some(draining);
+        self
     }
 
     pub fn under(mut self, settings: Json) -> Self {

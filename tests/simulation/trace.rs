@@ -159,7 +159,7 @@ fn describe(entry: &Entry) -> String {
                 request.body.to_string().replace("\\\"", "").replace("projects/shop/global/instanceTemplates/", "");
             format!("  {sender} sends {}{lost}: {body}", request.verb)
         }
-        Entry::CheckAsked { passed } => format!("  the check URL answers {}", if *passed { 204 } else { 500 }),
+        Entry::CheckAsked { passed } => format!("  a check {}", if *passed { "passes" } else { "fails" }),
         Entry::Said { run, text } => format!("  run {run} says: {text}"),
         Entry::Outside { event, instance, .. } => format!("EVENT {event:?} {}", instance.as_deref().unwrap_or("")),
         Entry::Recovered(what) => format!("OVER {what}"),

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
 use crate::planted::Planted;
-use crate::program::{CHECK_URL, Kind, Program, TWIN, ZONES};
+use crate::program::{CHECK_URL, Kind, NOT_READY, Program, TWIN, WARMS_UP, ZONES};
 use crate::scenario::{Conditions, Edit, Event, Fault, Moment, Victim};
 use crate::support::{PROJECT, REGION, ZONE, template, with};
 use crate::trace::{Entry, OPERATOR, Request};
@@ -34,6 +34,7 @@ struct Log {
     entries: Vec<(u64, Entry)>,
     history_taken: usize,
     outages: Vec<(&'static str, Fault, Instant)>,
+    has_data: bool,
     last_good: &'static str,
     deleted_templates: Vec<Json>,
 }
@@ -61,6 +62,7 @@ impl World {
         let timed = json!({ "type": "time", "timeBasedValidationMetadata": { "waitDuration": "60s" } });
         let waves = [wave(ZONES[0], timed), wave(ZONES[1], json!({ "type": "manual" }))];
         world.insert("global/rolloutPlans", json!({ "name": "waves", "waves": waves })).await;
+        world.script_monitoring(true).await;
         world
     }
 
@@ -79,6 +81,8 @@ impl World {
             ("unhealthy", "n2-standard-4", "debian-12", ("sim-behavior", "unhealthy")),
             ("sours", "n2-standard-8", "debian-12", ("sim-behavior", "unhealthy-after:100")),
             ("bad-zone", "n2-standard-16", "debian-12", ("sim-behavior", &bad_zone)),
+            (NOT_READY, "n2-standard-32", "debian-12", ("sim-behavior", "not-ready")),
+            (WARMS_UP, "n2-standard-48", "debian-12", ("sim-behavior", "ready-after:180")),
             ("bad-image", "e2-small", "bad-image", ("sim-behavior", "bad-image")),
         ] {
             let image = match image {
@@ -105,6 +109,25 @@ impl World {
             self.insert(&collection, json!({ "name": "scaler", "target": self.group, "autoscalingPolicy": policy }))
                 .await;
         }
+    }
+
+    pub async fn add_backend_service(&self, draining: u64) {
+        let service = json!({
+            "name": "front", "healthChecks": ["global/healthChecks/ready"],
+            "backends": [{ "group": self.group.replace("instanceGroupManagers", "instanceGroups") }],
+            "connectionDraining": { "drainingTimeoutSec": draining },
+        });
+        self.insert("global/backendServices", service).await;
+    }
+
+    /// If it `has_data`, it shows the errors of the template `errors`.
+    async fn script_monitoring(&self, has_data: bool) {
+        let answers = json!([{ "template": "errors", "values": [0.072] }, { "template": "", "values": [0.003] }]);
+        assert_eq!(self.call("PUT", "/sim/promql", if has_data { answers } else { json!([]) }).await.0, 200);
+        let policy = json!({ "displayName": "Errors", "template": "errors", "snoozed": !has_data });
+        let route = format!("/sim/alerts/projects/{PROJECT}/alertPolicies/1");
+        assert_eq!(self.call("PUT", &route, policy).await.0, 200);
+        self.log().has_data = has_data;
     }
 
     async fn insert(&self, collection: &str, body: Json) {
@@ -235,8 +258,8 @@ impl World {
         let verb = if method == "PATCH" { "patch" } else { url.path().rsplit('/').next().unwrap() };
         let is_mutation =
             method != "GET" && verb != "wait" && !verb.starts_with("list") && url.path().contains(&self.group);
-        let mut body: Json =
-            request.body().and_then(|body| serde_json::from_slice(body.as_bytes()?).ok()).unwrap_or_default();
+        let sent = request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default();
+        let mut body: Json = serde_json::from_slice(sent).unwrap_or_default();
         if let Some(planted) = self.planted.filter(|_| is_mutation) {
             planted.spoil_request(self, verb, &mut body).await;
         }
@@ -252,7 +275,7 @@ impl World {
             Some(Fault::Conflict) => Some((412, refusal(412))),
             Some(Fault::DropRequest | Fault::Hang) => None,
             Some(Fault::DropReply) | None => {
-                let bytes = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
+                let bytes = if body.is_null() { sent.to_vec() } else { body.to_string().into_bytes() };
                 self.cloud.send(method, &target, Some(TOKEN), &bytes).await.map(|reply| (reply.status, reply.body))
             }
         };
@@ -272,8 +295,19 @@ impl World {
             std::future::pending::<()>().await;
         }
         let (status, mut bytes) = reply.filter(|_| fault != Some(Fault::DropReply))?;
+        if status == 200 && ["query", "alerts"].contains(&verb) {
+            self.note_measurement(&String::from_utf8_lossy(&bytes));
+        }
         self.planted.inspect(|planted| planted.spoil_reply(&mut bytes));
         response(status, bytes)
+    }
+
+    /// A reply without data is neither a pass nor a failure.
+    fn note_measurement(&self, reply: &str) {
+        let has_failed = reply.contains("0.072") || reply.contains("OPEN");
+        if has_failed || reply.contains("0.003") || (reply == "{}" && self.log().has_data) {
+            self.note_now(Entry::CheckAsked { passed: !has_failed });
+        }
     }
 
     /// A repeated request gets the operation of the first.
@@ -315,6 +349,15 @@ impl World {
             }
             Event::Outage(words, fault, seconds) => {
                 self.log().outages.push((words, fault, Instant::now() + Duration::from_secs(seconds)));
+                true
+            }
+            Event::NoData(seconds) => {
+                let world = self.clone();
+                tokio::spawn(async move {
+                    sleep(Duration::from_secs(seconds)).await;
+                    world.script_monitoring(true).await;
+                });
+                self.script_monitoring(false).await;
                 true
             }
             Event::Operator(edit) => self.edit(edit).await,
@@ -391,6 +434,7 @@ impl World {
     /// Ends every fault, and gives the VMs time to recover.
     pub async fn calm_down(&self, program: &Program) {
         self.log().outages.clear();
+        self.script_monitoring(true).await;
         self.control("capacity", json!({ "obstacle": null })).await;
         self.note(Entry::Recovered("every fault".into())).await;
         if self.control("autoscale", json!({ "size": program.size.max(1) })).await {

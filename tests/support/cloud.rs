@@ -40,7 +40,7 @@ pub fn path_of(link: &str) -> &str {
 /// `request` is an entry of the simulator's log.
 pub fn only_reads(request: &Json) -> bool {
     let verb = request["path"].as_str().unwrap().rsplit('/').next().unwrap();
-    request["method"] == "GET" || verb == "wait" || verb.starts_with("list")
+    request["method"] == "GET" || ["wait", "getHealth", "query"].contains(&verb) || verb.starts_with("list")
 }
 
 /// Where the simulator serves a path from `projects/`.
@@ -137,6 +137,7 @@ impl Cloud {
             .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, self.url().into())));
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1".into())));
         variables.push(("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{}/container/v1/", self.url())));
+        variables.push(("GOOGLE_MONITORING_CUSTOM_ENDPOINT", format!("{}/monitoring/", self.url())));
         variables
     }
 
@@ -170,6 +171,24 @@ impl Cloud {
         let (location, _) = group.split_once("/instanceGroupManagers/").unwrap();
         let body = json!({ "name": "scaler", "target": group, "autoscalingPolicy": policy });
         self.mutate(Method::POST, &format!("{location}/autoscalers"), body).await;
+    }
+
+    /// A global backend service called `front` for the group with this id.
+    pub async fn add_backend_service(&self, group: &str, draining_sec: u32) {
+        let service = json!({
+            "name": "front", "healthChecks": ["global/healthChecks/ready"],
+            "backends": [{ "group": group.replace("instanceGroupManagers", "instanceGroups") }],
+            "connectionDraining": { "drainingTimeoutSec": draining_sec },
+        });
+        self.insert("global/backendServices", service).await;
+    }
+
+    pub async fn script_promql(&self, answers: Json) {
+        self.control(Method::PUT, "promql", answers).await;
+    }
+
+    pub async fn put_alert_policy(&self, id: &str, policy: Json) {
+        self.control(Method::PUT, &format!("alerts/projects/{PROJECT}/alertPolicies/{id}"), policy).await;
     }
 
     /// The cluster with this id. It has Workload Identity, and a `default-pool` without nodes.

@@ -77,6 +77,7 @@ impl Cloud {
                 "targetStatus": vm.target,
                 "currentAction": vm.action,
                 "serving": vm.is_serving(),
+                "ready": fleet.is_ready(vm),
             })
         });
         Ok(Value::from_iter([("vms", Value::from_iter(vms))]))

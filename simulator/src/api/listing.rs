@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::error::{ApiError, Result, ensure};
 use super::filter::Filter;
+use super::link::{Link, Scope};
 use super::request::Request;
 use crate::clock::Time;
 
@@ -48,12 +49,26 @@ impl Page {
             ensure(is_known, "orderBy", order, "Sorting is supported by 'name' and 'creationTimestamp desc' only.")?;
             ensure(filter.is_none(), "orderBy", order, "A list cannot be both sorted and filtered.")?;
         }
+        Self::filtered(request, size, filter.unwrap_or_default(), entries, render)
+    }
+
+    /// For an API whose filters are not Compute Engine's.
+    pub fn unfiltered(request: &Request, size: usize, entries: impl Iterator<Item = (String, Value)>) -> Result<Self> {
+        Self::filtered(request, size, Filter::default(), entries, |entry| entry)
+    }
+
+    fn filtered<T>(
+        request: &Request,
+        size: usize,
+        filter: Filter,
+        entries: impl Iterator<Item = (String, T)>,
+        render: impl Fn(T) -> Value,
+    ) -> Result<Self> {
         let after = request.parameter("pageToken").map(read_token).transpose()?;
         let size = size.min(request.page_cap.unwrap_or(usize::MAX));
 
         let mut entries: Vec<_> = entries.filter(|(key, _)| after.as_ref().is_none_or(|after| key > after)).collect();
         entries.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let filter = filter.unwrap_or_default();
         let mut matching =
             entries.into_iter().map(|(key, entry)| (key, render(entry))).filter(|(_, item)| filter.accepts(item));
         let (keys, items): (Vec<_>, _) = matching.by_ref().take(size).unzip();
@@ -79,6 +94,41 @@ impl Page {
         }
         reply
     }
+}
+
+/// The reply of an `aggregatedList`. Each of the `homes` that has nothing on the page gets a warning.
+pub fn aggregated<'a, T>(
+    request: &Request,
+    collection: &str,
+    kind: &str,
+    homes: impl Iterator<Item = Scope>,
+    entries: impl Iterator<Item = (&'a Link, Time, T)>,
+    render: impl Fn(T) -> Value,
+) -> Result<Value> {
+    let key = |link: &Link, created| format!("{} {}", link.place.scope, sort_key(request, &link.name, created));
+    let entries = entries.map(|(link, created, entry)| (key(link, created), entry));
+    let mut page = Page::of(request, requested_size(request)?, entries, render)?;
+
+    let mut scopes = serde_json::Map::new();
+    for object in std::mem::take(&mut page.items) {
+        let link = object["selfLink"].as_str().and_then(|url| Link::parse(url, &request.project));
+        let scope = link.map(|link| link.place.scope.to_string()).unwrap_or_default();
+        if let Value::Array(objects) = &mut scopes.entry(scope).or_insert_with(|| json!({collection: []}))[collection] {
+            objects.push(object);
+        }
+    }
+    for scope in homes.map(|scope| scope.to_string()) {
+        let warning = json!({
+            "code": "NO_RESULTS_ON_PAGE",
+            "message": format!("No results for the scope '{scope}'."),
+            "data": [{"key": "scope", "value": scope}],
+        });
+        scopes.entry(scope).or_insert(json!({"warning": warning}));
+    }
+    let mut reply = page.into_reply("items");
+    reply["items"] = Value::Object(scopes);
+    identify(&mut reply, request, Some(kind));
+    Ok(reply)
 }
 
 /// Adds the fields by which a list names itself.

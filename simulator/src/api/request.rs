@@ -30,6 +30,7 @@ impl Request {
             ["", "compute", "v1", "projects", project, rest @ ..] => (Version::V1, project, rest),
             ["", "compute", "beta", "projects", project, rest @ ..] => (Version::Beta, project, rest),
             ["", "container", "v1" | "v1beta1", "projects", project, rest @ ..] => (Version::V1, project, rest),
+            ["", "monitoring", "v1" | "v3", "projects", project, rest @ ..] => (Version::V1, project, rest),
             _ => return Err(unserved(method, path)),
         };
         let project = percent_decode(project);
@@ -57,6 +58,7 @@ impl Request {
             && !matches!(
                 verb,
                 "wait"
+                    | "getHealth"
                     | "listManagedInstances"
                     | "listPerInstanceConfigs"
                     | "applyUpdatesToInstances"

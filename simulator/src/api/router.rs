@@ -5,7 +5,7 @@ use super::error::Result;
 use super::groups::resize_requests::{self, RESIZE_REQUESTS};
 use super::link::{INSTANCE_GROUPS, MANAGERS, Place, Scope};
 use super::request::{Call, Request};
-use super::store::Cloud;
+use super::store::{BACKEND_SERVICES, Cloud};
 use super::{collections, groups, locations, operations, reordering};
 
 pub fn answer(cloud: &Cloud, request: &Request) -> Result<Answer> {
@@ -23,6 +23,9 @@ fn route(cloud: &Cloud, request: &Request) -> Result<Answer> {
             return locations::get(cloud, request, kind, name).map(Answer::Reply);
         }
         ("GET", ["aggregated", MANAGERS]) => return groups::aggregated_list(cloud, request).map(Answer::Reply),
+        ("GET", ["aggregated", BACKEND_SERVICES]) => {
+            return collections::all_backend_services(cloud, request).map(Answer::Reply);
+        }
         (_, segments) => Scope::split(segments).ok_or_else(|| request.unserved())?,
     };
     locations::check(&scope)?;

@@ -19,6 +19,18 @@ pub struct Conditions {
     /// How long the list shows a VM's new version before it shows the action that applies it.
     pub version_lead: Duration,
     pub scale_in_order: ScaleInOrder,
+    /// How long a load balancer goes on calling a VM healthy that has gone down.
+    pub balancer_lag: Duration,
+    pub down_vm_at_balancer: DownVmAtBalancer,
+}
+
+/// What a load balancer says of a VM that does not run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DownVmAtBalancer {
+    #[default]
+    Absent,
+    Unhealthy,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]

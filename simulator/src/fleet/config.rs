@@ -1,5 +1,6 @@
 //! What a VM is built from, and what it takes to move a VM from one configuration to another.
 
+use std::ops::Range;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,6 +48,8 @@ pub enum Behavior {
     UnhealthyAfter(Duration),
     /// Never passes its health check in the zone of this name.
     UnhealthyIn(String),
+    /// Passes the group's health check, and a load balancer's only in this part of its uptime.
+    ReadyDuring(Range<Duration>),
     Uncreatable(Obstacle),
     /// Takes this long to create.
     Slow(Duration),
@@ -54,8 +57,8 @@ pub enum Behavior {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, slow:SECONDS, quota, \
-     stockout and bad-image."
+    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, not-ready, \
+     not-ready-after:SECONDS, ready-after:SECONDS, slow:SECONDS, quota, stockout and bad-image."
 )]
 pub struct UnknownBehavior;
 
@@ -67,7 +70,14 @@ impl Behavior {
         match self {
             Self::UnhealthyAfter(delay) => Some(*delay),
             Self::UnhealthyIn(bad_zone) => (bad_zone == zone).then_some(Duration::ZERO),
-            Self::Healthy | Self::Uncreatable(_) | Self::Slow(_) => None,
+            Self::Healthy | Self::ReadyDuring(_) | Self::Uncreatable(_) | Self::Slow(_) => None,
+        }
+    }
+
+    pub fn ready_during(&self) -> Range<Duration> {
+        match self {
+            Self::ReadyDuring(uptime) => uptime.clone(),
+            _ => Duration::ZERO..Duration::MAX,
         }
     }
 
@@ -89,10 +99,13 @@ impl FromStr for Behavior {
         let seconds_after = |prefix| Duration::try_from_secs_f64(text.strip_prefix(prefix)?.parse().ok()?).ok();
         match text {
             "unhealthy" => Ok(Self::UnhealthyAfter(Duration::ZERO)),
+            "not-ready" => Ok(Self::ReadyDuring(Range::default())),
             "quota" => Ok(Self::Uncreatable(Obstacle::Quota)),
             "stockout" => Ok(Self::Uncreatable(Obstacle::Stockout)),
             "bad-image" => Ok(Self::Uncreatable(Obstacle::BadImage)),
             _ => (seconds_after("unhealthy-after:").map(Self::UnhealthyAfter))
+                .or(seconds_after("not-ready-after:").map(|end| Self::ReadyDuring(Duration::ZERO..end)))
+                .or(seconds_after("ready-after:").map(|start| Self::ReadyDuring(start..Duration::MAX)))
                 .or(seconds_after("slow:").map(Self::Slow))
                 .ok_or(UnknownBehavior),
         }

@@ -63,6 +63,7 @@ impl Fleet {
         if vm.target != Target::Running {
             return Err(Inapplicable::Standby);
         }
+        self.note_last_ready(index);
         let stopped_at = self.now + self.draw(Delay::PowerChange);
         let vm = &mut self.vms[index];
         vm.halted = true;

@@ -16,6 +16,7 @@ impl Fleet {
     }
 
     pub(super) fn delete(&mut self, index: usize, cause: Cause) {
+        self.note_last_ready(index);
         let vm = &mut self.vms[index];
         vm.target = Target::Deleted;
         vm.superseded = false;
@@ -36,6 +37,8 @@ impl Fleet {
             Action::Deleting => (EventKind::Delete, self.draw(Delay::PowerChange)),
             Action::None | Action::Verifying => return self.verify(index),
         };
+        let duration = duration.saturating_add(self.draining_before(index, action, cause));
+        self.note_last_ready(index);
         let vm = &mut self.vms[index];
         vm.action = action;
         vm.cause = cause;
@@ -148,6 +151,7 @@ impl Fleet {
         vm.power = Power::Running;
         vm.obstacle = None;
         vm.healthy_for = vm.config.template.behavior().healthy_for(&self.spec.zones[vm.zone]);
+        vm.ready_during = vm.config.template.behavior().ready_during();
         vm.booted_at = self.now;
         vm.watched_since = self.now;
         self.verify(index);

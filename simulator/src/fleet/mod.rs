@@ -3,6 +3,7 @@
 //! Nothing ticks. Each VM holds at most one timer, and [`Fleet::advance`] replays the timers that have fallen due in
 //! order, so the outcome does not depend on how often anyone looks.
 
+mod balancing;
 mod conditions;
 mod config;
 mod incidents;
@@ -20,10 +21,11 @@ mod timing;
 mod vm;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
-pub use self::conditions::{Conditions, NewVmHealth, Pace, ScaleInOrder};
+pub use self::conditions::{Conditions, DownVmAtBalancer, NewVmHealth, Pace, ScaleInOrder};
 pub use self::config::{Behavior, Config, Disruption, Obstacle, Template};
 pub use self::incidents::Incident;
 pub use self::journal::{Cause, Failure, Journal};
@@ -45,6 +47,7 @@ pub struct Fleet {
     random: fastrand::Rng,
     /// Makes every creation fail, whatever the template.
     obstacle: Option<Obstacle>,
+    draining: Duration,
     /// The health check gives no verdict before this.
     first_report_at: Time,
     /// Kept only while the list lags.
@@ -72,6 +75,7 @@ impl Fleet {
             conditions,
             random: fastrand::Rng::with_seed(!seed),
             obstacle: None,
+            draining: Duration::ZERO,
             first_report_at: Time::ZERO,
             late_list: None,
             now,

@@ -26,6 +26,14 @@ impl Pace {
         }
     }
 
+    /// From a boot until a load balancer has had the probes that it needs.
+    pub(super) fn first_probes(self) -> Duration {
+        match self {
+            Self::Quick => Duration::from_millis(200),
+            Self::Google => Duration::from_secs(10),
+        }
+    }
+
     /// The pause before trying again, after `setbacks` earlier failures.
     pub(super) fn backoff(self, setbacks: u32) -> Duration {
         let first: u64 = match self {

@@ -1,5 +1,6 @@
 //! The state of one VM.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +39,10 @@ pub struct Vm {
     pub(super) sick: bool,
     /// How long it passes the health check, unless for ever. Read from the template at boot, as a startup script is.
     pub(super) healthy_for: Option<Duration>,
+    /// The part of its uptime in which it passes a load balancer's check. Also read at boot.
+    pub(super) ready_during: Range<Duration>,
+    /// When it last went down while it passed that check.
+    pub(super) last_ready: Option<Time>,
     pub(super) booted_at: Time,
     /// When the auto-healing delay began.
     pub(super) watched_since: Time,
@@ -133,6 +138,8 @@ impl Vm {
             halted: false,
             sick: false,
             healthy_for: None,
+            ready_during: Range::default(),
+            last_ready: None,
             booted_at: Time::ZERO,
             watched_since: Time::ZERO,
             setbacks: 0,

@@ -24,6 +24,8 @@ pub fn routes() -> Router<Shared> {
         .route("/vm/{*group}", post(inflict))
         .route("/capacity/{*group}", post(set_capacity))
         .route("/autoscale/{*group}", post(autoscale))
+        .route("/promql", put(script_answers))
+        .route("/alerts/{*policy}", put(put_alert_policy))
         .route("/yandex/instanceGroups/{id}", put(put_yandex_group))
 }
 
@@ -141,6 +143,16 @@ struct Autoscale {
 async fn autoscale(State(shared): State<Shared>, Path(group): Path<String>, body: Bytes) -> Result<Json<Value>> {
     let Autoscale { size } = parse(&body)?;
     shared.world().cloud.autoscale(&group_link(&group)?, size)?;
+    Ok(Json(json!({})))
+}
+
+async fn script_answers(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {
+    shared.world().monitoring.answers = parse(&body)?;
+    Ok(Json(json!({})))
+}
+
+async fn put_alert_policy(State(shared): State<Shared>, Path(name): Path<String>, body: Bytes) -> Result<Json<Value>> {
+    shared.world().monitoring.put_policy(&name, parse(&body)?)?;
     Ok(Json(json!({})))
 }
 

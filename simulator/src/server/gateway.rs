@@ -14,7 +14,7 @@ use super::faults::{Fault, status_error};
 use super::request_log::Entry;
 use super::settings::RepeatedRequestId;
 use super::{Shared, World};
-use crate::api::{self, Answer, ApiError, Gke, Request, Result};
+use crate::api::{self, Answer, ApiError, Gke, Monitoring, Request, Result};
 use crate::yandex;
 
 const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Something went wrong.</body></html>\n";
@@ -23,6 +23,9 @@ const HTML_PAGE: &str = "<!DOCTYPE html>\n<html><title>Error</title><body>Someth
 enum Service {
     Compute,
     Container,
+    Monitoring,
+    /// A server of the user's own, with the same scripted answers.
+    Prometheus,
     Yandex,
 }
 
@@ -31,6 +34,8 @@ impl Service {
         match path.split('/').nth(1)? {
             "compute" => Some(Self::Compute),
             "container" => Some(Self::Container),
+            "monitoring" => Some(Self::Monitoring),
+            "prometheus" => Some(Self::Prometheus),
             "yandex" => Some(Self::Yandex),
             _ => None,
         }
@@ -40,6 +45,8 @@ impl Service {
         match self {
             Self::Compute => compute(shared, incoming).await,
             Self::Container => container(shared, incoming),
+            Self::Monitoring => monitoring(shared, incoming),
+            Self::Prometheus => prometheus(shared, incoming),
             Self::Yandex => yandex(shared, incoming),
         }
     }
@@ -48,6 +55,7 @@ impl Service {
         match self {
             Self::Compute => error.body(),
             Self::Container => Gke::error_body(error),
+            Self::Monitoring | Self::Prometheus => Monitoring::query_error_body(error).unwrap_or_else(|| error.body()),
             Self::Yandex => yandex::error_body(error),
         }
     }
@@ -99,7 +107,7 @@ pub async fn handle(
     let incoming = Incoming { method, uri, query, headers, body };
     let path = incoming.uri.path();
     let Some(service) = Service::at(path) else {
-        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/, /yandex/ and /sim/.";
+        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/, /monitoring/, /prometheus/, /yandex/ and /sim/.";
         return ApiError::new(404, "notFound", served).into_response();
     };
     let (ticket, fault) = {
@@ -145,6 +153,24 @@ fn container(shared: &Shared, incoming: &Incoming) -> Result<Value> {
     let request = admit(shared, incoming)?;
     let World { cloud, gke, faults, .. } = &mut *shared.world();
     gke.serve(cloud, &request, || faults.for_operation(&request.method, incoming.uri.path(), &shared.clock))
+}
+
+fn monitoring(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+    let request = admit(shared, incoming)?;
+    let version = incoming.uri.path().split('/').nth(2).unwrap_or_default();
+    let world = shared.world();
+    world.monitoring.serve(&world.cloud, version, &request)
+}
+
+/// Like Prometheus, it takes a query in the URL or in a form, and not as JSON.
+fn prometheus(shared: &Shared, incoming: &Incoming) -> Result<Value> {
+    if incoming.uri.path() != "/prometheus/api/v1/query" {
+        return Err(ApiError::not_found(incoming.uri.path()));
+    }
+    let in_form = form_urlencoded::parse(&incoming.body).find(|(name, _)| name == "query").map(|(_, query)| query);
+    let query = in_form.as_deref().or(incoming.query.get("query").map(String::as_str));
+    let world = shared.world();
+    world.monitoring.query(&world.cloud, query)
 }
 
 fn yandex(shared: &Shared, incoming: &Incoming) -> Result<Value> {

@@ -23,7 +23,7 @@ use self::connection::Lines;
 use self::faults::Faults;
 pub use self::request_log::RequestLog;
 use self::settings::{Quota, Settings};
-use crate::api::{ApiError, Cloud, Gke, new_cloud};
+use crate::api::{ApiError, Cloud, Gke, Monitoring, new_cloud};
 use crate::clock::Clock;
 use crate::yandex::Yandex;
 
@@ -32,6 +32,7 @@ const MAX_BODY_BYTES: usize = 16 << 20;
 struct World {
     cloud: Cloud,
     gke: Gke,
+    monitoring: Monitoring,
     yandex: Yandex,
     faults: Faults,
     log: Option<RequestLog>,
@@ -63,8 +64,9 @@ pub async fn serve(listener: TcpListener, clock: Clock, archive: Option<Archive>
 
 /// Every route, over a new world. Each request must carry its [`Line`] as its `ConnectInfo`.
 pub fn router(clock: Clock, log: Option<RequestLog>) -> Router {
-    let (gke, yandex, faults, settings, quota) = Default::default();
-    let world = Arc::new(Mutex::new(World { cloud: new_cloud(clock), gke, yandex, faults, log, settings, quota }));
+    let (gke, monitoring, yandex, faults, settings, quota) = Default::default();
+    let world =
+        Arc::new(Mutex::new(World { cloud: new_cloud(clock), gke, monitoring, yandex, faults, log, settings, quota }));
     Router::new()
         .nest("/sim", control::routes())
         .fallback(gateway::handle)

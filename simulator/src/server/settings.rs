@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::api::{ApiError, Assumptions, Result};
 use crate::clock::Time;
-use crate::fleet::{Conditions, NewVmHealth, Pace, ScaleInOrder};
+use crate::fleet::{Conditions, DownVmAtBalancer, NewVmHealth, Pace, ScaleInOrder};
 
 const MAX_SECONDS: f64 = 86_400.0;
 
@@ -31,6 +31,8 @@ pub struct Settings {
     autoscaled_size_patch: Response,
     autoscaling_changes_fingerprint: bool,
     fills_in: bool,
+    balancer_lag_sec: Seconds,
+    down_vm_at_balancer: DownVmAtBalancer,
 }
 
 impl Default for Settings {
@@ -52,6 +54,8 @@ impl Default for Settings {
             autoscaled_size_patch: Response::Accept,
             autoscaling_changes_fingerprint: true,
             fills_in: false,
+            balancer_lag_sec: Seconds::default(),
+            down_vm_at_balancer: DownVmAtBalancer::default(),
         }
     }
 }
@@ -109,6 +113,8 @@ impl Settings {
                 recreate_keeps_id: self.recreate_keeps_id,
                 version_lead: self.version_lead_sec.0,
                 scale_in_order: self.scale_in_order,
+                balancer_lag: self.balancer_lag_sec.0,
+                down_vm_at_balancer: self.down_vm_at_balancer,
             },
             fills_in: self.fills_in,
             refuses_one_template_twice: self.one_template_twice == Response::Refuse,

@@ -3,6 +3,7 @@
 //! It shares no code with the provider. What the VMs did comes from the simulator's history. The journal, state and
 //! the messages are only claims, which are held against that.
 
+mod balancer;
 mod endings;
 mod model;
 mod moves;
@@ -35,7 +36,9 @@ pub struct Breach {
 /// Judges one entry by the world as it was just before. An error says what is wrong.
 type Check = fn(&Model, &Entry) -> Result<(), String>;
 
-const CHECKS: [(Invariant, Check); 10] = [
+const CHECKS: [(Invariant, Check); 12] = [
+    (Invariant::Capacity, balancer::capacity),
+    (Invariant::Evidence, balancer::evidence),
     (Invariant::Capacity, moves::capacity),
     (Invariant::Containment, moves::containment),
     (Invariant::Evidence, moves::evidence),

@@ -56,6 +56,7 @@ pub struct RunState {
     pub must_move_nothing: bool,
     /// It has a `rollbackWindow`, and the content of a release that another one has followed.
     pub may_be_in_window: bool,
+    pub has_waived_balancer: bool,
     pub began_at_rest: bool,
     pub began_with_bad_vms: bool,
     pub began: u64,
@@ -269,6 +270,9 @@ impl Model {
                 self.is_calm = true;
                 self.is_last_run = true;
             }
+            Entry::Said { run, text } if text.contains("so this release does without it") => {
+                self.runs.get_mut(run).unwrap().has_waived_balancer = true;
+            }
             Entry::Answered { .. }
             | Entry::Said { .. }
             | Entry::Refreshed(_)
@@ -362,6 +366,7 @@ impl Model {
             overruled: None,
             left: Json::Null,
             must_not_repeat: false,
+            has_waived_balancer: false,
             moves: 0,
             is_undisturbed: self.is_calm,
             began_at_rest: self.vms.values().all(|vm| vm.serves || !vm.runs)
@@ -512,7 +517,7 @@ impl Model {
                     vm.is_sick |= what == "sicken";
                 }
             }
-            Event::Vm(..) => {}
+            Event::Vm(..) | Event::NoData(_) => {}
             Event::Obstacle(_, seconds) => self.obstacle_until = self.obstacle_until.max(now + 1000 * seconds),
             Event::Outage(requests, fault, seconds) => {
                 // A request that hangs outlasts the outage by the provider's limit for one request.

@@ -156,9 +156,9 @@ fn judge_stages(model: &Model, request: &Request, program: &Program, first: usiz
         require(has_tried, || {
             format!("stage {} passed with {} of its {vms} VMs, or none that served", index + 1, watch.most_vms)
         })?;
-        let asks_url = program.rollout.as_ref().is_some_and(|rollout| rollout.has_check_url) && !skips_bakes;
-        require(!asks_url || watch.has_passed_check, || {
-            format!("stage {} passed without a word from the check URL", index + 1)
+        let has_check = program.has_check() && !skips_bakes;
+        require(!has_check || watch.has_passed_check, || {
+            format!("stage {} passed without a pass from its check", index + 1)
         })?;
         let is_waived = watch.is_bake_waived && index == first;
         needed += runs

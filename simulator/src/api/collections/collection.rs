@@ -116,6 +116,9 @@ impl Collection {
         if let Some((user, _)) = siblings.find(|(_, sibling)| sibling.document["backupPool"] == path) {
             return Err(ApiError::in_use(self.noun, link, user));
         }
+        if let Some((user, _)) = cloud.backend_services().find(|(_, service)| service["healthChecks"][0] == path) {
+            return Err(ApiError::in_use(self.noun, link, user));
+        }
         let target = link.clone();
         let identity = object.identity;
         Ok(Mutation { operation_type: "delete".to_owned(), target, identity, effect: Effect::Remove })

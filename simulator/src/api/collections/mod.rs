@@ -1,25 +1,30 @@
 //! The collections whose objects have no life of their own. A new one is a file here and a line in [`ALL`].
 
 mod autoscalers;
+mod backend_services;
 mod collection;
 mod health_checks;
+mod health_reports;
 pub mod images;
 mod resource_policies;
 mod rollout_plans;
 mod target_pools;
 mod templates;
 
+use serde_json::Value;
+
 use self::collection::{Collection, Home, Patching};
 use super::answer::Answer;
 use super::error::{ApiError, Result};
 use super::json::required_text;
 use super::link::Scope;
-use super::listing::{Page, requested_size, sort_key};
-use super::request::Call;
+use super::listing::{Page, aggregated, requested_size, sort_key};
+use super::request::{Call, Request};
 use super::store::{Cloud, within};
 
-const ALL: [&Collection; 7] = [
+const ALL: [&Collection; 8] = [
     &autoscalers::COLLECTION,
+    &backend_services::COLLECTION,
     &health_checks::COLLECTION,
     &images::COLLECTION,
     &resource_policies::COLLECTION,
@@ -57,6 +62,9 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
                 .map(|(link, object)| (sort_key(request, &link.name, object.identity.created), (link, object)));
             Answer::Reply(Page::of(request, requested_size(request)?, entries, render)?.into_list(request, list_kind))
         }
+        (("POST", Some(name), Some("getHealth")), _) => {
+            Answer::Reply(health_reports::get_health(cloud, &call.link(name), request)?)
+        }
         (("POST", None, None), _) => collection.insert(cloud, call)?.into(),
         (("DELETE", Some(name), None), _) => collection.delete(cloud, &call.link(name))?.into(),
         (("PATCH" | "PUT", Some(name), None), Patching::AtObject) | (("PATCH", Some(name), None), Patching::Masked) => {
@@ -74,4 +82,14 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         }
         _ => return Err(request.unserved()),
     })
+}
+
+pub fn all_backend_services(cloud: &Cloud, request: &Request) -> Result<Value> {
+    let collection = &backend_services::COLLECTION;
+    let in_project = cloud.objects.iter().filter(|(link, _)| link.place.project == request.project);
+    let services = in_project.filter(|(link, _)| link.collection == collection.name);
+    let entries = services.map(|(link, object)| (link, object.identity.created, (link, object)));
+    let render = |(link, object)| collection.render(cloud, link, object, request.version);
+    let scopes = super::locations::scopes().filter(Scope::is_regional).chain([Scope::Global]);
+    aggregated(request, collection.name, "compute#backendServiceAggregatedList", scopes, entries, render)
 }

@@ -9,13 +9,13 @@ pub mod resize_requests;
 mod rules;
 mod shape;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub use self::instances::link as instance_link;
 use super::answer::Answer;
 use super::error::{ApiError, Result};
-use super::link::{Link, MANAGERS, Scope};
-use super::listing::{Page, identify, requested_size, sort_key};
+use super::link::{MANAGERS, Scope};
+use super::listing::{Page, aggregated, requested_size, sort_key};
 use super::locations;
 use super::request::{Call, Request};
 use super::store::{Cloud, within};
@@ -36,7 +36,10 @@ pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
         ("POST", Some("listManagedInstances")) => return instances::list(cloud, group, request).map(Answer::Reply),
         ("POST", Some("listPerInstanceConfigs")) => return configs::list(group, request).map(Answer::Reply),
         ("PATCH", None) => methods::patch,
-        ("DELETE", None) => methods::delete,
+        ("DELETE", None) => match cloud.services_of(&group.link).next() {
+            Some((service, _)) => return Err(ApiError::in_use("instance_group_manager", &group.link, service)),
+            None => methods::delete,
+        },
         ("POST", Some("resize")) => methods::resize,
         ("POST", Some("setInstanceTemplate")) => methods::set_instance_template,
         ("POST", Some("applyUpdatesToInstances")) => methods::apply_updates,
@@ -81,30 +84,8 @@ fn list(cloud: &Cloud, call: &Call) -> Result<Value> {
 }
 
 pub fn aggregated_list(cloud: &Cloud, request: &Request) -> Result<Value> {
-    let entries = cloud.groups.values().filter(|group| group.link.place.project == request.project).map(|group| {
-        (format!("{} {}", group.link.place.scope, sort_key(request, &group.link.name, group.identity.created)), group)
-    });
-    let mut page =
-        Page::of(request, requested_size(request)?, entries, |group| render::manager(cloud, group, request.version))?;
-
-    let mut scopes = serde_json::Map::new();
-    for manager in std::mem::take(&mut page.items) {
-        let link = manager["selfLink"].as_str().and_then(|url| Link::parse(url, &request.project));
-        let scope = link.map(|link| link.place.scope.to_string()).unwrap_or_default();
-        if let Value::Array(managers) = &mut scopes.entry(scope).or_insert_with(|| json!({MANAGERS: []}))[MANAGERS] {
-            managers.push(manager);
-        }
-    }
-    for scope in locations::scopes().map(|scope| scope.to_string()) {
-        let warning = json!({
-            "code": "NO_RESULTS_ON_PAGE",
-            "message": format!("No results for the scope '{scope}'."),
-            "data": [{"key": "scope", "value": scope}],
-        });
-        scopes.entry(scope).or_insert(json!({"warning": warning}));
-    }
-    let mut reply = page.into_reply("items");
-    reply["items"] = Value::Object(scopes);
-    identify(&mut reply, request, Some("compute#instanceGroupManagerAggregatedList"));
-    Ok(reply)
+    let groups = cloud.groups.values().filter(|group| group.link.place.project == request.project);
+    let entries = groups.map(|group| (&group.link, group.identity.created, group));
+    let render = |group| render::manager(cloud, group, request.version);
+    aggregated(request, MANAGERS, "compute#instanceGroupManagerAggregatedList", locations::scopes(), entries, render)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::autoscaler::{self, AUTOSCALERS};
+use super::backends::BACKEND_SERVICES;
 use super::group::{Change, Definition, Group};
 use super::object::{Identity, Object, find, numeric_id};
 use super::operation::{Mishap, Operation, Operations};
@@ -136,6 +137,9 @@ impl Cloud {
         }
         if target.collection == AUTOSCALERS {
             self.reattach(target);
+        }
+        if target.collection == BACKEND_SERVICES {
+            self.update_draining();
         }
         ends
     }

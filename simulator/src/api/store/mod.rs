@@ -1,6 +1,7 @@
 //! Everything that exists, and the only code that changes it. The collections depend on it, and it on none of them.
 
 mod autoscaler;
+mod backends;
 mod cloud;
 mod group;
 mod object;
@@ -8,6 +9,7 @@ mod operation;
 pub mod settings;
 
 pub use self::autoscaler::AUTOSCALERS;
+pub use self::backends::{BACKEND_SERVICES, backend_groups};
 pub use self::cloud::{Cloud, Effect, Mutation};
 pub use self::group::{Change, Definition, Group, ResizeRequest, count};
 pub use self::object::{Identity, Object, numeric_id, within};
