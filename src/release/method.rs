@@ -16,6 +16,8 @@ pub struct Circumstances<'a> {
     pub can_surge: bool,
     /// VMs must be healthy in a load balancer, which Google does not wait for, and no autoscaler adds any.
     pub prefers_names: bool,
+    /// Some VM lacks the group's all-instances config.
+    pub has_older_settings: bool,
 }
 
 impl Change {
@@ -63,7 +65,7 @@ impl Change {
         let began_so =
             self.open.as_ref().is_some_and(|open| Some(open.release.as_str()) == id && open.method == Method::ByName);
         // Google would move older VMs twice, and first to a template that may be what the release is to fix.
-        let has_older_vms = fleet.iter().any(|vm| self.is_older(vm));
+        let has_older_vms = circumstances.has_older_settings || fleet.iter().any(|vm| self.is_older(vm));
         // Google divides the budget among the zones, and would not count the VMs that we named in another one.
         let was_by_name = self.open.as_ref().is_some_and(|open| open.method == Method::ByName);
         let has_named_vms = was_by_name && fleet.iter().any(|vm| self.has_open_release(vm) && !vm.is_idle());
@@ -193,7 +195,7 @@ mod tests {
     fn decide(change: &Change, fleet: &[Vm]) -> (Method, bool) {
         let UpdateKind::Release(release) = change.update_kind() else { panic!("no release") };
         let circumstances =
-            Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false, prefers_names: false };
+            Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false, prefers_names: false, has_older_settings: false };
         let method = change.method(&release, &circumstances);
         (method, change.rolls_back_superseded(method, &circumstances))
     }
@@ -219,6 +221,10 @@ mod tests {
         let mut change = change();
         change.open = Some(Journal { release: "4567abcd".into(), ..Journal::default() });
         assert_eq!(decide(&change, &[vm("v1")]), (Method::SecondVersion, true));
+        let mut taken_up_again = vm("v2");
+        taken_up_again.version.name = format!("mig-{ID}");
+        change.open.as_mut().unwrap().superseded = vec![ID.into()];
+        assert_eq!(decide(&change, &[vm("v1"), taken_up_again]), (Method::SecondVersion, false));
         change.live.is_stateful = true;
         assert_eq!(decide(&change, &[vm("v1")]), (Method::ByName, false));
     }

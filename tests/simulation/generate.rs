@@ -110,7 +110,7 @@ fn add_checks(dice: &mut Dice, scenario: &mut Scenario) {
         let seconds = dice.pick(&[60, 3000]);
         let event = dice.pick(&[Event::NoData(seconds), Event::Outage("query", Fault::Status(503), seconds)]);
         if dice.one_in(3) {
-            step.events.push((moment(dice), event));
+            step.events.push((if dice.one_in(3) { Moment::Second(0) } else { moment(dice) }, event));
         }
     }
 }

@@ -289,7 +289,7 @@ impl Machine {
 
     fn second_version_layout(&mut self, stage: &Stage, start: Start, look: &Observation, list: &VmList) -> Layout {
         // Too small a share would move VMs back, so nothing moves until it is known how many have the release.
-        if look.now < self.lists_trusted_from && self.is_in_versions(look) {
+        if look.now < self.lists_trusted_from {
             return Layout { versions: look.group.versions.clone(), ..self.layout(Side::Target, self.target_policy) }
                 .stopped();
         }
@@ -317,11 +317,6 @@ impl Machine {
         }
         let serving = list.running().filter(|vm| self.has_release(vm) && self.health.is_healthy(vm)).count();
         serving + self.target_policy.budget(list.size, look.group.zones_in_use()).window()
-    }
-
-    fn is_in_versions(&self, look: &Observation) -> bool {
-        let is_release = |version: &Version| crate::release::release_of(&version.name) == Some(&self.journal.release);
-        look.group.versions.iter().any(is_release) || self.counts.with_release > 0
     }
 
     /// The program's policy, PROACTIVE, and with these actions.

@@ -54,7 +54,8 @@ impl Machine {
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
-        let is_behind = |vm: &Vm| !self.is_good(vm) || look.group.status.has_older_settings(vm);
+        let has_live_template = |vm: &Vm| look.group.versions.iter().any(|live| live.template == vm.template());
+        let is_behind = |vm: &Vm| !self.is_good(vm) || !has_live_template(vm) || look.group.status.has_older_settings(vm);
         let behind = list.members.iter().filter(|vm| is_behind(vm)).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(list);
@@ -149,7 +150,10 @@ impl Machine {
         list: &VmList,
     ) -> Option<Command> {
         // An unaffected VM that is failing does not count against the budget, or it could close the way back.
-        let (_, booting) = self.other_vms_down(list);
+        let (failing, booting) = self.other_vms_down(list);
+        // But an earlier run's rollback may have taken it back, to a configuration with which no VM serves.
+        let has_proof = list.running().any(|vm| !self.must_go_back(vm) && vm.is_serving());
+        let failed_successors = if self.spec.journal.phase == Phase::RollingBack && !has_proof { failing.len() } else { 0 };
         // One that this run has never seen serve may be on its way back from an earlier run's move.
         let may_be_ours = |vm: &Vm| self.spec.follows_a_run && !self.has_served(vm);
         let verifying = booting.iter().filter(|vm| vm.is_running() && !may_be_ours(vm)).count();
@@ -161,7 +165,7 @@ impl Machine {
             outdated,
             wanted: outdated.len().saturating_sub(list.extra),
             in_flight,
-            unavailable: in_flight + verifying + down,
+            unavailable: in_flight + verifying + down + failed_successors,
             budget: self.budget(look.group, list, self.journal.undo == Action::Replace),
             pacing: &Pacing::default(),
         };

@@ -1,7 +1,9 @@
 //! Situations that once hurt a fleet, each as a scripted scenario. The oracle judges them like any other, and each test
 //! adds what must have happened for its scenario to mean anything.
 
+mod balancers;
 mod blame;
+mod checks;
 mod evidence;
 mod moves;
 mod operating;
@@ -11,7 +13,7 @@ mod way_back;
 
 use serde_json::{Value as Json, json};
 
-use crate::program::{Amount, Content, Kind, Policy, Program, Rollout, TWIN};
+use crate::program::{Amount, Check, CheckKind, Content, Kind, NOT_READY, Policy, Program, Rollout, TWIN, WARMS_UP};
 use crate::scenario::{Edit, End, Event, Fault, Moment, Scenario, Step, Victim};
 use crate::support::assert_mentions;
 use crate::trace::{Ended, Entry, Trace};

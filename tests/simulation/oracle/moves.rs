@@ -33,7 +33,7 @@ pub fn capacity(model: &Model, entry: &Entry) -> Result<(), String> {
     if model.is_overruled || model.is_unstaged() || uses_raised_budget {
         return Ok(());
     }
-    if model.takes_down(event) {
+    if model.takes_down(event) && !model.finishes_substitution(event) {
         let budget =
             model.programs.iter().map(|program| unavailable_budget(program, model.largest_size, event)).max().unwrap();
         // A VM that is down for reasons of its own is not one that we took down.
@@ -243,9 +243,7 @@ pub fn once(model: &Model, entry: &Entry) -> Result<(), String> {
         })?;
     }
     // The VM of a surge that will not go on is deleted, and that is no second disruption.
-    // Nor is it ours if a stopped group, unasked, finishes a substitution that an earlier update began.
-    let is_unasked = model.group["updatePolicy"]["type"] == "OPPORTUNISTIC" && model.last_request != model.now;
-    let is_surplus = event["cause"] == "resize" || vm.is_recalled || (is_unasked && event["event"] == "delete");
+    let is_surplus = event["cause"] == "resize" || vm.is_recalled || model.finishes_substitution(event);
     require(goes_back || is_surplus || had != Some(open), || {
         format!("{name} had release {open}, and was disrupted again")
     })?;

@@ -1,7 +1,9 @@
 //! The machine alone: a test says what the list of VMs shows, and checks what the machine does next.
 
 mod back;
+mod balancers;
 mod forward;
+mod others;
 mod requests;
 mod surge;
 
@@ -10,7 +12,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 
 use super::{Command, Ending, Machine, Observation, Outcome};
-use crate::fleet::{Action, Amount, Group, UpdatePolicy, Version, Vm};
+use crate::fleet::{Action, Amount, BalancerHealth, Group, Unready, UpdatePolicy, Version, Vm};
 use crate::google::last_segment;
 use crate::release::{
     Description, Extent, Goal, HealthCheck, Journal, Method, Phase, SameContent, Setup, Spec, Stage, Timing, Verdict,
@@ -30,11 +32,19 @@ enum Is {
     Unhealthy,
     Recreating,
     StockedOut,
+    /// It is being verified, and reads UNHEALTHY as a new VM may.
+    Starting,
+    /// It has passed the check, and waits out `minReadySec`.
+    Settling,
+    /// It is alive, and a load balancer calls it unhealthy.
+    NotReady,
 }
 
 fn vm(name: &str, version: &str, is: Is) -> Vm {
     let (action, health) = match is {
-        Is::Serving => ("NONE", Some("HEALTHY")),
+        Is::Serving | Is::NotReady => ("NONE", Some("HEALTHY")),
+        Is::Starting => ("VERIFYING", Some("UNHEALTHY")),
+        Is::Settling => ("VERIFYING", Some("HEALTHY")),
         Is::Verifying => ("VERIFYING", Some("UNKNOWN")),
         Is::Unhealthy => ("NONE", Some("UNHEALTHY")),
         Is::Recreating | Is::StockedOut => ("RECREATING", None),
@@ -49,7 +59,11 @@ fn vm(name: &str, version: &str, is: Is) -> Vm {
     if matches!(is, Is::StockedOut) {
         vm["lastAttempt"]["errors"]["errors"] = json!([{ "code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "none" }]);
     }
-    serde_json::from_value(vm).unwrap()
+    let mut vm: Vm = serde_json::from_value(vm).unwrap();
+    let balancer = "backend service web".into();
+    let unready = Unready { balancer, health: BalancerHealth::Unhealthy, has_had_healthy_vm: true };
+    vm.unready = matches!(is, Is::NotReady).then_some(unready);
+    vm
 }
 
 fn stage(extent: Extent, bake: u64) -> Stage {

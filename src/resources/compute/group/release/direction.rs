@@ -131,7 +131,7 @@ async fn repeats_forced_release(reader: &Reader<'_>, change: &Change, good: &Con
     Ok(Content::digest_of(&template.object()["properties"]) == good.template)
 }
 
-fn changes_config(release: &Journal) -> bool {
+pub fn changes_config(release: &Journal) -> bool {
     release.changed & bits_of(|name| name == "allInstancesConfig") != 0
 }
 

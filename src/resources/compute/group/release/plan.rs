@@ -107,13 +107,14 @@ impl Plan {
         let release = &direction.adjust(release, proposal);
         let way_back = direction.way_back;
         let change = &proposal.change;
-        let is_autoscaled = status_of(update.run.object()).is_ok_and(|status| status.has_autoscaler());
+        let status = status_of(update.run.object()).unwrap_or_default();
         let circumstances = Circumstances {
             id,
             fleet: vms,
             has_base: !matches!(base, Found::Absent),
             can_surge,
-            prefers_names: balancing.is_watched() && !is_autoscaled,
+            prefers_names: balancing.is_watched() && !status.has_autoscaler(),
+            has_older_settings: vms.iter().any(|vm| vm.pool().is_some() && status.has_older_settings(vm)),
         };
         let method = change.method(release, &circumstances);
         // VMs that an unfinished way back has given this content must not be taken back to what it was leaving.

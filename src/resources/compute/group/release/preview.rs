@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::direction::Direction;
+use super::direction::{Direction, changes_config};
 use super::plan::{Admission, Plan, Purpose, changes_shared_script};
-use super::properties_of;
 use super::proposal::Proposal;
 use super::switches::VARIABLE;
 use super::table::NO_HEALTH_CHECK;
@@ -119,7 +118,8 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         goes_back: direction.restores,
         stages: remaining.iter().skip(plan.journal.passed).map(planned).collect(),
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
-        changes_shared_config: change.good.all_instances != change.desired.all_instances,
+        changes_shared_config: change.good.all_instances != change.desired.all_instances
+            || (direction.restores && changes_config(&plan.journal)),
         changes_shared_script: changes_shared_script(&proposal.good, desired),
         follows_unfinished_update: !plan.journal.was_rolled_out,
         lines,
@@ -219,7 +219,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         stages: Vec::new(),
         causes,
         changes_shared_config: proposal.change.live.all_instances != configuration.all_instances
-            || properties_of(plan.journal.changed).any(|name| name == "allInstancesConfig"),
+            || changes_config(&plan.journal),
         changes_shared_script: false,
         follows_unfinished_update: !plan.journal.was_rolled_out,
         lines: Vec::new(),
