@@ -194,8 +194,14 @@ mod tests {
     /// The method, and whether it first rolls back.
     fn decide(change: &Change, fleet: &[Vm]) -> (Method, bool) {
         let UpdateKind::Release(release) = change.update_kind() else { panic!("no release") };
-        let circumstances =
-            Circumstances { id: Some(ID), fleet, has_base: true, can_surge: false, prefers_names: false, has_older_settings: false };
+        let circumstances = Circumstances {
+            id: Some(ID),
+            fleet,
+            has_base: true,
+            can_surge: false,
+            prefers_names: false,
+            has_older_settings: false,
+        };
         let method = change.method(&release, &circumstances);
         (method, change.rolls_back_superseded(method, &circumstances))
     }

@@ -55,7 +55,8 @@ impl Machine {
         let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
         let has_live_template = |vm: &Vm| look.group.versions.iter().any(|live| live.template == vm.template());
-        let is_behind = |vm: &Vm| !self.is_good(vm) || !has_live_template(vm) || look.group.status.has_older_settings(vm);
+        let is_behind =
+            |vm: &Vm| !self.is_good(vm) || !has_live_template(vm) || look.group.status.has_older_settings(vm);
         let behind = list.members.iter().filter(|vm| is_behind(vm)).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(list);
@@ -153,7 +154,8 @@ impl Machine {
         let (failing, booting) = self.other_vms_down(list);
         // But an earlier run's rollback may have taken it back, to a configuration with which no VM serves.
         let has_proof = list.running().any(|vm| !self.must_go_back(vm) && vm.is_serving());
-        let failed_successors = if self.spec.journal.phase == Phase::RollingBack && !has_proof { failing.len() } else { 0 };
+        let failed_successors =
+            if self.spec.journal.phase == Phase::RollingBack && !has_proof { failing.len() } else { 0 };
         // One that this run has never seen serve may be on its way back from an earlier run's move.
         let may_be_ours = |vm: &Vm| self.spec.follows_a_run && !self.has_served(vm);
         let verifying = booting.iter().filter(|vm| vm.is_running() && !may_be_ours(vm)).count();

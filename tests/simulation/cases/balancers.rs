@@ -58,7 +58,10 @@ fn draining_that_outlasts_the_usual_deadline_is_no_stall_and_is_in_the_preview()
     let mut first = Program::by_name();
     (first.policy.recreates, first.policy.surge) = (true, Amount::Fixed(0));
     let [run] = play(Scenario::of(first.clone(), [Step::up(&first.on("v2"))]).behind_balancer(1200));
-    assert_mentions(run.previewed(), &["taking at least 24m", "holds each replaced VM for 20m, which can add up to 2h 6m"]);
+    assert_mentions(
+        run.previewed(),
+        &["taking at least 24m", "holds each replaced VM for 20m, which can add up to 2h 6m"],
+    );
     run.assert_succeeded();
     assert!(run.seconds > 6 * 1200, "{}", run.seconds);
 }

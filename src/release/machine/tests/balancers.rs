@@ -25,7 +25,8 @@ fn a_vm_that_is_never_ready_is_blamed_on_the_release_unless_no_old_vm_is_ready_e
 
 #[test]
 fn the_old_vm_that_gets_no_traffic_goes_first_and_is_not_free_to_take() {
-    let mut bench = Bench::new(watching(spec(1)), [vm("a", OLD, Serving), vm("b", OLD, NotReady), vm("c", OLD, NotReady)]);
+    let mut bench =
+        Bench::new(watching(spec(1)), [vm("a", OLD, Serving), vm("b", OLD, NotReady), vm("c", OLD, NotReady)]);
     assert_eq!(bench.act(), "update b");
 }
 
@@ -46,7 +47,8 @@ fn a_second_version_grows_only_as_its_vms_become_ready() {
         bench.after(A_WHILE).act();
         bench.group["versions"][1]["targetSize"]["fixed"].as_u64()
     };
-    let shares = [share_with("a", NotReady), share_with("a", Serving), share_with("b", NotReady), share_with("b", Serving)];
+    let shares =
+        [share_with("a", NotReady), share_with("a", Serving), share_with("b", NotReady), share_with("b", Serving)];
     assert_eq!(shares, [Some(1), Some(2), Some(2), None]);
 }
 

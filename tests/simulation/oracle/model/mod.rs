@@ -147,7 +147,9 @@ impl Model {
 
     /// Whether a stopped group deletes a VM unasked, since the substitute that an earlier update gave it has come to serve.
     pub fn finishes_substitution(&self, event: &Json) -> bool {
-        event["event"] == "delete" && self.group["updatePolicy"]["type"] == "OPPORTUNISTIC" && self.last_request != self.now
+        event["event"] == "delete"
+            && self.group["updatePolicy"]["type"] == "OPPORTUNISTIC"
+            && self.last_request != self.now
     }
 
     /// Whether the group has a change that no release has brought, which Google carries out as its policy says.
@@ -247,5 +249,4 @@ impl Model {
         self.last_incident = Some(self.now);
         self.runs.values_mut().for_each(|run| run.is_undisturbed = false);
     }
-
 }
