@@ -96,13 +96,38 @@ pub(super) fn open_inputs(
 
 /// Takes the secret wrappers off a tree, and keeps what they held out of all messages.
 pub(super) fn reveal(context: &Context, definition: &Definition, tree: Value) -> (Value, Secrets) {
+    reveal_hiding(context, definition, tree, |_| true)
+}
+
+/// The same for saved outputs. There one secret makes its whole list secret, and the rest of a list that never goes to
+/// Google, such as the names of checks, must stay readable in messages. The inputs say which parts are really secret.
+fn reveal_outputs(context: &Context, definition: &Definition, outputs: Value) -> (Value, Secrets) {
+    let is_client_side = |name: &str| definition.table.iter().any(|row| row.name == name && row.is_client_side());
+    reveal_hiding(context, definition, outputs, |path| !is_client_side(outside_record(path).root()))
+}
+
+/// For a path into a copy of the resource's properties in the record, that of the property itself.
+fn outside_record(path: &Path) -> Path {
+    match IN_RECORD.map(Path::from).into_iter().find(|tree| path.starts_with(tree)) {
+        Some(tree) => path.segments()[tree.segments().len()..].iter().cloned().collect(),
+        None => path.clone(),
+    }
+}
+
+fn reveal_hiding(
+    context: &Context,
+    definition: &Definition,
+    tree: Value,
+    is_hidden: impl Fn(&Path) -> bool,
+) -> (Value, Secrets) {
     let (plain, mut secrets) = Secrets::split(tree);
     secrets.extend(secret_paths(&definition.table, &plain));
     // The id shows these anyway, and advice without them would be of no use.
     let is_identity = |path: &Path| definition.is_identity(path.root());
     // An output is secret only because it may repeat secret inputs, and those are hidden anyway.
     let is_output = |path: &Path| definition.table.iter().any(|row| row.name == path.root() && !row.is_input());
-    let hidden: Secrets = secrets.paths().filter(|path| !is_identity(path) && !is_output(path)).cloned().collect();
+    let hidden: Secrets =
+        secrets.paths().filter(|path| is_hidden(path) && !is_identity(path) && !is_output(path)).cloned().collect();
     let keys = secret_keys(&definition.table, &plain, &hidden);
     for text in hidden.texts(&plain).into_iter().chain(keys) {
         context.reporter().conceal(text);
@@ -141,7 +166,7 @@ impl State {
     }
 
     pub(super) fn open(context: &Context, definition: &Definition, existing: Existing) -> Result<Self, Error> {
-        let (mut outputs, output_secrets) = reveal(context, definition, existing.outputs);
+        let (mut outputs, output_secrets) = reveal_outputs(context, definition, existing.outputs);
         let (inputs, input_secrets) = reveal(context, definition, existing.inputs);
 
         // The state arguments of `.get` may hold what a short id leaves out.
@@ -156,11 +181,7 @@ impl State {
 
         state.checkpoint = outputs.at(IN_RECORD[1]).clone();
 
-        let own_place = |path: &Path| match IN_RECORD.map(Path::from).into_iter().find(|tree| path.starts_with(tree)) {
-            Some(tree) => path.segments()[tree.segments().len()..].iter().cloned().collect(),
-            None => path.clone(),
-        };
-        state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(own_place).collect();
+        state.secrets = output_secrets.paths().chain(input_secrets.paths()).map(outside_record).collect();
         state.secrets.extend(state.record.unfinished.iter().flat_map(Unfinished::secret_paths));
         outputs.set(RECORD, Value::Null);
         definition.set_identity(&mut outputs, &state.address);

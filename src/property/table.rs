@@ -355,6 +355,10 @@ impl Property {
         self.role == Role::Required
     }
 
+    pub fn is_client_side(&self) -> bool {
+        self.traffic == Traffic::None && self.remembered
+    }
+
     /// An output that comes from the provider, and not from Google.
     pub fn is_own_output(&self) -> bool {
         !self.is_input() && self.traffic == Traffic::None

@@ -80,7 +80,7 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
         journal: machine.journal(),
         measurements: machine.readings.measurements.clone(),
         unsent_stop,
-        has_successor: machine.has_successor,
+        has_successor: machine.has_successor(),
     }
 }
 
@@ -184,7 +184,12 @@ impl Driver<'_> {
         let Some(balancers) = &mut self.balancers else { return };
         let now = self.began.elapsed();
         balancers.ask_if_due(self.port.api(), self.port.address(), &self.group, &self.vms, now).await;
-        if let Some(warning) = balancers.mark(&mut self.vms, self.machine.is_going_back(), now) {
+        self.mark_vms();
+    }
+
+    fn mark_vms(&mut self) {
+        let Some(balancers) = &mut self.balancers else { return };
+        if let Some(warning) = balancers.mark(&mut self.vms, self.machine.is_going_back(), self.began.elapsed()) {
             self.task.reporter.warn(&warning);
         }
     }
@@ -268,6 +273,7 @@ impl Driver<'_> {
         self.group = group;
         if let Ok(vms) = self.port.list_vms(&task).await {
             self.vms = vms;
+            self.mark_vms();
         }
         true
     }

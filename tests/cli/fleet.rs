@@ -22,12 +22,16 @@ impl Fleet {
         fleet
     }
 
-    /// The release `bad` never passes its health check.
+    /// The release `bad` never passes its health check, and `unready` never a load balancer's.
     pub fn declare(&self, release: &str, rollout: &Json) {
-        let behavior = (release == "bad").then_some(json!({ "sim-behavior": "unhealthy" }));
+        let behavior = match release {
+            "bad" => json!({ "sim-behavior": "unhealthy" }),
+            "unready" => json!({ "sim-behavior": "not-ready" }),
+            _ => json!({}),
+        };
         let template = json!({
             "namePrefix": format!("{release}-"), "machineType": "e2-small",
-            "metadata": with(&json!({ "release": release }), behavior.unwrap_or(json!({}))),
+            "metadata": with(&json!({ "release": release }), behavior),
             "disks": [{ "sourceImage": "debian-cloud/debian-12" }], "networkInterfaces": [{ "network": "default" }],
         });
         let wave = json!({
@@ -35,6 +39,7 @@ impl Fleet {
         });
         let web = group(json!({
             "name": "web", "targetSize": 6, "waitForInstances": true, "rollout": rollout,
+            "progressDeadlineSec": (release == "unready").then_some(12),
             "versions": [{ "instanceTemplate": "${template.selfLinkUnique}" }],
             "autoHealingPolicies": { "healthCheck": "alive", "initialDelaySec": 20 },
             "updatePolicy": { "type": self.update_type, "minimalAction": "REPLACE", "maxSurgeFixed": 3, "maxUnavailableFixed": 3 },

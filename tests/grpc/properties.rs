@@ -328,7 +328,17 @@ fn client_side() -> Vec<Case> {
         { "percent": 50, "bakeSec": 3, "requireApproval": true },
     ]);
     let gates = with(&gates, json!({ "approvalWaitSec": 4, "rollbackWindow": 1 }));
-    let staged = with(&gates, json!({ "stages": stages }));
+    let headers = secret(json!({ "X-Team": "shop" }));
+    let prometheus = json!({ "query": "up", "min": 1, "max": 2, "url": "https://checks.example/", "headers": headers });
+    let limits =
+        json!({ "intervalSec": 5, "initialDelaySec": 6, "failureLimit": 7, "dryRun": true, "onNoData": "PASS" });
+    let checks = json!([
+        with(&limits, json!({ "name": "errors", "prometheus": prometheus })),
+        with(&limits, json!({ "name": "pages", "alerts": { "policies": ["projects/shop/alertPolicies/1"] } })),
+        with(&limits, json!({ "name": "smoke", "http": { "url": "https://checks.example/", "headers": headers } })),
+    ]);
+    let staged = with(&gates, json!({ "stages": stages, "loadBalancerHealth": true, "checks": checks }));
+    let gates = with(&gates, json!({ "maxUnhealthy": null, "maxUnhealthyPercent": 10 }));
     let planned = with(&gates, json!({ "plan": link("projects/shop/global/rolloutPlans/slow"), "approval": "none" }));
     vec![
         same_name("/deletionPolicy", json!("PREVENT"), json!("ABANDON"), Removed::Leaves(json!("DELETE"))),

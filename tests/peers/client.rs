@@ -13,9 +13,9 @@ pub struct Client {
     environment: Vec<(&'static str, String)>,
 }
 
-fn installation() -> PathBuf {
+pub fn installation() -> PathBuf {
     let link = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools/peers");
-    link.canonicalize().expect("gcloud and OpenTofu are missing: run `make peers`")
+    link.canonicalize().expect("gcloud, OpenTofu and Prometheus are missing: run `make peers`")
 }
 
 fn only_entry(folder: &Path) -> PathBuf {

@@ -3,8 +3,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod backend_services;
 mod client;
 mod configurations;
 mod gcloud;
+mod prometheus;
 mod templates;
 mod terraform;

@@ -1,5 +1,6 @@
 //! The simulator as its clients see it.
 
+mod balancers;
 mod collections;
 mod command;
 mod container;

@@ -83,7 +83,7 @@ pub struct Machine {
     has_found_way_back: bool,
     has_stopped: bool,
     /// Another run has had the group since this one stopped it.
-    pub has_successor: bool,
+    is_retaken: bool,
     is_closed: bool,
     gives_up: bool,
     progress: StallTimer,
@@ -137,7 +137,7 @@ impl Machine {
             found_vms_moving: false,
             has_found_way_back: false,
             has_stopped: false,
-            has_successor: false,
+            is_retaken: false,
             is_closed: false,
             gives_up: false,
             progress: StallTimer::default(),
@@ -334,7 +334,7 @@ impl Machine {
     /// For the status after a stop. An operator's command may have taken the group over as soon as this run let go.
     pub fn observe_after_stop(&mut self, group: &Group, vms: &[Vm], now: Duration) {
         let run = Description::parse(&group.description).journal.and_then(|journal| journal.run);
-        self.has_successor = run.is_some() && run != self.spec.journal.run;
+        self.is_retaken = run.is_some() && run != self.spec.journal.run;
         if !vms.is_empty() {
             self.count_and_observe(group, vms, now);
         }
@@ -405,6 +405,10 @@ impl Machine {
     /// Whether Google's errors are what holds the run up.
     pub fn is_blocked_by_errors(&self) -> bool {
         self.read_error.is_some() || self.command_error.is_some()
+    }
+
+    pub fn has_successor(&self) -> bool {
+        self.is_retaken || self.mode == Mode::Ended(Ending::TakenOver)
     }
 
     pub fn failure(&self) -> Option<Failure> {

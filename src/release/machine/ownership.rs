@@ -117,7 +117,12 @@ impl Machine {
         };
 
         let own_run = known.journal.as_ref().and_then(|journal| journal.run.as_ref());
-        if live.journal.as_ref().is_some_and(|journal| journal.run.as_ref() != own_run) {
+        // Once this run has let go, any other journal is that of a run or a command that has come and gone.
+        let is_others = |journal: &Journal| match own_run {
+            Some(_) => journal.run.as_ref() != own_run,
+            None => journal.run.is_some() || known.journal.as_ref().is_some_and(|own| own != journal),
+        };
+        if live.journal.as_ref().is_some_and(is_others) {
             return Some(Ending::TakenOver);
         }
         if let Some(request) = live.journal.as_ref().and_then(|journal| journal.request) {

@@ -1,5 +1,6 @@
 //! Staged rollouts, judged by what the simulator's history says was done to the VMs.
 
+mod gates;
 mod plans;
 mod records;
 mod stages;

@@ -10,8 +10,9 @@ use self::document::{Document, Nulls};
 use crate::support::*;
 use crate::traffic::{is_with_yandex, logged};
 
-static DOCUMENTS: LazyLock<Vec<Document>> =
-    LazyLock::new(|| ["compute.beta", "compute.v1", "container.v1"].map(Document::load).into());
+static DOCUMENTS: LazyLock<Vec<Document>> = LazyLock::new(|| {
+    ["compute.beta", "compute.v1", "container.v1", "monitoring.v1", "monitoring.v3"].map(Document::load).into()
+});
 
 fn is_from_the_provider(exchange: &Json) -> bool {
     exchange["headers"]["user-agent"].as_str().is_some_and(|agent| agent.starts_with("pulumi-resource-mig/"))
@@ -27,7 +28,10 @@ fn method_of(exchange: &Json) -> Option<(&'static Document, &'static Json)> {
 fn problems_of(exchange: &Json) -> Vec<String> {
     let mut problems = Vec::new();
     let status = exchange["status"].as_u64().filter(|_| exchange["corrupted"] != true);
-    if status.is_some_and(|status| status != 200) && !is_googles_error(exchange) {
+    // The documents call a query's reply an opaque body. `make peers` holds its form against a real Prometheus.
+    let is_query = exchange["path"].as_str().unwrap().ends_with("/prometheus/api/v1/query");
+    let is_refused_query = is_query && exchange["reply"]["errorType"] == "bad_data";
+    if status.is_some_and(|status| status != 200) && !is_googles_error(exchange) && !is_refused_query {
         problems.push(format!("reply is not an error in Google's form: {}", exchange["reply"]));
     }
     let Some((document, method)) = method_of(exchange) else {
@@ -45,7 +49,7 @@ fn problems_of(exchange: &Json) -> Vec<String> {
             None => problems.push("body is not taken".into()),
         }
     }
-    if status == Some(200) {
+    if status == Some(200) && !is_query {
         document.check(&method["response"], &exchange["reply"], "reply", Nulls::Refused, &mut problems);
     }
     problems.into_iter().map(|problem| format!("{}: {problem}", method["id"].as_str().unwrap())).collect()
@@ -64,7 +68,7 @@ fn is_googles_error(exchange: &Json) -> bool {
 fn all_logged_traffic_fits() {
     let (mut problems, mut methods) = (BTreeMap::new(), BTreeSet::new());
     let (mut exchanges, mut requests, mut unanswered, mut corrupted) = (0, 0, 0, 0);
-    for (log, exchange) in logged(|line| !is_with_yandex(line)) {
+    for (log, exchange) in logged(|line| !is_with_yandex(line) && !line.contains(r#""path":"/prometheus/"#)) {
         problems.extend(problems_of(&exchange).into_iter().map(|problem| (problem, log.clone())));
         exchanges += 1;
         unanswered += usize::from(exchange["status"].is_null());
@@ -81,6 +85,36 @@ fn all_logged_traffic_fits() {
     );
     assert!(problems.is_empty(), "each with a log that has it: {problems:#?}");
     assert!(methods.contains("compute.instanceGroupManagers.insert"), "the logs lack the provider's traffic");
+}
+
+#[tokio::test]
+async fn the_traffic_of_every_gate_fits() {
+    let cloud = Cloud::start().await;
+    let plugin = Plugin::start_with(&cloud, json!({ "pollInterval": "50ms" }), &[]).await;
+    let pool = json!({ "name": "checked", "healthChecks": ["global/httpHealthChecks/ready"] });
+    cloud.insert(&format!("regions/{REGION}/targetPools"), pool).await;
+    cloud.script_promql(json!([{ "values": [0] }])).await;
+    cloud.put_alert_policy("1", json!({ "open": true, "snoozed": true })).await;
+    let checks = json!([
+        { "name": "errors", "prometheus": { "query": "up", "max": 1 } },
+        { "name": "pages", "alerts": { "policies": ["1"] }, "dryRun": true },
+    ]);
+    let program = |name| {
+        let rollout = json!({ "loadBalancerHealth": true, "checks": checks });
+        let versions = json!([{ "instanceTemplate": template(name) }]);
+        group(json!({ "targetSize": 1, "targetPools": ["checked"], "versions": versions, "rollout": rollout }))
+    };
+    let mut web = plugin.deploy(ZONAL, &program("web-v1")).await;
+    cloud.add_backend_service(web.id(), 0).await;
+    web.up(&program("web-v2")).await.unwrap();
+
+    let exchanges = cloud.take_requests().await;
+    assert_eq!(Vec::from_iter(exchanges.iter().flat_map(problems_of)), [""; 0]);
+    let methods =
+        format!("{:?}", BTreeSet::from_iter(exchanges.iter().map(|one| method_of(one).unwrap().1["id"].as_str())));
+    let of_balancers = ["backendServices.aggregatedList", "backendServices.getHealth", "targetPools.getHealth"];
+    assert_mentions(&methods, &of_balancers);
+    assert_mentions(&methods, &["prometheus.api.v1.query", "alertPolicies.get", "alerts.list", "snoozes.list"]);
 }
 
 #[tokio::test]

@@ -18,7 +18,11 @@ pub struct Exchange {
 }
 
 pub fn all() -> Vec<Recording> {
-    let folder = std::env::var("MIG_RECORDINGS").expect("MIG_RECORDINGS must name the folder of recordings");
+    named_by("MIG_RECORDINGS")
+}
+
+pub fn named_by(variable: &str) -> Vec<Recording> {
+    let folder = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} must name a folder of recordings"));
     let files = std::fs::read_dir(folder).unwrap().map(Result::unwrap);
     let read = |file: std::fs::DirEntry| Recording {
         name: file.file_name().into_string().unwrap(),

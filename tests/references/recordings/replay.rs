@@ -30,9 +30,9 @@ fn comparable(document: &Json, more_masks: &[&str]) -> Json {
 }
 
 /// The object that an insert or a patch is for.
-fn target(write: &Exchange) -> Option<String> {
+pub fn target(write: &Exchange) -> Option<String> {
     let target = match write.method.as_str() {
-        "PATCH" => write.path.clone(),
+        "PATCH" | "PUT" => write.path.clone(),
         "POST" => format!("{}/{}", write.path, write.body["name"].as_str()?),
         _ => return None,
     };
@@ -58,7 +58,7 @@ async fn await_done(cloud: &Cloud, operation: &Json) {
 }
 
 /// How the simulator's operation and resulting object differ from the recorded ones.
-async fn replay(cloud: &Cloud, write: &Exchange, target: &str, result: &Json) -> Vec<String> {
+pub async fn replay(cloud: &Cloud, write: &Exchange, target: &str, result: &Json) -> Vec<String> {
     // A log gives all objects of one kind the same name.
     if write.method == "POST" && !cloud.get(target).await.is_null() {
         cloud.delete(target).await;

@@ -97,9 +97,24 @@ fn common(dice: &Dice) -> Json {
 
 fn rollout(dice: &Dice) -> Json {
     let stages = json!([{ "instances": 1, "bakeSec": 0, "requireApproval": false }, { "percent": 50 }]);
+    // As dry runs they need nothing to answer them.
+    let dry_run = |source| {
+        let settings =
+            json!({ "dryRun": true, "intervalSec": 60, "initialDelaySec": 0, "failureLimit": 1, "onNoData": "PASS" });
+        with(&settings, source)
+    };
+    let server = json!({ "url": "http://checks.example/prometheus", "headers": { "X-Team": "shop-front" } });
+    let checks = json!([
+        dry_run(
+            json!({ "name": "errors", "prometheus": with(&server, json!({ "query": "errors_total", "min": 0, "max": 0.5 })) })
+        ),
+        dry_run(json!({ "name": "pages", "alerts": { "policies": ["1234567890"] } })),
+        dry_run(json!({ "name": "smoke", "http": server })),
+    ]);
     let rollout = json!({
         "bakeSec": dice.maybe([0]),
-        "maxUnhealthy": dice.maybe([0, 1]),
+        "loadBalancerHealth": dice.maybe([false]),
+        "checks": dice.maybe([checks]),
         // The simulator is the provider's proxy, so it is what answers this.
         "checkUrls": dice.maybe([["http://checks.example/sim/settings"]]),
         "onFailure": dice.maybe(["ROLLBACK", "HOLD"]),
@@ -107,6 +122,10 @@ fn rollout(dice: &Dice) -> Json {
         "approvalWaitSec": dice.maybe([0]),
         "rollbackWindow": dice.maybe([0, 1]),
     });
+    let rollout = with(
+        &rollout,
+        dice.pick([json!({ "maxUnhealthy": dice.maybe([0, 1]) }), json!({ "maxUnhealthyPercent": 10 })]),
+    );
     with(&rollout, dice.pick([json!({ "stages": stages }), json!({ "plan": "waves" })]))
 }
 

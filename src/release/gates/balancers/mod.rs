@@ -103,6 +103,7 @@ impl Balancers {
     /// A balancer that cannot be asked, or that finds no VM healthy, must not close the way back. Returns a warning when
     /// a rollback first does without one.
     pub fn mark(&mut self, vms: &mut [Vm], is_going_back: bool, now: Duration) -> Option<String> {
+        self.reports.note_list(vms, now);
         let given_up = self.problem.as_ref().filter(|(_, since)| is_going_back && now >= *since + self.patience);
         for vm in vms.iter_mut().filter(|_| given_up.is_none()) {
             let unready = self.reports.unready(vm, self.problem.is_none());

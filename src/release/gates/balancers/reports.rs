@@ -102,6 +102,10 @@ impl Reports {
 
     /// Why `vm` does not count as serving. Reports that are not `current` keep a VM from serving, and condemn none.
     pub fn unready(&self, vm: &Vm, are_current: bool) -> Option<Unready> {
+        if self.by_balancer.is_empty() {
+            let balancer = "a load balancer".into();
+            return Some(Unready { balancer, health: BalancerHealth::Unknown, has_had_healthy_vm: false });
+        }
         let of_each = self.by_balancer.iter().filter_map(|(balancer, reports)| {
             let health = match reports.by_vm.get(vm.name()) {
                 Some((BalancerHealth::Healthy, _)) => return None,
@@ -160,6 +164,11 @@ mod tests {
             assert!(look(&mut reports, &vm("a", "2"), says, 11).is_some());
             assert_eq!(look(&mut reports, &vm("a", "2"), Some(true), second), None);
         }
+    }
+
+    #[test]
+    fn no_vm_serves_before_the_balancers_have_been_found() {
+        assert_eq!(look(&mut reports(&[]), &vm("a", "1"), Some(true), 0), Some(BalancerHealth::Unknown));
     }
 
     #[test]

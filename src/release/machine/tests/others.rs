@@ -20,6 +20,14 @@ fn a_run_takes_the_group_over_again_from_an_earlier_one_that_missed_it() {
 }
 
 #[test]
+fn a_run_that_has_let_go_does_not_write_over_what_another_has_left() {
+    let mut bench = Bench::new(Spec { goal: Goal::Hold, ..resuming(spec(1)) }, [vm("a", NEW, Serving)]);
+    assert_eq!((bench.act().as_str(), bench.journal().run), ("wait", None));
+    bench.set_journal(&Journal { passed: 7, ..bench.journal() });
+    assert_eq!((bench.after(A_WHILE).act(), bench.journal().passed), (ended(Ending::TakenOver), 7));
+}
+
+#[test]
 fn no_canary_is_sized_by_a_list_that_may_lack_the_vms_of_an_earlier_run() {
     let mut spec = resuming(by_google(spec(1)));
     spec.stages.insert(0, stage(Extent::Count(1), 60));

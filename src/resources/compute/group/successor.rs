@@ -175,6 +175,9 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
         let watched =
             if bake.is_zero() || old.goes_first { String::new() } else { format!("; it is baked for {}", span(bake)) };
         lines.push(format!("it is made whole, without stages or check URLs, and asks for no approval{watched}"));
+        if !wanted.at("rollout.checks").items().is_empty() || wanted.at("rollout.loadBalancerHealth").is_true() {
+            lines.push("neither its checks nor a load balancer are asked before the old group goes".into());
+        }
     }
     if old.goes_first
         && count > 0

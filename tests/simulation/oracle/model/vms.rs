@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Model, release_of, text};
+use crate::program::BAD_TEMPLATES;
 
 #[derive(Clone, Default)]
 pub struct Vm {
@@ -63,7 +64,8 @@ impl Model {
         vm.runs = event["targetStatus"] == "RUNNING";
         vm.sours = event["template"] == "sours";
         vm.serves = what == "available";
-        vm.has_failed = what == "unhealthy" || (vm.has_failed && vm.serves && vm.sours);
+        vm.has_failed =
+            what == "unhealthy" || (vm.has_failed && vm.serves && BAD_TEMPLATES.contains(&text(&event["template"])));
         vm.is_owed = match what {
             "available" => false,
             "create" => is_by_update && vm.runs && stands_for.is_none_or(|(_, is_owed)| is_owed),
