@@ -392,7 +392,7 @@ async fn set_change_and_remove(cases: Vec<Case>, is_at_google: bool) {
 
             web.up(&program).await.expect(&context);
             let holder = if is_at_google { cloud.get(web.id()).await } else { web.outputs().clone() };
-            assert_eq!(holder.pointer(case.field).unwrap_or(&Json::Null), stored, "{context}");
+            assert_eq!(revealed(holder.pointer(case.field).unwrap_or(&Json::Null)), revealed(stored), "{context}");
             assert_eq!(!cloud.take_mutations().await.is_empty(), plan.changes && is_at_google, "{context}");
             assert_eq!(web.outputs()["uniqueId"], unique_id, "{context}");
             web.assert_no_changes(&program).await;

@@ -163,6 +163,7 @@ async fn only_the_list_lags() {
         "targetStatus": "RUNNING",
         "currentAction": "NONE",
         "serving": true,
+        "ready": true,
     });
     assert_eq!(sim.control("GET", "vms", json!({})).await.ok(), json!({"vms": [vm]}));
 }

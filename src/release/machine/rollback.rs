@@ -55,9 +55,8 @@ impl Machine {
         let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
         let has_live_template = |vm: &Vm| look.group.versions.iter().any(|live| live.template == vm.template());
-        let is_behind =
-            |vm: &Vm| !self.is_good(vm) || !has_live_template(vm) || look.group.status.has_older_settings(vm);
-        let behind = list.members.iter().filter(|vm| is_behind(vm)).count();
+        let lags = |vm: &Vm| [!self.is_good(vm), !has_live_template(vm), look.group.status.has_older_settings(vm)];
+        let behind = list.members.iter().flat_map(|vm| lags(vm)).filter(|lags| *lags).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(list);
         }

@@ -104,6 +104,7 @@ async fn nan_passes_only_if_the_program_says_so() {
     let program =
         |template, on_no_data| checking(template, with(&promql(json!({})), json!({ "onNoData": on_no_data })));
     let (cloud, plugin, mut web) = deployed(ZONAL, &program("web-v1", "WAIT")).await;
+    web.timeout = 0.0;
     cloud.script_promql(json!([{ "values": ["NaN"] }])).await;
     for (on_no_data, reason) in [("WAIT", "nothing has advanced"), ("FAIL", "a check failed")] {
         let error = web.up(&program("web-v2", on_no_data)).await.unwrap_err();
@@ -136,14 +137,19 @@ async fn a_query_names_each_of_four_thousand_vms_and_then_none() {
     });
     let program = |template| with(&checking(template, promql(json!({ "query": query }))), large.clone());
     let (cloud, _plugin, mut web) = deployed(REGIONAL, &program("web-v1")).await;
+    // A refused trial is read by itself, since the whole release overflows the simulator's log.
+    cloud.script_promql(json!([{ "error": "not yet" }])).await;
+    web.up(&program("web-v2")).await.unwrap_err();
+    let mut queries = requests_to(&cloud, "/query").await;
     cloud.script_promql(json!([{ "values": [0] }])).await;
     web.up(&program("web-v2")).await.unwrap();
+    queries.extend(requests_to(&cloud, "/query").await);
     let summary = |request: &Json| {
         let words: Vec<_> = request["body"]["query"].as_str().unwrap().split(' ').collect();
         let size = |list: &str| if list == "NO_VM" { 0 } else { list.split('|').count() };
         format!("{} against {} {}", size(words[0]), size(words[2]), words[3..].join(" "))
     };
-    let mut asked: Vec<_> = requests_to(&cloud, "/query").await.iter().map(summary).collect();
+    let mut asked: Vec<_> = queries.iter().map(summary).collect();
     asked.dedup();
     assert_eq!(asked, ["0 against 4000 in web at 1", "1 against 3999 in web at 1", "4000 against 0 in web at 2"]);
 }
@@ -178,6 +184,7 @@ async fn a_target_pool_with_a_health_check_and_a_regional_service_are_each_asked
         let settings = with(&staged(json!({ "loadBalancerHealth": true })), json!({ "targetPools": pools }));
         let plugin = Plugin::start(&cloud).await;
         let mut web = plugin.deploy(REGIONAL, &fleet("web-v1", settings.clone())).await;
+        web.timeout = 0.0;
         if !is_pool {
             let service = json!({
                 "name": "inner", "loadBalancingScheme": "INTERNAL", "healthChecks": ["global/healthChecks/ready"],
