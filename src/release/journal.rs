@@ -120,6 +120,9 @@ pub struct Journal {
     /// It only brings the last good content back, in another template.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restores: bool,
+    /// A VM serves only once the load balancers call it healthy.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub asks_balancers: bool,
     pub method: Method,
     /// The least action that takes the open releases off a VM again.
     pub undo: Action,
@@ -271,6 +274,7 @@ impl Journal {
         }
         if self.line().len() > LONGEST_LINE {
             self.last_good.version.clear();
+            self.poll_sec = None;
         }
         self
     }
@@ -387,6 +391,7 @@ mod tests {
             poll_sec: Some(3600),
             cause: Some(Cause::VmHealth),
             restores: true,
+            asks_balancers: true,
             passed: 299,
             passed_digest: id(),
             bake_ends: Some(Timestamp::from_second(2_000_000_000).unwrap()),

@@ -139,7 +139,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
         changes_health_check: released_properties(journal.changed).any(|name| name == "autoHealingPolicies"),
         is_preemptible: false,
         max_unhealthy: Amount::Fixed(0),
-        balancer_wait: None,
+        balancer_wait: (goal == Goal::RollBack && journal.asks_balancers).then_some(timing.progress_deadline / 2),
         has_final_measurement: false,
         refusal_keys: Vec::new(),
         timing,

@@ -90,12 +90,12 @@ impl Machine {
             }
             return false;
         };
-        let has_last_word = bake.watched >= bake.length || !self.spec.has_final_measurement;
+        let is_measured = bake.watched >= bake.length || !self.spec.has_final_measurement;
         if let Some(last_pass) = bake.last_pass.filter(|_| pending.is_none()) {
             bake.watched = bake.length.min(bake.watched + (look.now - last_pass).min(look.usual_gap));
         }
         bake.last_pass = pending.is_none().then_some(look.now);
-        let is_over = bake.watched >= bake.length && has_last_word && pending.is_none() && stage_vms.has_arrived;
+        let is_over = bake.watched >= bake.length && is_measured && pending.is_none() && stage_vms.has_arrived;
         self.remark = pending.or(self.remark.take());
         is_over
     }

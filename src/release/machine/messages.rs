@@ -13,7 +13,7 @@ pub struct Observation<'a> {
     pub vms: &'a [Vm],
     /// Those of the gates that follow VM health.
     pub verdicts: &'a [Verdict],
-    /// Why the list lacks the word of the load balancers, which it should have.
+    /// Why the load balancers could not be asked.
     pub balancer_problem: Option<&'a str>,
     pub now: Duration,
     /// The most time between two looks that counts as having watched.

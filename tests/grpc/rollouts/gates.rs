@@ -198,6 +198,36 @@ async fn a_target_pool_with_a_health_check_and_a_regional_service_are_each_asked
         let error = web.up(&fleet("not-ready", settings)).await.unwrap_err();
         let balancer = if is_pool { "target pool checked" } else { "backend service inner in us-central1" };
         assert_mentions(&error, &[&format!("UNHEALTHY in {balancer}"), "It was rolled back"]);
-        assert_eq!(moves_to(&cloud, web.id(), "not-ready").await, 1);
+        let is_its = |event: &&Json| event["event"] == "create" && event["template"] == "not-ready";
+        assert_eq!(cloud.history(web.id()).await.iter().filter(is_its).count(), 1);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_token_lifts_no_refusal() {
+    let (cloud, _plugin, mut web) = deployed(ZONAL, &fleet("web-v1", json!({}))).await;
+    cloud.script_promql(json!([{ "values": [0.072] }])).await;
+    let url = format!("{}/prometheus", cloud.url());
+    let program = |token: &str| checking("web-v2", promql(json!({ "url": url, "headers": { "X-Token": token } })));
+    assert_mentions(&web.up(&program("first-token")).await.unwrap_err(), &["refused from now on"]);
+    assert_mentions(&web.up(&program("second-token")).await.unwrap_err(), &["failed its gate before"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_alert_that_opens_while_vms_move_keeps_the_next_run_from_moving_more() {
+    let (cloud, mut plugin, mut web) = deployed(ZONAL, &fleet("web-v1", json!({}))).await;
+    cloud.put_alert_policy("1", json!({ "displayName": "Errors" })).await;
+    let program = checking("web-v2", json!({ "alerts": { "policies": ["1"] } }));
+    let id = web.id().to_owned();
+    let has_spread = async {
+        while moves_to(&cloud, &id, "web-v2").await < 2 {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+    };
+    assert!(interrupt(&mut web, &mut plugin, &program, Interruption::CtrlC, has_spread).await);
+    cloud.put_alert_policy("1", json!({ "displayName": "Errors", "open": true })).await;
+    let moved = moves_to(&cloud, &id, "web-v2").await;
+    let _next = next_run(&cloud, &mut web, "").await;
+    assert_mentions(&web.up(&program).await.unwrap_err(), &["has moved no VM", "has an open alert"]);
+    assert!(moves_to(&cloud, &id, "web-v2").await == moved && moved < 12);
 }

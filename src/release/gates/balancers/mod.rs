@@ -61,8 +61,7 @@ impl Balancers {
             return;
         }
         self.asked = Some(now);
-        let api = api.within(api.task.at_most(ROUND_LIMIT).retrying_for(Duration::ZERO));
-        let problem = match self.ask(&api, address, group, vms, now).await {
+        let problem = match self.ask(api, address, group, vms, now).await {
             Ok(()) => self.found.is_empty().then(|| NO_BALANCER.to_owned()),
             Err(error) => Some(format!("the load balancers could not be asked: {}", explain(&error))),
         };
@@ -78,12 +77,15 @@ impl Balancers {
         vms: &[Vm],
         now: Duration,
     ) -> Result<(), Error> {
+        let limited = || api.within(api.task.at_most(ROUND_LIMIT).retrying_for(Duration::ZERO));
         if self.problem.is_some() || self.searched.is_none_or(|searched| now >= searched + SEARCH_INTERVAL) {
+            let api = &limited();
             let services = Balancer::backend_services_of(api, address).await?;
             self.found = [services, Balancer::checked_pools(api, &group.target_pools).await?].concat();
             self.searched = Some(now);
             self.reports.set_balancers(self.found.iter().map(Balancer::to_string));
         }
+        let api = &limited();
         for balancer in &self.found {
             let name = balancer.to_string();
             let (asked, health) = if balancer.is_target_pool() {

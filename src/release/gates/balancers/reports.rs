@@ -77,7 +77,7 @@ impl Reports {
             Some(false) => BalancerHealth::Unhealthy,
             None => BalancerHealth::Absent,
         };
-        // Health that follows a lack of it is news.
+        // HEALTHY after UNHEALTHY, or after an absence, cannot be about the earlier boot.
         let is_doubted = self.vms.get(&name).is_some_and(|known| now < known.doubted_until);
         if health != BalancerHealth::Healthy || !is_doubted || reports.by_vm.contains_key(&name) {
             reports.has_had_healthy_vm |= health == BalancerHealth::Healthy;
@@ -91,13 +91,13 @@ impl Reports {
         let can_wait = |vm: &Vm| matches!(reports.by_vm.get(vm.name()), Some((BalancerHealth::Healthy, at)) if now < *at + self.lag);
         let mut due: Vec<_> = vms.iter().filter(|vm| is_up(vm) && !can_wait(vm)).collect();
         due.sort_by_key(|vm| reports.asked.get(vm.name()));
-        // Half of the turns go to the VMs that a release is waiting for, however large the group.
-        let is_awaited = |vm: &mut &Vm| {
-            let has_changed = self.vms.get(vm.name()).is_some_and(|known| !known.doubted_until.is_zero());
-            has_changed && !matches!(reports.by_vm.get(vm.name()), Some((BalancerHealth::Healthy, _)))
-        };
-        let awaited: Vec<_> = due.extract_if(.., is_awaited).take(most / 2).collect();
-        awaited.into_iter().chain(due).take(most).collect()
+        // Half of the turns go to the VMs that a release has changed, however large the group.
+        let has_changed = |vm: &Vm| self.vms.get(vm.name()).is_some_and(|known| !known.doubted_until.is_zero());
+        let is_healthy = |vm: &Vm| matches!(reports.by_vm.get(vm.name()), Some((BalancerHealth::Healthy, _)));
+        let mut first: Vec<_> = due.extract_if(.., |vm| has_changed(vm) && !is_healthy(vm)).take(most / 2).collect();
+        let room = most / 2 - first.len();
+        first.extend(due.extract_if(.., |vm| has_changed(vm)).take(room));
+        first.into_iter().chain(due).take(most).collect()
     }
 
     /// Why `vm` does not count as serving. Reports that are not `current` keep a VM from serving, and condemn none.
@@ -191,5 +191,16 @@ mod tests {
         assert_eq!(round(&vms, 0), "01");
         vms[0].id = "2".into();
         assert_eq!([5, 10, 15, 20, 25].map(|second| round(&vms, second)), ["02", "03", "04", "05", "0"]);
+    }
+
+    #[test]
+    fn a_healthy_canary_in_a_large_pool_is_asked_about_again_within_a_lag_and_a_round() {
+        let mut vms: Vec<_> = (0..1000).map(|number| vm(&number.to_string(), "1")).collect();
+        let mut reports = reports(&["web"]);
+        reports.note_list(&vms, at(0));
+        vms[0].id = "2".into();
+        reports.note_list(&vms, at(0));
+        reports.record("web", &vms[0], Some(true), at(40));
+        assert_eq!(reports.due("web", &vms, 20, at(70))[0].name(), "0");
     }
 }

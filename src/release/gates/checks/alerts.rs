@@ -34,6 +34,7 @@ pub fn judge(
     let problem = match policy {
         None => "does not exist".to_owned(),
         Some(policy) if policy.enabled == Some(false) => "is disabled".to_owned(),
+        Some(policy) if policy.enabled.is_none() => "is not reported as enabled".to_owned(),
         Some(policy) if policy.validity.code != 0 => format!("is not valid ({})", policy.validity.message),
         Some(_) if snoozes.iter().any(silences) => "is snoozed".to_owned(),
         Some(_) => return Measurement::new(Outcome::Pass, "has no open alert"),
@@ -77,12 +78,17 @@ mod tests {
         for (policy, snoozes, problem) in [
             (json!(null), json!([]), "does not exist"),
             (json!({ "enabled": false }), json!([]), "is disabled"),
-            (json!({ "validity": { "code": 3, "message": "no metric" } }), json!([]), "is not valid (no metric)"),
-            (json!({}), snooze("11"), "is snoozed"),
+            (
+                json!({ "enabled": true, "validity": { "code": 3, "message": "no metric" } }),
+                json!([]),
+                "is not valid (no metric)",
+            ),
+            (json!({}), json!([]), "is not reported as enabled"),
+            (json!({ "enabled": true }), snooze("11"), "is snoozed"),
         ] {
             let (outcome, text) = measure(policy, json!([]), snoozes);
             assert!(outcome == Outcome::NoData && text.ends_with(problem), "{text}");
         }
-        assert_eq!(measure(json!({}), json!([]), snooze("13")).0, Outcome::Pass);
+        assert_eq!(measure(json!({ "enabled": true }), json!([]), snooze("13")).0, Outcome::Pass);
     }
 }

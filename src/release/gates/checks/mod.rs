@@ -85,15 +85,16 @@ impl Gate for CheckGate {
 }
 
 /// Asks a check once before any VM moves, and returns what would keep it from judging the release. Values are ignored.
-pub async fn try_out(check: &Check, probe: &Probe, subject: &Subject<'_>) -> Option<String> {
+/// `resumes_bake` says that the stage's VMs have the release already.
+pub async fn try_out(check: &Check, probe: &Probe, subject: &Subject<'_>, resumes_bake: bool) -> Option<String> {
     if matches!(check.source, Source::Http(_)) {
         return None;
     }
     let Measurement { outcome, text, details } = probe.measure(&check.source, subject, TRIAL_PATIENCE).await;
     let is_obstacle = match (&check.source, outcome) {
         (_, Outcome::Unanswered) | (Source::Alerts(_), Outcome::NoData) => true,
-        // Once VMs have the release, the alert may be about them. Then the bake must see it, and take them back.
-        (Source::Alerts(_), Outcome::Fail) => subject.new.is_empty(),
+        // The bake sees the alert before another VM moves, and takes the release back.
+        (Source::Alerts(_), Outcome::Fail) => !resumes_bake,
         _ => false,
     };
     is_obstacle.then(|| [vec![format!("Check {} {text}.", check.name)], details].concat().join(" "))

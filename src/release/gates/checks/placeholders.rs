@@ -10,7 +10,7 @@ use crate::release::gates::Subject;
 pub const NAMES: [&str; 7] = ["newNames", "newIds", "oldNames", "oldIds", "group", "release", "stage"];
 
 /// Stands for an empty list. No VM has such a name or id, whereas an empty pattern matches all that lacks the label.
-const NO_VM: &str = "NO_VM";
+pub const NO_VM: &str = "NO_VM";
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\{\{\s*([^{}"=]*?)\s*\}\}"#).expect("the pattern is valid"));

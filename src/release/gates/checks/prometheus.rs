@@ -14,6 +14,9 @@ const LONGEST_LABELS: usize = 300;
 #[derive(Deserialize)]
 pub struct Reply {
     data: Data,
+    /// A server that could not reach all of its stores says so here, and returns the rest.
+    #[serde(default)]
+    warnings: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -60,6 +63,9 @@ impl Reply {
         }
         worst.sort_by(|(a, _), (b, _)| bounds.excess(*b).total_cmp(&bounds.excess(*a)));
 
+        // Prometheus's remarks on the query itself say nothing of missing series.
+        let gap = self.warnings.into_iter().flatten().find(|warning| !warning.starts_with("PromQL "));
+
         Some(match (worst.first(), without_number) {
             (Some((value, _)), _) if bounds.excess(*value) > 0.0 => {
                 let outside = worst.iter().filter(|(value, series)| bounds.excess(*value) > 0.0 && series.has_labels());
@@ -68,6 +74,10 @@ impl Reply {
             }
             (_, Some(series)) => Measurement::new(Outcome::NoData, "has no data (NaN)")
                 .with_details(series.has_labels().then(|| format!("{}: NaN", series.labels()))),
+            (Some(_), None) if gap.is_some() => Measurement::new(Outcome::NoData, "has data for only a part")
+                .with_details(
+                    gap.filter(|gap| gap.len() <= LONGEST_LABELS).map(|gap| format!("The server warns: {gap}")),
+                ),
             (Some((value, _)), None) => Measurement::new(Outcome::Pass, bounds.compare(*value)),
             (None, None) => Measurement::new(Outcome::NoData, "has no data"),
         })
@@ -153,6 +163,17 @@ mod tests {
     fn nothing_and_nan_are_no_data_even_beside_a_series_that_passes() {
         assert_eq!(of(&[], AT_MOST), (Outcome::NoData, "has no data".into()));
         assert_eq!(of(&["0", "NaN"], AT_MOST), (Outcome::NoData, r#"has no data (NaN); {vm="web-1"}: NaN"#.into()));
+    }
+
+    #[test]
+    fn a_partial_result_can_fail_and_cannot_pass() {
+        let outcome = |value: &str, warning: &str| {
+            let reply = json!({ "warnings": [warning], "data": { "resultType": "scalar", "result": [1, value] } });
+            serde_json::from_value::<Reply>(reply).unwrap().judge(AT_MOST).unwrap().outcome
+        };
+        assert_eq!(outcome("0", "store unavailable"), Outcome::NoData);
+        assert_eq!(outcome("1", "store unavailable"), Outcome::Fail);
+        assert_eq!(outcome("0", "PromQL info: metric might not be a counter"), Outcome::Pass);
     }
 
     #[test]

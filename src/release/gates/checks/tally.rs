@@ -42,7 +42,7 @@ impl Measurement {
 pub struct Tally {
     /// When the first measurement is due.
     starts: Option<Duration>,
-    /// When the bake's time was up. The last word goes to a measurement from then on.
+    /// When the bake's time was up. The final measurement must be asked for after that.
     ended: Option<Duration>,
     /// With the time at which it was asked for.
     latest: Option<(Measurement, Duration)>,
@@ -61,7 +61,7 @@ impl Tally {
     pub fn is_due(&self, check: &Check, now: Duration) -> bool {
         let Some((latest, asked)) = &self.latest else { return self.starts.is_some_and(|starts| now >= starts) };
         let pause = match counted_as(check, latest.outcome) {
-            Outcome::Pass if self.lacks_last_word() => Duration::ZERO,
+            Outcome::Pass if self.lacks_final_measurement() => Duration::ZERO,
             Outcome::NoData | Outcome::Unanswered => check.interval.min(LONGEST_RETRY),
             _ => check.interval,
         };
@@ -103,7 +103,7 @@ impl Tally {
         let reading = format!("check {} {}", check.name, latest.text);
         let (FailureLimit::InAll(limit) | FailureLimit::InARow(limit)) = check.failure_limit;
         match counted_as(check, latest.outcome) {
-            Outcome::Pass if self.lacks_last_word() => Verdict::Pending(format!("asking check {}", check.name)),
+            Outcome::Pass if self.lacks_final_measurement() => Verdict::Pending(format!("asking check {}", check.name)),
             Outcome::Pass => Verdict::Pass,
             Outcome::Fail | Outcome::FailWithoutBlame if self.failures > limit => {
                 let times = if self.failures > 1 { format!(" {} times", self.failures) } else { String::new() };
@@ -139,7 +139,7 @@ impl Tally {
         holding.flat_map(lines).flatten().collect()
     }
 
-    fn lacks_last_word(&self) -> bool {
+    fn lacks_final_measurement(&self) -> bool {
         self.ended.zip(self.latest.as_ref()).is_some_and(|(ended, (_, asked))| *asked < ended)
     }
 }

@@ -12,6 +12,9 @@ use crate::release::NO_BALANCER;
 use crate::runtime::{explain, span};
 use crate::value::Value;
 
+/// For how long an update retries the search.
+const PATIENCE: Duration = Duration::from_secs(20);
+
 #[derive(Clone, Default)]
 pub struct Balancing {
     /// The program has `loadBalancerHealth`.
@@ -27,9 +30,10 @@ impl Balancing {
     pub async fn find(reader: &Reader<'_>, proposal: &Proposal) -> Result<Self, Error> {
         let is_wanted = proposal.wanted.at("rollout.loadBalancerHealth").is_true();
         let api = reader.run.api();
-        let is_needed = is_wanted && reader.purpose == Purpose::Update;
+        let is_needed = reader.purpose == Purpose::Update;
         let task = match is_needed {
-            true => api.task.retrying_for(Duration::from_secs(20)),
+            true if is_wanted => api.task.retrying_for(PATIENCE),
+            true => api.task.at_most(PATIENCE),
             false => api.task.at_most(Balancer::SEARCH_LIMIT).retrying_for(Duration::ZERO),
         };
         let pools = proposal.desired.get("targetPools").items().iter().filter_map(Value::as_str).map(str::to_owned);
@@ -65,7 +69,10 @@ impl Balancing {
 
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let warning = |pool| format!("target pool {pool} has no health check, so loadBalancerHealth does not ask it");
-        self.unchecked_pools.iter().filter(|_| self.is_watched()).map(warning)
+        let unknown_draining = self.error.as_ref().filter(|_| !self.is_wanted).map(|error| {
+            format!("the progress deadline does not allow for connection draining, as no load balancer could be read: {error}")
+        });
+        self.unchecked_pools.iter().filter(|_| self.is_watched()).map(warning).chain(unknown_draining)
     }
 
     /// The least that draining adds to a release which replaces VMs.

@@ -101,10 +101,11 @@ fn validate_query(check: &Value, path: &Path, findings: &mut Findings) {
     if prometheus.get("url").is_null() && !prometheus.get("headers").members().is_empty() {
         findings.refuse(path.clone().key("headers"), "needs url; Cloud Monitoring gets the provider's credentials");
     }
-    let has_say = !check.get("dryRun").is_true() && !check.get("onNoData").is("PASS");
-    if has_say && placeholders::compares_with_old_vms(query) && !query.contains("absent") {
+    let can_fail_without_data = !check.get("dryRun").is_true() && !check.get("onNoData").is("PASS");
+    let allows_for_none = query.contains(placeholders::NO_VM) || query.contains("absent");
+    if can_fail_without_data && placeholders::compares_with_old_vms(query) && !allows_for_none {
         let message = "compares with the old VMs, so it may have no data in the last stage, when none is left, and fail \
-                       the release there. Give that case a value with absent(), or set onNoData to PASS";
+                       the release there. Give the query a value for when the list is NO_VM, or set onNoData to PASS";
         findings.warn(path.clone().key("query"), message);
     }
 }
@@ -124,6 +125,14 @@ fn validate_texts(source: &Value, path: &Path, findings: &mut Findings) {
         let message = "must have names without spaces or colons, such as Authorization, and values of one line";
         findings.refuse(path.clone().key("headers"), message);
     }
+    if !headers.is_empty() && source.get("url").as_str().is_some_and(is_unencrypted) {
+        findings.warn(path.clone().key("headers"), "cross the network unencrypted; use an https URL");
+    }
+}
+
+fn is_unencrypted(url: &str) -> bool {
+    let is_local = |url: &url::Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
+    url::Url::parse(url).is_ok_and(|url| url.scheme() == "http" && !is_local(&url))
 }
 
 /// The last bake counts only if the program gives it a length, or has no other.

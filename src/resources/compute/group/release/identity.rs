@@ -65,7 +65,17 @@ impl Proposal {
         }
         let mut gates = vec![Value::List(health)];
         gates.extend(Some(rollout.get("checkUrls").clone()).filter(|urls| !urls.items().is_empty()));
-        gates.extend_from_slice(rollout.get("checks").items());
+        gates.extend(rollout.get("checks").items().iter().cloned().map(without_headers));
         gates.iter().map(|gate| format!("{id}-{}", digest(&gate.to_json().unwrap_or_default().to_string()))).collect()
     }
+}
+
+/// A token that is minted for each run must not lift a refusal.
+fn without_headers(mut check: Value) -> Value {
+    for kind in ["prometheus", "http"] {
+        if let Some(source) = check.get_mut(kind) {
+            source.set("headers", Value::Null);
+        }
+    }
+    check
 }

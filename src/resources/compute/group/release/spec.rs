@@ -47,6 +47,7 @@ impl Plan {
                 run: Some(Journal::new_run_id()),
                 began: self.journal.began.or(now.round(jiff::Unit::Second).ok()),
                 poll_sec: (tick > Duration::from_secs(1)).then_some(tick.as_secs()),
+                asks_balancers: self.balancing.is_watched() || (!moves_vms && self.journal.asks_balancers),
                 changed: self.journal.changed | bits_of(|name| good.get(name) != desired.get(name)),
                 secret: self.journal.secret | bits_of(|name| update.has_secret_in(name)),
                 ..self.journal.clone()
@@ -82,9 +83,10 @@ impl Plan {
         })
     }
 
-    /// For how long connection draining and the checks can hold a release up that is getting on.
+    /// For how long connection draining and the checks can delay a release that is making progress.
     fn outside_delays(&self) -> Duration {
-        let of_checks = self.checks.iter().map(|check| check.initial_delay + check.interval).max();
+        let of_checks = self.checks.iter().filter(|check| !check.is_dry_run);
+        let of_checks = of_checks.map(|check| check.initial_delay + check.interval).max();
         Balancer::longest_delay(&self.balancing.balancers) + of_checks.unwrap_or_default()
     }
 

@@ -20,7 +20,7 @@ pub fn unused_approval_warning(proposal: &Proposal, stages: &[Stage]) -> Option<
     })
 }
 
-/// Check has warned of the bakes that the program itself lists.
+/// For the waves of a plan. The stages that a program lists are warned of offline.
 pub fn short_wave_warnings<'a>(proposal: &'a Proposal, stages: &[Stage]) -> impl Iterator<Item = String> + 'a {
     let bakes = stages.iter().map(|stage| stage.bake).filter(|bake| !bake.is_zero());
     let shortest = bakes.min().unwrap_or_default();
