@@ -142,7 +142,7 @@ async fn the_recipes_pass_a_good_release_and_each_stops_a_bad_one() {
     }
 
     // Old VMs without series are no reason to pass.
-    stack.write("Main.yaml", &program("silent", "[]"));
+    stack.write("Main.yaml", &program("silent", "          []"));
     stack.up();
     stack.write("Main.yaml", &program("web-v3", &recipes));
     assert_mentions(&stack.fail(&["up", "--skip-preview"]), &["Check cpu-ratio has no data"]);

@@ -8,7 +8,7 @@ use crate::fleet::Vm;
 use crate::google;
 use crate::lifecycle::{Error, Run};
 use crate::release::checks::{CheckGate, Probe, try_out};
-use crate::release::{CheckUrls, Gate, Journal, OwnServers, Phase, Subject};
+use crate::release::{CheckUrls, Gate, OwnServers, Subject};
 
 impl Plan {
     /// In the order of the refusal keys, which begin with that of VM health.
@@ -26,13 +26,12 @@ impl Plan {
     }
 
     /// Why the release must not begin, if a check could not judge it. A dry run only warns.
-    pub async fn try_checks(&self, run: &Run, open: Option<&Journal>, vms: &[Vm]) -> Result<Option<String>, Error> {
+    pub async fn try_checks(&self, run: &Run, vms: &[Vm]) -> Result<Option<String>, Error> {
         let Some(probe) = self.probe(run)? else { return Ok(None) };
         let subject = Subject::of(&run.address().name, &self.journal, vms);
-        let resumes_bake = open.is_some_and(|open| {
-            let is_same_stage = (&open.release, open.passed) == (&self.journal.release, self.journal.passed);
-            is_same_stage && matches!(open.phase, Phase::Baking | Phase::AwaitingApproval)
-        });
+        let size = subject.new.len() + subject.old.len();
+        let target = self.stages.get(self.journal.passed).map_or(size, |stage| stage.extent.target(size, vms));
+        let resumes_bake = subject.new.len() >= target.max(1);
         let trials = join_all(self.checks.iter().map(|check| try_out(check, &probe, &subject, resumes_bake)));
         let outcomes = run.api().task.bounded(trials).await.map_err(google::Error::from)?;
         let mut problems = Vec::new();

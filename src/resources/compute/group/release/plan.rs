@@ -207,11 +207,7 @@ impl Plan {
             warnings,
         };
         // A preview cannot try the checks, since the program may be about to make what they ask.
-        let objection = if purpose == Purpose::Update {
-            plan.try_checks(&update.run, change.open.as_ref(), vms).await?
-        } else {
-            None
-        };
+        let objection = if purpose == Purpose::Update { plan.try_checks(&update.run, vms).await? } else { None };
         Ok(objection.map_or_else(|| Admission::Admitted(Box::new(plan)), refused))
     }
 
