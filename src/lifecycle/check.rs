@@ -12,6 +12,22 @@ pub struct Checked {
     pub errors: Vec<Finding>,
 }
 
+impl Checked {
+    /// Gives the warnings, and marks the `secrets` among the `inputs` again.
+    pub fn of(context: &Context, inputs: Value, secrets: &Secrets, findings: Findings) -> Self {
+        for warning in &findings.warnings {
+            context.reporter().warn(&warning.to_string());
+        }
+        let hiding_keys = |error: Finding| match secrets.around(&error.path) {
+            Some(secret) if *secret != error.path => {
+                Finding { path: secret.clone(), message: format!("is secret, and a part of it {}", error.message) }
+            }
+            _ => error,
+        };
+        Self { inputs: secrets.mark(inputs), errors: findings.errors.into_iter().map(hiding_keys).collect() }
+    }
+}
+
 /// `olds` are empty for a new resource, and for the replacement of an old one.
 pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Value, naming: &Naming) -> Checked {
     let definition = resource.definition();
@@ -66,16 +82,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     let settings = with_defaults(&definition.table, &without_refused(inputs.clone(), &findings.errors), exists);
     resource.validate(&settings, if exists { &Value::Unknown } else { &Value::Null }, &mut findings);
 
-    for warning in &findings.warnings {
-        context.reporter().warn(&warning.to_string());
-    }
-    let hiding_keys = |error: Finding| match secrets.around(&error.path) {
-        Some(secret) if *secret != error.path => {
-            Finding { path: secret.clone(), message: format!("is secret, and a part of it {}", error.message) }
-        }
-        _ => error,
-    };
-    Checked { inputs: secrets.mark(inputs), errors: findings.errors.into_iter().map(hiding_keys).collect() }
+    Checked::of(context, inputs, &secrets, findings)
 }
 
 /// Takes from the provider what the program leaves open, unless that would move the object that it replaces.

@@ -28,6 +28,11 @@ impl State {
         self.secrets.paths().any(|path| path.root() == property)
     }
 
+    /// The inputs that were last applied, normalized.
+    pub fn applied(&self) -> &Value {
+        &self.applied
+    }
+
     /// Null if there is none.
     pub fn checkpoint(&self) -> &Value {
         &self.checkpoint

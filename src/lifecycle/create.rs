@@ -36,6 +36,7 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     let wanted = normalize(&definition.table, &inputs, &state.place);
     let mut run = Run::new(context, resource, state, wanted);
     run.is_new = true;
+    run.state.secrets = secrets.clone();
     run.has_generated_name = inputs.get(AUTONAMED).is_true();
 
     let outcome = match resource.workflow().create(&mut run).await {

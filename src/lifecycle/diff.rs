@@ -94,6 +94,7 @@ pub async fn diff(
         look_for_end_of_steering(&mut run).await;
     }
     let (Merged { desired, mut changes }, seen) = differences(&run, ignored);
+    let reminder = if changes.is_empty() { resource.preview().remind(&mut run).await } else { None };
     let Run { state, wanted, .. } = run;
 
     // Without an update the outputs would keep, in the open, a value that has become secret.
@@ -112,7 +113,8 @@ pub async fn diff(
     }
 
     let unfinished = state.record.unfinished.is_some() || state.lacks_outputs;
-    let mut difference = Difference { changes, unfinished, delete_first: false, notice: kept_notice(&left_to_google) };
+    let notice = reminder.or(kept_notice(&left_to_google));
+    let mut difference = Difference { changes, unfinished, delete_first: false, notice };
     let causes: Vec<_> =
         difference.changes.iter().filter(|change| change.replaces).map(|change| &change.path).collect();
     let mut forced_by = Vec::new();
@@ -156,6 +158,7 @@ pub(super) fn differences(run: &Run, ignored: &[Pattern]) -> (Merged, Value) {
         seen: state.seen(definition),
         is_imported: state.record.imported,
     };
+    run.resource.mapping().overlay_delegated(&mut views.seen);
     run.resource.mapping().align(&mut views, &state.place, &run.context.defaults);
     let Views { wanted, applied, seen, .. } = &views;
     let merged = state.comparison(ignored).merge(&definition.table, Sides { wanted, applied, seen, live: seen });
@@ -201,7 +204,7 @@ fn scalars(outputs: &Value) -> Value {
 }
 
 /// One change for each path, and no path that leads into a secret: the keys of a secret map are secret too.
-fn outside_secrets(changes: Vec<Change>, secrets: &Secrets) -> Vec<Change> {
+pub fn outside_secrets(changes: Vec<Change>, secrets: &Secrets) -> Vec<Change> {
     let mut shown: Vec<Change> = Vec::new();
     for mut change in changes {
         if let Some(secret) = secrets.around(&change.path).filter(|secret| **secret != change.path) {

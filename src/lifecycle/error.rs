@@ -104,7 +104,7 @@ impl Error {
         [explain(self)].into_iter().chain(self.advice()).collect::<Vec<_>>().join("\n")
     }
 
-    fn can_be_resumed(&self) -> bool {
+    pub fn can_be_resumed(&self) -> bool {
         match self {
             Self::Detailed { cause, .. } => cause.can_be_resumed(),
             _ => !matches!(self, Self::Unproven { .. } | Self::Halted(_)),

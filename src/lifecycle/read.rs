@@ -33,7 +33,8 @@ pub async fn read(
     }
     resource.workflow().after_read(&mut run).await.map_err(|cause| definition.failure("read", run.address(), cause))?;
     let outputs = run.outputs_to_save();
-    let live = normalize(&definition.table, &outputs, &run.state.place);
+    let mut live = normalize(&definition.table, &outputs, &run.state.place);
+    resource.mapping().overlay_delegated(&mut live);
     let inputs = if is_import { imported_inputs(&run, &live) } else { refreshed_inputs(&run, old_inputs, &live) };
     Ok(Some(Found { saved: run.state.save(outputs), inputs }))
 }

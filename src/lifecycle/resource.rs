@@ -56,6 +56,10 @@ pub trait Mapping: Sync {
     /// Before Diff compares them, brings to one spelling what can be said through more than one row.
     fn align(&self, _views: &mut Views, _place: &Place, _defaults: &Value) {}
 
+    /// Puts into normalized outputs what the resource has asked of another, for the properties that it leaves to that
+    /// other. Diff and a refresh then find no change in them.
+    fn overlay_delegated(&self, _outputs: &mut Value) {}
+
     /// Corrects the result of an update's merge.
     fn refine(&self, _desired: &mut Value, _sides: Sides, _place: &Place) {}
 
@@ -124,6 +128,11 @@ pub trait Preview: Sync {
     /// The outputs that a preview shows for an update.
     fn predict(&self, projection: Projection) -> Value {
         projection.after
+    }
+
+    /// What the user should know although nothing differs. It must do without Google if need be.
+    async fn remind(&self, _run: &mut Run) -> Option<Notice> {
+        None
     }
 
     /// What the user should know of a replacement that Diff has found. It must do without Google if need be. An error

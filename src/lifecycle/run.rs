@@ -66,6 +66,11 @@ impl Run {
         self.wanted.or(&self.state.applied).get(property)
     }
 
+    /// Where state has secrets. In a create, where the program has.
+    pub fn secrets(&self) -> &Secrets {
+        &self.state.secrets
+    }
+
     /// The object as Google last returned it.
     pub fn object(&self) -> &Json {
         self.latest.as_ref().map_or(&Json::Null, |(object, _)| object)
@@ -119,7 +124,9 @@ impl Run {
         let mut decoded = decoded.clone();
         self.resource.mapping().unfold(&mut decoded, applied, previous);
         let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
-        for row in self.definition().table.iter().filter(|row| row.is_own_output()) {
+        for row in
+            self.definition().table.iter().filter(|row| row.is_own_output() && !previous.get(&row.name).is_null())
+        {
             outputs.set(&row.name, previous.get(&row.name).clone());
         }
         self.definition().set_identity(&mut outputs, address);

@@ -10,8 +10,8 @@ use crate::google::{Address, Receipt};
 use crate::property::{Comparison, Place, forget_googles_choices, normalize, secret_keys, secret_paths};
 use crate::value::{Path, Pattern, Secrets, Value};
 
-const RECORD: &str = "__mig";
-const RECORD_VERSION: i64 = 1;
+pub const RECORD: &str = "__mig";
+pub const RECORD_VERSION: i64 = 1;
 /// The trees in the record that have the shape, and the secrets, of the resource.
 const IN_RECORD: [&str; 2] = ["__mig.unfinished.applied", "__mig.unfinished.lastGood"];
 
@@ -22,6 +22,7 @@ pub(super) const AUTONAMED: &str = "__autonamed";
 pub(super) const ONCE_AUTONAMED: &str = "__onceAutonamed";
 
 /// A resource as the engine has it on file.
+#[derive(Clone)]
 pub struct Existing {
     pub id: String,
     pub outputs: Value,

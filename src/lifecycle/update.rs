@@ -14,8 +14,8 @@ use crate::value::{Pattern, Secrets, Value};
 pub struct Update {
     pub run: Run,
     /// What the program is compared with: the outputs that the preview saw, and the live value of any that were in doubt.
-    seen: Value,
-    ignored: Vec<Pattern>,
+    pub(super) seen: Value,
+    pub(super) ignored: Vec<Pattern>,
     steered: Steered,
     pub(super) secrets: Secrets,
 }
@@ -50,6 +50,12 @@ pub async fn preview_update(
         let announced = resource.preview().announce_update(&mut update).await;
         announced.map_err(|cause| resource.definition().failure("update", update.run.address(), cause))?;
     }
+    // The announcement may have worked these out.
+    for row in resource.definition().table.iter().filter(|row| row.is_own_output()) {
+        if outputs.get(&row.name).is_set() {
+            outputs.set(&row.name, update.run.outputs().get(&row.name).clone());
+        }
+    }
     update.warn_of_steered();
     let Update { mut run, secrets, .. } = update;
     run.state.adopt_secrets(&run.wanted, &secrets);
@@ -66,27 +72,12 @@ pub async fn update(
     let mut update = Update::begin(context, resource, existing, news, ignored)?;
     context.note_predecessor(None);
     let outcome = update.carry_out().await;
-    let Update { mut run, secrets, .. } = update;
-    match outcome {
-        Ok(()) => Ok(run.succeed(&secrets)),
-        // Nothing was sent, so state stays true as it is.
-        Err(cause) if run.state.record.unfinished.is_none() => {
-            Err(run.definition().failure("update", run.address(), cause))
-        }
-        Err(cause) => {
-            if !run.state.unfinished().in_doubt.is_empty() && run.state.pending_insert().is_none() {
-                run.enter_grace_period();
-                if let Err(error) = run.observe().await {
-                    tracing::debug!(%error, "no last look at the object");
-                }
-            }
-            Err(run.fail("update", cause, &secrets))
-        }
-    }
+    update.finish(outcome).await
 }
 
 impl Update {
-    fn begin(
+    /// For a resource that updates this one's object in its place, and has its own state of it. Nothing is validated.
+    pub fn open(
         context: &Context,
         resource: &'static dyn Resource,
         existing: Existing,
@@ -103,15 +94,47 @@ impl Update {
         let seen = state.seen(definition);
         let steered = state.record.steered.clone();
         let run = Run::new(context, resource, state, wanted);
-        let update = Self { run, seen, ignored: ignored.to_vec(), steered, secrets };
+        Ok(Self { run, seen, ignored: ignored.to_vec(), steered, secrets })
+    }
+
+    fn begin(
+        context: &Context,
+        resource: &'static dyn Resource,
+        existing: Existing,
+        news: Value,
+        ignored: &[Pattern],
+    ) -> Result<Self, Failure> {
+        let id = existing.id.clone();
+        let update = Self::open(context, resource, existing, news, ignored)?;
         let findings = validate_with_kept_values(resource, &update.seen, &update.merged().desired);
         if !findings.errors.is_empty() {
-            return Err(failure(Error::Invalid(findings.errors)));
+            return Err(resource.definition().failure("update", id, Error::Invalid(findings.errors)));
         }
         for warning in &findings.warnings {
             context.reporter().warn(&warning.to_string());
         }
         Ok(update)
+    }
+
+    /// The state that this `outcome` leaves.
+    pub async fn finish(self, outcome: Result<(), Error>) -> Result<Saved, Failure> {
+        let Update { mut run, secrets, .. } = self;
+        match outcome {
+            Ok(()) => Ok(run.succeed(&secrets)),
+            // Nothing was sent, so state stays true as it is.
+            Err(cause) if run.state.record.unfinished.is_none() => {
+                Err(run.definition().failure("update", run.address(), cause))
+            }
+            Err(cause) => {
+                if !run.state.unfinished().in_doubt.is_empty() && run.state.pending_insert().is_none() {
+                    run.enter_grace_period();
+                    if let Err(error) = run.observe().await {
+                        tracing::debug!(%error, "no last look at the object");
+                    }
+                }
+                Err(run.fail("update", cause, &secrets))
+            }
+        }
     }
 
     async fn carry_out(&mut self) -> Result<(), Error> {

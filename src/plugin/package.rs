@@ -9,8 +9,9 @@ use serde_json::Value as Json;
 use tonic::Status;
 
 use super::replies;
-use crate::lifecycle::{Function, Resource};
+use crate::lifecycle::{Function, Lifecycle, Resource};
 use crate::resources;
+use crate::resources::compute::group::FleetRollout;
 
 /// The release of pulumi-gcp whose names and shapes we follow. The engine warns of a plugin older than the SDK.
 const GCP_VERSION: &str = "10.2.0";
@@ -110,6 +111,14 @@ impl Package {
         }
     }
 
+    pub fn lifecycle(self, token: &str) -> Result<Box<dyn Lifecycle>, Status> {
+        if token == self.reword(FleetRollout::TOKEN) {
+            return Ok(Box::new(FleetRollout));
+        }
+        Ok(Box::new(self.resource(token)?))
+    }
+
+    /// One that has an object at Google.
     pub fn resource(self, token: &str) -> Result<&'static dyn Resource, Status> {
         self.find("resource type", token, resources::resources(), |resource| resource.definition().token)
     }

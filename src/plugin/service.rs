@@ -20,7 +20,7 @@ use super::{Host, Package};
 use super::{list, replies, takeover};
 use crate::google::Api;
 use crate::http::Transport;
-use crate::lifecycle::{self, Context, Environment, Existing, Failure, Naming, NamingMode, Resource};
+use crate::lifecycle::{Context, Environment, Existing, Failure, Lifecycle, Naming, NamingMode};
 use crate::property::{self, Findings};
 use crate::runtime::{Clock, Reporter, Task, lock};
 use crate::value::{Pattern, Secrets, Value};
@@ -65,8 +65,8 @@ impl Provider {
     }
 
     /// A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
-    fn resource_of(&self, urn: &str) -> Result<&'static dyn Resource, Status> {
-        self.package.resource(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
+    fn resource_of(&self, urn: &str) -> Result<Box<dyn Lifecycle>, Status> {
+        self.package.lifecycle(urn.split("::").nth(2).and_then(|types| types.rsplit('$').next()).unwrap_or_default())
     }
 
     /// The engine does not say that it has such a limit, but we have its environment.
@@ -191,7 +191,7 @@ impl ResourceProvider for Provider {
         };
         let naming = Naming { seed: random_seed, mode };
         self.serve(&urn, READ_TIMEOUT, async |context| {
-            let checked = lifecycle::check(&context, resource, from_struct(olds), from_struct(news), &naming);
+            let checked = resource.check(&context, from_struct(olds), from_struct(news), &naming);
             Ok(replies::checked(self.package, &checked, context.reporter()))
         })
         .await
@@ -203,8 +203,7 @@ impl ResourceProvider for Provider {
         let ignored = patterns(&ignore_changes);
         self.serve(&urn, READ_TIMEOUT, async |context| {
             let difference =
-                lifecycle::diff(&context, resource, existing(id, olds, old_inputs), from_struct(news), &ignored)
-                    .await?;
+                resource.diff(&context, existing(id, olds, old_inputs), from_struct(news), &ignored).await?;
             if let Some(notice) = &difference.notice
                 && lock(&self.quiet).insert(urn.clone())
             {
@@ -219,12 +218,12 @@ impl ResourceProvider for Provider {
         let CreateRequest { urn, properties, timeout, preview } = request.into_inner();
         let resource = self.resource_of(&urn)?;
         let inputs = from_struct(properties);
-        self.serve(&urn, limit(timeout, lifecycle::time_limits(resource, &inputs).step), async |context| {
+        self.serve(&urn, limit(timeout, resource.time_limit(&inputs)), async |context| {
             if preview {
-                let outputs = lifecycle::preview_create(&context, resource, inputs).await;
+                let outputs = resource.preview_create(&context, inputs).await?;
                 return Ok(CreateResponse { id: String::new(), properties: Some(to_struct(&outputs)) });
             }
-            let saved = lifecycle::create(&context, resource, inputs).await?;
+            let saved = resource.create(&context, inputs).await?;
             Ok(CreateResponse { id: saved.id, properties: Some(to_struct(&saved.outputs)) })
         })
         .await
@@ -235,7 +234,7 @@ impl ResourceProvider for Provider {
         let resource = self.resource_of(&urn)?;
         lock(&self.quiet).insert(urn.clone());
         self.serve(&urn, limit(timeout, READ_TIMEOUT), async |context| {
-            let found = lifecycle::read(&context, resource, existing(id, properties, inputs)).await?;
+            let found = resource.read(&context, existing(id, properties, inputs)).await?;
             Ok(found.map_or_else(ReadResponse::default, |found| ReadResponse {
                 id: found.saved.id,
                 properties: Some(to_struct(&found.saved.outputs)),
@@ -251,12 +250,11 @@ impl ResourceProvider for Provider {
         let ignored = patterns(&ignore_changes);
         let mut existing = existing(id, olds, old_inputs);
         let news = from_struct(news);
-        let limit = limit(timeout, lifecycle::time_limits(resource, &news).step);
+        let limit = limit(timeout, resource.time_limit(&news));
         let reply = |outputs: &Value| UpdateResponse { properties: Some(to_struct(outputs)) };
         if preview {
-            let predict = async |context: Context| {
-                Ok(reply(&lifecycle::preview_update(&context, resource, existing, news, &ignored).await?))
-            };
+            let predict =
+                async |context: Context| Ok(reply(&resource.preview_update(&context, existing, news, &ignored).await?));
             return self.serve(&urn, limit, predict).await;
         }
 
@@ -264,7 +262,7 @@ impl ResourceProvider for Provider {
         let arguments = Arguments { outputs: existing.outputs.clone(), news: news.clone() };
         lock(&failed_updates).recall(&urn, &arguments, &mut existing)?;
         self.serve(&urn, limit, async |context| {
-            let outcome = lifecycle::update(&context, resource, existing, news, &ignored).await;
+            let outcome = resource.update(&context, existing, news, &ignored).await;
             match &outcome {
                 Ok(_) => lock(&failed_updates).forget(&urn),
                 Err(failure) => {
@@ -280,8 +278,8 @@ impl ResourceProvider for Provider {
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<()> {
         let DeleteRequest { id, urn, properties, timeout, old_inputs } = request.into_inner();
         let resource = self.resource_of(&urn)?;
-        self.serve(&urn, limit(timeout, lifecycle::time_limits(resource, &Value::Null).step), async |context| {
-            lifecycle::delete(&context, resource, existing(id, properties, old_inputs)).await
+        self.serve(&urn, limit(timeout, resource.time_limit(&Value::Null)), async |context| {
+            resource.delete(&context, existing(id, properties, old_inputs)).await
         })
         .await
     }

@@ -6,6 +6,7 @@ use futures_util::future::try_join_all;
 use tokio::time::Instant;
 
 use super::gates::Balancers;
+use super::lockstep::Participant;
 use super::{
     Command, Ending, Failure, Gate, Journal, Machine, Observation, Outcome, Port, Readings, Spec, Status, Verdict,
 };
@@ -47,7 +48,14 @@ pub struct Report {
 }
 
 /// Carries out `spec` on the `group`, as it was last read. However that ends, no further VM begins to move afterwards.
-pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn Gate>>) -> Report {
+/// A group that is released with others has its place `in_fleet`.
+pub async fn drive(
+    port: &mut Port,
+    group: Group,
+    spec: Spec,
+    gates: Vec<Box<dyn Gate>>,
+    in_fleet: Option<Participant>,
+) -> Report {
     let api = port.api().clone();
     let began = spec.timing.began;
     let mut driver = Driver {
@@ -61,16 +69,24 @@ pub async fn drive(port: &mut Port, group: Group, spec: Spec, gates: Vec<Box<dyn
         began: Instant::now(),
         group,
         vms: Vec::new(),
+        in_fleet,
         rest: 1,
+        next_look: Instant::now(),
         error: None,
     };
     let ending = wait(&api.task, api.pace(), &mut driver).await;
+    if let Some(participant) = &driver.in_fleet {
+        participant.note_end(ending.as_ref().ok().cloned());
+    }
     let mut unsent_stop = None;
     if driver.machine.prepare_to_leave() {
         unsent_stop = driver.stop(&api.task.uncancellable(STOP_LIMIT)).await.err();
     }
     driver.pass_on_warnings();
-    let Driver { machine, .. } = driver;
+    let Driver { machine, in_fleet, .. } = driver;
+    if let Some(participant) = in_fleet {
+        participant.note_status(machine.status());
+    }
     Report {
         began,
         ending,
@@ -98,6 +114,9 @@ struct Driver<'a> {
     vms: Vec<Vm>,
     /// The ticks between the previous look and this one.
     rest: u32,
+    in_fleet: Option<Participant>,
+    /// In a fleet, news from another group brings it forward.
+    next_look: Instant,
     /// The latest that Google answered with.
     error: Option<Error>,
 }
@@ -106,6 +125,10 @@ impl Repeat for Driver<'_> {
     type Output = Result<Progress<Ending>, Error>;
 
     async fn once(&mut self) -> Self::Output {
+        let began = Instant::now();
+        if self.in_fleet.as_ref().is_some_and(|participant| began < self.next_look && !participant.has_news()) {
+            return Ok(self.pending());
+        }
         for _ in 0..LOOKS_IN_A_ROW {
             let command = self.look().await?;
             self.pass_on_warnings();
@@ -120,13 +143,23 @@ impl Repeat for Driver<'_> {
         // A release needs its own list of VMs, which cannot be shared. So when many run at once, each looks less often.
         let tick = self.port.api().pace().tick();
         let is_quiet = tick <= Duration::from_secs(1) && self.machine.bake_left() > tick * (QUIET_TICKS + 1);
-        let cost = pages_for(self.vms.len()).saturating_mul(self.waiter.slowdown());
+        let slowdown = self.in_fleet.as_ref().map_or(1, Participant::slowdown).max(self.waiter.slowdown());
+        let cost = pages_for(self.vms.len()).saturating_mul(slowdown);
         self.rest = cost.max(if is_quiet { QUIET_TICKS } else { 1 });
-        Ok(Progress::PendingFor(self.machine.status_line(), self.rest))
+        self.next_look = began + tick * self.rest;
+        Ok(self.pending())
     }
 }
 
 impl Driver<'_> {
+    fn pending(&self) -> Progress<Ending> {
+        let line = self.machine.status_line();
+        match &self.in_fleet {
+            Some(participant) => Progress::Pending(participant.status_line(self.task.reporter.safe(&line))),
+            None => Progress::PendingFor(line, self.rest),
+        }
+    }
+
     async fn look(&mut self) -> Result<Command, Error> {
         // The gates come first, so that they can fail a release even while Google does not answer.
         let asking = Instant::now();
@@ -140,20 +173,21 @@ impl Driver<'_> {
             Ok(false) => Ok(Command::End(self.machine.vanish())),
             Ok(true) => {
                 self.ask_balancers().await;
-                let group = &self.group;
-                let vms = &self.vms;
-                Ok(self.machine.next(&Observation {
-                    group,
-                    vms,
+                let observation = Observation {
+                    group: &self.group,
+                    vms: &self.vms,
                     verdicts: &verdicts,
                     balancer_problem: self.balancers.as_ref().and_then(Balancers::problem),
                     now: self.began.elapsed(),
                     usual_gap,
-                }))
+                };
+                Ok(decide(&mut self.machine, self.in_fleet.as_ref(), |machine| machine.next(&observation)))
             }
             Err(error) => match self.classify(error)? {
                 Outcome::Refused(_) => Ok(Command::GiveUp),
-                outcome => Ok(self.machine.next_unobserved(outcome, &verdicts, self.began.elapsed())),
+                outcome => Ok(decide(&mut self.machine, self.in_fleet.as_ref(), |machine| {
+                    machine.next_unobserved(outcome, &verdicts, self.began.elapsed())
+                })),
             },
         }
     }
@@ -282,5 +316,16 @@ impl Driver<'_> {
         for warning in self.machine.take_warnings() {
             self.task.reporter.warn(&warning);
         }
+    }
+}
+
+fn decide(
+    machine: &mut Machine,
+    in_fleet: Option<&Participant>,
+    next: impl FnOnce(&mut Machine) -> Command,
+) -> Command {
+    match in_fleet {
+        Some(participant) => participant.decide(machine, next),
+        None => next(machine),
     }
 }

@@ -32,6 +32,10 @@ pub enum Phase {
 }
 
 impl Phase {
+    pub fn is_closed(self) -> bool {
+        matches!(self, Self::Complete | Self::RolledBack)
+    }
+
     /// As `rolloutStatus` spells it.
     pub fn name(self) -> String {
         serde_json::json!(self).as_str().unwrap_or_default().to_owned()
@@ -56,6 +60,7 @@ pub enum Cause {
     Check,
     Stall,
     Abort,
+    OtherGroup,
 }
 
 impl Cause {
@@ -65,6 +70,7 @@ impl Cause {
             Self::Check => "a check failed",
             Self::Stall => "nothing advanced within the progress deadline",
             Self::Abort => "an operator aborted it",
+            Self::OtherGroup => "another group of its fleet failed",
         }
     }
 }
@@ -75,7 +81,13 @@ pub struct Journal {
     pub release: String,
     /// A digest of what the release brings to a VM. Unlike the id, it leaves out the stateful policy.
     pub content: String,
+    /// The id of the fleet's release that this one is part of, if it is.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part_of: String,
     pub phase: Phase,
+    /// It waits for other groups of its fleet, for people to read.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub waits: bool,
     /// The run that has the release. A run that ends in good order leaves none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<String>,
@@ -199,10 +211,15 @@ impl Journal {
         self.open_releases().any(|id| release_of(name) == Some(id))
     }
 
+    /// The id by which people know the release, and which its approvals hold.
+    pub fn public_id(&self) -> &str {
+        if self.part_of.is_empty() { &self.release } else { &self.part_of }
+    }
+
     /// The value for `rollout.approval`, or nothing if no approval is due.
     pub fn approval_value(&self) -> String {
         let is_due = self.phase == Phase::AwaitingApproval && !self.approval.is_empty();
-        if is_due { format!("{}-{}", self.release, self.approval) } else { String::new() }
+        if is_due { format!("{}-{}", self.public_id(), self.approval) } else { String::new() }
     }
 
     /// Why it has failed, or nothing if it has not.
@@ -236,6 +253,7 @@ impl Journal {
         self.refusal = Some(Self::abort_key(&self.release));
         self.mark_resumed();
         self.promoted = false;
+        self.waits = false;
         self.phase = Phase::RollingBack;
     }
 
@@ -271,6 +289,8 @@ impl Journal {
             self.bake_left = None;
             self.cause = None;
             self.approval.clear();
+            self.waits = false;
+            self.part_of.clear();
         }
         if self.line().len() > LONGEST_LINE {
             self.last_good.version.clear();
@@ -300,15 +320,8 @@ impl Description {
     pub const MARKER: &str = MARKER;
 
     pub fn parse(description: &str) -> Self {
-        let Some((before, rest)) = description.split_once(MARKER) else {
-            return Self { text: description.to_owned(), ..Self::default() };
-        };
-        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-        // An editor for one line turns the line break before the marker into a space.
-        let before = before.strip_suffix(['\n', ' ']).unwrap_or(before);
-        let after = Self::parse(after).text;
-        let separator = if before.is_empty() || after.is_empty() { "" } else { "\n" };
-        Self { text: format!("{before}{separator}{after}"), journal: Journal::parse(line), has_line: true }
+        let (text, line) = take_line(description, MARKER);
+        Self { text, journal: line.and_then(Journal::parse), has_line: line.is_some() }
     }
 
     /// The description of a group with this text and journal.
@@ -319,6 +332,17 @@ impl Description {
             Some(journal) => format!("{text}\n{}", journal.line()),
         }
     }
+}
+
+/// `description` without the lines that begin with `marker`, and the rest of the first such line.
+pub(super) fn take_line<'a>(description: &'a str, marker: &str) -> (String, Option<&'a str>) {
+    let Some((before, rest)) = description.split_once(marker) else { return (description.to_owned(), None) };
+    let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+    // An editor for one line turns the line break before the marker into a space.
+    let before = before.strip_suffix(['\n', ' ']).unwrap_or(before);
+    let (after, _) = take_line(after, marker);
+    let separator = if before.is_empty() || after.is_empty() { "" } else { "\n" };
+    (format!("{before}{separator}{after}"), Some(line))
 }
 
 #[cfg(test)]
@@ -376,6 +400,8 @@ mod tests {
         let fullest = Journal {
             release: id(),
             content: id(),
+            part_of: id(),
+            waits: true,
             phase: Phase::AwaitingApproval,
             run: Some(id()),
             request: Some(Request::Promote),

@@ -3,12 +3,15 @@
 //! [`Change`] decides what an update is, and a [`Spec`] says how to carry it out. The [`Machine`] turns each look at
 //! the group into the next [`Command`], and keeps its place in a [`Journal`] on the group. All of that is pure.
 //! [`drive`] does the I/O, through a [`Port`] and the [`Gate`]s. docs/rollouts.md lists the promises that they keep.
+//! The machines of a fleet's groups are kept in step by [`lockstep`].
 
 mod change;
 mod driver;
 mod gates;
 mod journal;
+pub mod lockstep;
 mod machine;
+mod membership;
 mod method;
 pub mod operator;
 mod port;
@@ -22,6 +25,7 @@ pub use driver::{Report, drive};
 pub use gates::{CheckUrls, Failure, Gate, NO_BALANCER, OwnServers, Subject, Verdict, checks};
 pub use journal::{Cause, Description, Journal, LastGood, Phase, Request, Surge};
 pub use machine::{Command, Ending, Machine, Observation, Outcome, Readings};
+pub use membership::Membership;
 pub use method::Circumstances;
 pub use port::Port;
 pub use spec::{Goal, HealthCheck, Method, SameContent, Setup, Spec, Timing};

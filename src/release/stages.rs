@@ -32,6 +32,11 @@ pub struct Stage {
 pub enum Approval {
     Wave(usize),
     Stage(usize),
+    /// In a fleet.
+    StageOfWave {
+        wave: usize,
+        stage: usize,
+    },
 }
 
 impl Approval {
@@ -40,11 +45,12 @@ impl Approval {
         match self {
             Self::Wave(number) => format!("wave-{number}"),
             Self::Stage(number) => format!("stage-{number}"),
+            Self::StageOfWave { wave, stage } => format!("wave-{wave}-stage-{stage}"),
         }
     }
 
     fn number(self) -> usize {
-        let (Self::Wave(number) | Self::Stage(number)) = self;
+        let (Self::Wave(number) | Self::Stage(number) | Self::StageOfWave { stage: number, .. }) = self;
         number
     }
 }

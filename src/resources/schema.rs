@@ -2,6 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
+use super::compute::group::FleetRollout;
 use super::{configuration, functions, listing, resources};
 use crate::lifecycle::{Definition, Signature};
 use crate::property::{Property, SchemaTypes};
@@ -9,7 +10,9 @@ use crate::property::{Property, SchemaTypes};
 pub fn schema() -> Json {
     let mut types = SchemaTypes::default();
     let settings = types.properties("mig:index/provider:Provider", &configuration::table());
-    let resources: Json = resources().iter().map(|one| resource(&mut types, one.definition())).collect();
+    let mut resources: Json = resources().iter().map(|one| resource(&mut types, one.definition())).collect();
+    resources[FleetRollout::TOKEN] =
+        properties(&mut types, FleetRollout::TOKEN, FleetRollout::table(), FleetRollout::DESCRIPTION);
     let functions: Json = functions().iter().map(|one| function(&mut types, one.signature())).collect();
     json!({
         "name": "mig",
@@ -43,14 +46,20 @@ pub fn schema() -> Json {
     })
 }
 
-fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, Json) {
-    let Definition { token, table, description, .. } = definition;
+fn properties(types: &mut SchemaTypes, token: &str, table: &[Property], description: &str) -> Json {
     let inputs = || table.iter().filter(|row| row.is_input());
     let mut spec = types.object(token, table);
-    spec["description"] =
-        format!("{description}\n\nImport it by its self link, or by `{}`.", definition.id_forms().join("`, `")).into();
+    spec["description"] = description.into();
     spec["inputProperties"] = types.properties(token, inputs());
-    spec["requiredInputs"] = inputs().filter(|row| row.is_required()).map(|row: &Property| row.name.as_str()).collect();
+    spec["requiredInputs"] = inputs().filter(|row| row.is_required()).map(|row| row.name.as_str()).collect();
+    spec
+}
+
+fn resource(types: &mut SchemaTypes, definition: &Definition) -> (&'static str, Json) {
+    let Definition { token, table, description, .. } = definition;
+    let ids = definition.id_forms().join("`, `");
+    let mut spec =
+        properties(types, token, table, &format!("{description}\n\nImport it by its self link, or by `{ids}`."));
     spec["stateInputs"] = json!({ "type": "object", "properties": spec["properties"] });
     // Generated SDKs and the YAML host add it to each registration, which takes over pulumi-gcp's resource of that name.
     spec["aliases"] = json!([{ "type": token.replacen("mig:", "gcp:", 1) }]);

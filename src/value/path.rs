@@ -89,6 +89,12 @@ impl fmt::Display for Path {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern(Path);
 
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 impl Pattern {
     /// Whether `path` is what the pattern names, or lies inside it.
     pub fn covers(&self, path: &Path) -> bool {

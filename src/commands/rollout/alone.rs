@@ -37,7 +37,7 @@ pub async fn act(
         spec.timing.progress_deadline += draining(session, &target).await;
     }
     let mut port = Port::new(session.api.clone(), target.address.clone());
-    let report = drive(&mut port, target.group, spec, Vec::new()).await;
+    let report = drive(&mut port, target.group, spec, Vec::new(), None).await;
 
     let lead = match waited {
         Some(time) => format!("No run has answered within {}, so none is taken to be alive.", span(time)),
@@ -50,7 +50,7 @@ pub async fn act(
     let written = Target::read(session, &target.address).await?.journal;
     let summary = |journal: &Journal| (journal.run.is_some(), journal.phase, journal.promoted, journal.is_paused());
     if goal == Goal::Stop && written.as_ref().map(summary) != Some(summary(&journal)) {
-        let release = &journal.release;
+        let release = journal.public_id();
         return Err(Error::Unfinished(format!(
             "release {release} is stopped, but its journal could not be written. Run the command again"
         )));
@@ -149,7 +149,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
 
 /// What a request that succeeds has done, and what it leaves.
 fn describe(request: Request, journal: &Journal, obstacle: Option<String>) -> String {
-    let release = &journal.release;
+    let release = journal.public_id();
     let stage = journal.passed + 1;
     let afterwards = "Run it with --refresh if you have reverted the program. Otherwise it then fails, since an aborted \
                       release is refused without MIG_ROLLOUT=retry.";

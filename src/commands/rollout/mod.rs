@@ -1,6 +1,7 @@
 //! `rollout`: an operator looks at a release, or steers it through its journal.
 
 mod alone;
+mod fleet;
 mod picture;
 mod standing;
 mod status;

@@ -7,7 +7,7 @@ use super::standing::{Health, Standing, State, VersionSummary};
 use super::steer::verb;
 use crate::fleet::vms;
 use crate::google::last_segment;
-use crate::release::{Phase, time_left};
+use crate::release::{Journal, Phase, Status, time_left};
 use crate::runtime::span;
 
 /// The most marks in the row of one zone.
@@ -33,6 +33,25 @@ impl Painter {
     }
 
     pub fn picture(self, standing: &Standing) -> String {
+        let Some(fleet) = &standing.fleet else { return self.group(standing) };
+        let row = |group: &Standing| {
+            let Status { updated, total, .. } = group.status;
+            let doing = match group.state {
+                State::Complete => "no release is open".to_owned(),
+                _ => format!("{updated}/{total} updated, {}", activity(group)),
+            };
+            format!("  wave {}  {}  {doing}", group.wave.unwrap_or_default(), group.group)
+        };
+        let mut blocks = vec![
+            format!("{}\n{}", self.paint(BOLD, &format!("fleet {}", fleet.id)), self.headline(standing)),
+            fleet.groups.iter().map(row).collect::<Vec<_>>().join("\n"),
+        ];
+        let at_work = fleet.groups.iter().find(|group| group.group == standing.group && group.state != State::Complete);
+        blocks.extend(at_work.map(|group| self.group(group)));
+        blocks.join("\n\n")
+    }
+
+    fn group(self, standing: &Standing) -> String {
         let mut blocks = vec![format!("{}\n{}", self.paint(BOLD, &standing.group), self.headline(standing))];
         if !standing.stages.is_empty() {
             blocks.push(self.stages(standing));
@@ -62,9 +81,15 @@ impl Painter {
                 if status.release.is_empty() { String::new() } else { format!("; it runs release {}", status.release) };
             return format!("{phase}  no release is open{runs}: {}/{} healthy", status.healthy, status.total);
         }
+        let wave = standing.wave.map(|wave| format!("wave {wave}, ")).unwrap_or_default();
         let mut parts = vec![format!(
-            "release {}, stage {}/{}: {}/{} updated, {} healthy",
-            status.release, status.stage, status.stage_count, status.updated, status.total, status.healthy
+            "release {}, {wave}stage {}/{}: {}/{} updated, {} healthy",
+            standing.journal.as_ref().map_or(status.release.as_str(), Journal::public_id),
+            status.stage,
+            status.stage_count,
+            status.updated,
+            status.total,
+            status.healthy
         )];
         if standing.least_time_left_sec > 0 {
             parts.push(format!("at least {} to go", time_left(Duration::from_secs(standing.least_time_left_sec))));
@@ -135,6 +160,9 @@ fn activity(standing: &Standing) -> String {
     match standing.status.phase {
         Phase::Paused if !left.is_zero() => format!("paused, {} of the bake left", span(left)),
         Phase::RollingBack if is_paused => "rollback paused".into(),
+        Phase::Updating | Phase::Baking | Phase::AwaitingApproval if standing.waits_for_others() => {
+            "waiting for other groups".into()
+        }
         Phase::AwaitingApproval if is_promoted => "approved".into(),
         Phase::Baking if is_promoted => "promoted".into(),
         Phase::Updating | Phase::Baking if !standing.has_run => "stopped".into(),
@@ -172,7 +200,7 @@ mod tests {
 
     use super::*;
     use crate::fleet::{Group, Vm};
-    use crate::release::{Journal, LastGood};
+    use crate::release::LastGood;
 
     fn vm(zone: &str, template: &str, version: &str, action: &str) -> Vm {
         let vm = json!({

@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::fleet::{Group, Pool, Vm};
 use crate::google::last_segment;
-use crate::release::{Journal, Phase, Request, Status, release_of};
+use crate::release::lockstep::{GroupStatus, fleet_status};
+use crate::release::{Cause, Journal, Phase, Request, Status, release_of};
 use crate::report::PlannedStage;
 
 /// What `status --json` prints.
@@ -27,8 +28,21 @@ pub struct Standing {
     pub least_time_left_sec: u64,
     pub stages: Vec<PlannedStage>,
     pub versions: Vec<VersionSummary>,
+    /// For a fleet as a whole. The stages and versions are then those of the group that is at work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<FleetStanding>,
+    /// For a group of a fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wave: Option<usize>,
     #[serde(skip)]
     pub journal: Option<Journal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FleetStanding {
+    pub id: String,
+    /// In the order of their waves.
+    pub groups: Vec<Standing>,
 }
 
 /// Each has its exit code.
@@ -112,14 +126,54 @@ impl Standing {
             least_time_left_sec: ahead.map(|stage| stage.bake_sec).fold(bake_left_sec, u64::saturating_add),
             stages,
             versions: versions_of(vms, has_release),
+            fleet: None,
+            wave: None,
             journal,
+        }
+    }
+
+    /// `None` if the fleet has no group. Those without an open release count only if all are so.
+    pub fn of_fleet(fleet: FleetStanding) -> Option<Self> {
+        let is_complete = fleet.groups.iter().all(|group| group.state == State::Complete);
+        let counted: Vec<_> =
+            fleet.groups.iter().filter(|group| is_complete || group.state != State::Complete).collect();
+        let (lead, status) = fleet_status(&Vec::from_iter(counted.iter().map(|group| group.in_fleet())))?;
+        let lead = counted[lead].clone();
+        let has_failed = counted.iter().any(|group| group.state == State::Failed);
+        let mut by_wave = BTreeMap::new();
+        for group in &counted {
+            let longest: &mut u64 = by_wave.entry(group.wave).or_default();
+            *longest = group.least_time_left_sec.max(*longest);
+        }
+        Some(Self {
+            status: Status { release: lead.journal.as_ref().map_or("", Journal::public_id).to_owned(), ..status },
+            state: if has_failed { State::Failed } else { lead.state },
+            has_run: counted.iter().any(|group| group.has_run),
+            request: counted.iter().find_map(|group| group.request),
+            least_time_left_sec: by_wave.into_values().fold(0, u64::saturating_add),
+            fleet: Some(fleet),
+            ..lead
+        })
+    }
+
+    pub fn waits_for_others(&self) -> bool {
+        self.journal.as_ref().is_some_and(|journal| journal.waits)
+    }
+
+    fn in_fleet(&self) -> GroupStatus {
+        let cause = self.journal.as_ref().and_then(|journal| journal.cause);
+        GroupStatus {
+            wave: self.wave.unwrap_or_default(),
+            status: self.status.clone(),
+            is_waiting: self.waits_for_others(),
+            is_cause: cause.is_some_and(|cause| cause != Cause::OtherGroup),
         }
     }
 
     /// For a release that was `earlier` seen open. Once the journal is gone, only the versions tell how it ended.
     pub fn after(mut self, earlier: &Self) -> Self {
         let was_rolled_back = self.status.release != earlier.status.release;
-        if self.journal.is_none() && earlier.journal.is_some() && was_rolled_back {
+        if self.journal.is_none() && earlier.state != State::Complete && was_rolled_back {
             self.status = Status {
                 phase: Phase::RolledBack,
                 updated: 0,
@@ -141,6 +195,7 @@ fn state_of(journal: &Journal) -> State {
     match journal.phase {
         Phase::Held | Phase::RollingBack | Phase::RolledBack => State::Failed,
         Phase::Updating | Phase::Baking if journal.run.is_some() => State::Running,
+        Phase::AwaitingApproval if journal.run.is_some() && journal.promoted && journal.waits => State::Running,
         _ => State::Waiting,
     }
 }

@@ -5,19 +5,22 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
+use futures_util::future::try_join_all;
 use serde_json::json;
 
-use super::Error;
 use super::picture::Painter;
-use super::standing::Standing;
+use super::standing::{FleetStanding, Standing};
 use super::target::{self, Target};
+use super::{Error, fleet};
 use crate::commands::session::Session;
 use crate::google::{Address, pages_for};
 use crate::inventory::Listed;
-use crate::release::Description;
+use crate::release::{Description, Membership};
 use crate::runtime::explain;
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+/// The watch of a larger fleet is slower.
+const GROUPS_IN_INTERVAL: usize = 4;
 /// A project's list costs more, and has less in it that changes.
 const LIST_INTERVAL: Duration = Duration::from_secs(5);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -55,15 +58,38 @@ async fn show_group(
     options: &Options,
     screen: &mut Screen,
 ) -> Result<ExitCode, Error> {
-    let mut standing = look(session, Target::read(session, group).await?).await?;
+    let mut standing = look_again(session, group, None).await?;
     loop {
         screen.show(if options.json { json!(standing).to_string() } else { screen.painter.picture(&standing) })?;
         if !options.watch || !standing.has_run {
             return Ok(ExitCode::from(standing.state as u8));
         }
-        tokio::time::sleep(WATCH_INTERVAL * pages_for(standing.status.total).max(1)).await;
-        standing = look(session, Target::read(session, group).await?).await?.after(&standing);
+        let groups = standing.fleet.as_ref().map_or(1, |fleet| fleet.groups.len().div_ceil(GROUPS_IN_INTERVAL));
+        tokio::time::sleep(WATCH_INTERVAL * pages_for(standing.status.total).max(groups as u32)).await;
+        standing = look_again(session, group, Some(&standing)).await?;
     }
+}
+
+/// At the group, or at its whole fleet. `earlier` is what a watch saw last.
+async fn look_again(session: &Session, group: &Address, earlier: Option<&Standing>) -> Result<Standing, Error> {
+    let after_earlier = |standing: Standing| {
+        let groups =
+            earlier.map(|earlier| earlier.fleet.as_ref().map_or(std::slice::from_ref(earlier), |fleet| &fleet.groups));
+        match groups.unwrap_or_default().iter().find(|earlier| earlier.group == standing.group) {
+            Some(earlier) => standing.after(earlier),
+            None => standing,
+        }
+    };
+    let target = Target::read(session, group).await?;
+    if let Some(membership) = Membership::find(&target.group.description) {
+        let groups = fleet::groups_of(session, &target, &membership).await?;
+        let groups = try_join_all(groups.into_iter().map(|(_, group)| look(session, group))).await?;
+        let groups = groups.into_iter().map(after_earlier).collect();
+        if let Some(standing) = Standing::of_fleet(FleetStanding { id: membership.fleet, groups }) {
+            return Ok(standing);
+        }
+    }
+    Ok(after_earlier(look(session, target).await?))
 }
 
 async fn show_project(session: &Session, options: &Options, screen: &mut Screen) -> Result<ExitCode, Error> {
@@ -101,7 +127,8 @@ async fn open_releases(session: &Session) -> Result<(Vec<Standing>, bool), Error
 
 async fn look(session: &Session, target: Target) -> Result<Standing, Error> {
     let vms = target.vms(session).await?;
-    Ok(Standing::of(target.address.id(), &target.group, target.journal, &vms, session.api.now()))
+    let wave = Membership::find(&target.group.description).map(|membership| membership.wave);
+    Ok(Standing { wave, ..Standing::of(target.address.id(), &target.group, target.journal, &vms, session.api.now()) })
 }
 
 /// Standard output, which gets a text only if it differs from the one before.

@@ -5,16 +5,26 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::target::Target;
-use super::{Error, alone};
+use super::{Error, alone, fleet};
 use crate::commands::session::Session;
 use crate::google::{self, Address, Condition};
 use crate::release::operator::{Next, Objection, PendingRequest};
-use crate::release::{Journal, Phase, Request, release_of};
+use crate::release::{Journal, Membership, Phase, Request, release_of};
 use crate::runtime::span;
 
 const POLL: Duration = Duration::from_millis(250);
 /// A run that is alive has usually answered by then.
 const SILENCE: Duration = Duration::from_secs(5);
+
+pub(super) enum Answer {
+    Obeyed(String),
+    /// `journal` is what the request leads to. `waited` is the time in which a run that it named did not answer.
+    NoRun {
+        target: Box<Target>,
+        journal: Box<Journal>,
+        waited: Option<Duration>,
+    },
+}
 
 /// Returns what was done, in sentences. `patience` overrides the time that a run gets to answer.
 pub async fn steer(
@@ -23,9 +33,25 @@ pub async fn steer(
     request: Request,
     patience: Option<Duration>,
 ) -> Result<String, Error> {
-    let mut target = Target::read(session, address).await?;
+    let target = Target::read(session, address).await?;
+    if let Some(membership) = Membership::find(&target.group.description) {
+        return fleet::steer(session, target, &membership, request, patience).await;
+    }
+    match ask(session, target, request, patience).await? {
+        Answer::Obeyed(text) => Ok(text),
+        Answer::NoRun { target, journal, waited } => alone::act(session, *target, request, *journal, waited).await,
+    }
+}
+
+pub(super) async fn ask(
+    session: &Session,
+    mut target: Target,
+    request: Request,
+    patience: Option<Duration>,
+) -> Result<Answer, Error> {
+    let address = &target.address.clone();
     let found = target.journal.clone().ok_or_else(|| Error::NoOpenRelease(address.id()))?;
-    let release = found.release.clone();
+    let release = found.public_id().to_owned();
     let objected = |source| Error::Objection { verb: verb(request), release: release.clone(), source };
     let failed = |cause| session.failure(format!("{} release {release}", verb(request)), cause);
 
@@ -34,16 +60,18 @@ pub async fn steer(
     let patience = patience.unwrap_or(pending.patience());
     let mut since = Instant::now();
     loop {
-        let Some(live) = &target.journal else { return after_closing(&pending, &target).map_err(objected) };
+        let Some(live) = &target.journal else {
+            return after_closing(&pending, &target).map(Answer::Obeyed).map_err(objected);
+        };
         // A run that has just taken the release over gets its own time to answer.
         if std::mem::replace(&mut run, live.run.clone()) != live.run {
             since = Instant::now();
         }
         match pending.next(live, since.elapsed() >= patience).map_err(objected)? {
-            Next::Obeyed => return Ok(obeyed(&pending)),
+            Next::Obeyed => return Ok(Answer::Obeyed(obeyed(&pending))),
             Next::ActAlone(journal) => {
                 let waited = live.run.is_some().then_some(patience);
-                return alone::act(session, target, request, *journal, waited).await;
+                return Ok(Answer::NoRun { target: Box::new(target), journal, waited });
             }
             Next::Ask => {
                 let patch = google::Request::patch(address, pending.patch(&target.group, live));
@@ -86,7 +114,8 @@ pub(super) fn verb(request: Request) -> &'static str {
 }
 
 fn obeyed(pending: &PendingRequest) -> String {
-    let Journal { release, passed, phase, .. } = &pending.found;
+    let Journal { passed, phase, .. } = &pending.found;
+    let release = pending.found.public_id();
     let stage = passed + 1;
     let effect = match pending.request {
         Request::Pause if *phase == Phase::RollingBack => "is paused in its rollback, so VMs may keep it".into(),
@@ -111,6 +140,7 @@ fn after_closing(pending: &PendingRequest, target: &Target) -> Result<String, Ob
     if !is_complete && target.group.versions.iter().any(|version| release_of(&version.name) == Some(release)) {
         return Err(Objection::MovedOn);
     }
+    let release = pending.found.public_id();
     match (pending.request, is_complete) {
         (Request::Promote | Request::Resume, true) => {
             Ok(format!("The run has obeyed, and release {release} is complete."))

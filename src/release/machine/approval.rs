@@ -12,7 +12,7 @@ impl Machine {
         if !self.is_approved(stage) {
             return self.await_approval(stage, now);
         }
-        if self.journal.passed + 1 >= self.spec.stages.len() {
+        if self.is_in_last_stage() {
             self.enter(Mode::Closing(Ending::Complete));
         } else {
             self.pass_stages_up_to(self.journal.passed + 1);
@@ -20,13 +20,19 @@ impl Machine {
         None
     }
 
-    fn is_approved(&self, stage: &Stage) -> bool {
+    pub(super) fn is_in_last_stage(&self) -> bool {
+        self.journal.passed + 1 >= self.spec.stages.len()
+    }
+
+    pub(super) fn is_approved(&self, stage: &Stage) -> bool {
         let is_promoted = self.journal.phase == Phase::AwaitingApproval && self.journal.promoted;
-        stage.approval_value(&self.journal.release).is_none_or(|value| is_promoted || self.spec.approval == Some(value))
+        stage
+            .approval_value(self.journal.public_id())
+            .is_none_or(|value| is_promoted || self.spec.approval == Some(value))
     }
 
     /// The gates go on watching while the run waits.
-    fn await_approval(&mut self, stage: &Stage, now: Duration) -> Option<Command> {
+    pub(super) fn await_approval(&mut self, stage: &Stage, now: Duration) -> Option<Command> {
         let is_announced = self.journal.phase == Phase::AwaitingApproval;
         self.journal.phase = Phase::AwaitingApproval;
         self.journal.approval = stage.approval.map(|approval| approval.name()).unwrap_or_default();

@@ -10,7 +10,10 @@ use crate::release::{Journal, Phase};
 impl Machine {
     /// The release has passed because the group was empty, and the group has grown before it could be closed.
     pub(super) fn has_gained_untried_vms(&mut self, list: &VmList) -> bool {
-        !self.is_closed && list.size > 0 && std::mem::take(&mut self.stage.passed_empty)
+        let has_gained = !self.is_closed && list.size > 0 && std::mem::take(&mut self.stage.passed_empty);
+        self.stage.is_baked &= !has_gained;
+        self.stage.is_done &= !has_gained;
+        has_gained
     }
 
     /// The last patch of a release. It puts the update policy back, and removes the journal.
@@ -27,6 +30,10 @@ impl Machine {
         }
         if has_extra_vms {
             return self.remove_extra_vms(look, list);
+        }
+        if matches!(ending, Ending::RolledBack { .. }) && !self.is_closed && !self.in_fleet.may_close_rollback() {
+            self.restart_deadline();
+            return Command::Wait;
         }
         let (side, policy) = match ending {
             Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),

@@ -7,7 +7,7 @@ use super::bake::{Baking, first_pending};
 use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::vm_list::{VmList, is_in_service};
-use super::{Command, Ending, Machine, Observation};
+use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
 use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
@@ -25,6 +25,10 @@ pub struct StageProgress {
     pub baking: Baking,
     /// It has passed because the group ran no VM.
     pub passed_empty: bool,
+    /// In a fleet: its bake is over.
+    pub is_baked: bool,
+    /// In a fleet: it is the last, and is baked and approved.
+    pub is_done: bool,
     /// When this run began to wait for the stage's approval.
     pub awaiting_since: Option<Duration>,
     /// Some VM has had the release during this stage.
@@ -78,6 +82,10 @@ impl Machine {
 
     /// `None` when the stage is passed, or the release has failed.
     pub(super) fn go_forward(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
+        if self.stage.is_done && self.in_fleet.is_complete() {
+            self.enter(Mode::Closing(Ending::Complete));
+            return None;
+        }
         let health = self.health_verdict(list);
         if self.fail_if_any(&health, look.verdicts) {
             return None;
@@ -94,6 +102,13 @@ impl Machine {
         }
 
         let stage = self.current_stage();
+        if self.stage.is_baked && !self.has_gained_untried_vms(list) {
+            return self.finish_stage_with_fleet(&stage, look);
+        }
+        self.note_stages(list);
+        if let Some(command) = self.wait_for_turn(look) {
+            return Some(command);
+        }
         self.follow_scale_in(&stage, list, look.now);
         let start = self.start_stage(&stage, list);
         let stage_vms = self.stage_vms(&stage, start, list);
@@ -132,7 +147,8 @@ impl Machine {
         } else if has_no_vms {
             self.warnings.push(format!("stage {} has no VM, so it passes without its bake", self.journal.passed + 1));
         }
-        self.finish_stage(&stage, look.now)
+        self.stage.is_baked = self.in_fleet.is_member();
+        if self.stage.is_baked { None } else { self.finish_stage(&stage, look.now) }
     }
 
     /// `verdicts` are those of the gates that follow VM health.
@@ -163,20 +179,26 @@ impl Machine {
         self.failure = Some(failure);
     }
 
+    /// Says in the journal what the stages are, until the current one has begun.
+    fn note_stages(&mut self, list: &VmList) {
+        // An autoscaler must not cause a patch with each VM that it adds to a group which waits.
+        if self.stage.start.is_some() || (self.journal.waits && !self.journal.stages.is_empty()) {
+            return;
+        }
+        let stages = &self.spec.stages;
+        self.journal.stages = stages.iter().map(|stage| stage.extent.target(list.size, list.listed())).collect();
+        self.journal.bakes = stages.iter().map(|stage| stage.bake.as_secs()).collect();
+        let needs_approval = |number: &usize| stages[number - 1].approval.is_some();
+        self.journal.approvals = (1..=stages.len()).filter(needs_approval).collect();
+        self.journal.stage_digest = digest_of_passed(stages, self.journal.passed + 1);
+    }
+
     fn start_stage(&mut self, stage: &Stage, list: &VmList) -> Start {
-        let listed = || list.members.iter().chain(&list.named).copied();
         if let Some(start) = self.stage.start.filter(|start| start.size > 0) {
             return start;
         }
-        if self.stage.start.is_none() {
-            let stages = &self.spec.stages;
-            self.journal.stages = stages.iter().map(|stage| stage.extent.target(list.size, listed())).collect();
-            self.journal.bakes = stages.iter().map(|stage| stage.bake.as_secs()).collect();
-            let needs_approval = |number: &usize| stages[number - 1].approval.is_some();
-            self.journal.approvals = (1..=stages.len()).filter(needs_approval).collect();
-            self.journal.stage_digest = digest_of_passed(stages, self.journal.passed + 1);
-        }
-        *self.stage.start.insert(Start { size: list.size, target: stage.extent.target(list.size, listed()).max(1) })
+        let target = stage.extent.target(list.size, list.listed()).max(1);
+        *self.stage.start.insert(Start { size: list.size, target })
     }
 
     /// Google keeps to a second version's count however small the group gets, so a percentage is worked out again.
@@ -381,6 +403,7 @@ impl Machine {
         self.journal.phase = Phase::Updating;
         self.journal.bake_ends = None;
         self.journal.promoted = false;
+        self.journal.waits = false;
         self.journal.approval.clear();
         self.stage = StageProgress::default();
         self.has_found_way_back = false;

@@ -74,6 +74,8 @@ pub enum Ending {
     Held,
     /// An operator paused it, and nobody resumed it within the progress deadline.
     Paused,
+    /// The run of another group in its fleet has ended.
+    Stopped,
     /// It is held, because the last good template of this name is gone.
     NoWayBack(String),
     /// A rollback, or the removal of a surge, has got no further within the progress deadline.

@@ -10,6 +10,7 @@ mod close;
 mod failing;
 mod forward;
 mod layout;
+mod lockstep;
 mod messages;
 mod moves;
 mod ownership;
@@ -29,6 +30,7 @@ use serde_json::Value as Json;
 
 use self::failing::FailingVms;
 use self::forward::StageProgress;
+use self::lockstep::InFleet;
 pub use self::messages::{Command, Ending, Observation, Outcome, Readings};
 use self::ownership::Written;
 use self::relabel::Relabelling;
@@ -74,6 +76,7 @@ pub struct Machine {
     stage: StageProgress,
     relabelling: Relabelling,
     rollback: Rollback,
+    in_fleet: InFleet,
     failure: Option<Failure>,
     /// Before this, a list may not yet show what was done to the VMs.
     lists_trusted_from: Duration,
@@ -131,6 +134,7 @@ impl Machine {
             stage: StageProgress::resuming(&spec.journal),
             relabelling: Relabelling::new(&spec),
             rollback: Rollback::default(),
+            in_fleet: InFleet::default(),
             failure: None,
             lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
             has_inherited_surge: true,
@@ -185,6 +189,7 @@ impl Machine {
             self.command_error = None;
         }
         self.follow_journal(look, &description);
+        self.follow_fleet(look.now);
         let is_first_look = self.last_size.is_none();
         let list = self.count_and_observe(look.group, look.vms, look.now);
         self.found_vms_moving |= is_first_look && !look.group.status.has_reached_versions();
@@ -226,7 +231,8 @@ impl Machine {
     pub fn next_unobserved(&mut self, outcome: Outcome, verdicts: &[Verdict], now: Duration) -> Command {
         self.read_error = outcome.into_error();
         self.stage.baking.interrupt();
-        if self.mode == Mode::Forward {
+        self.follow_fleet(now);
+        if self.mode == Mode::Forward && !self.in_fleet.is_complete() {
             self.fail_if_any(&Verdict::Pass, verdicts);
         }
         let is_overdue = now.saturating_sub(self.last_look) >= self.spec.timing.progress_deadline;
@@ -296,6 +302,7 @@ impl Machine {
         }
         // A pause that an earlier run left unanswered is overruled by starting this one. An abort never gets this far.
         if let Some(live) = live.filter(|live| live.run == self.spec.journal.run) {
+            self.in_fleet.request = live.request.map(|_| live.clone());
             self.obey(live, look.now);
         }
     }

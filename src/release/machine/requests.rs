@@ -9,7 +9,7 @@ use crate::release::{Cause, Failure, Goal, Journal, Phase, Request};
 impl Machine {
     /// `live` is this run's journal as the group has it. A request may be seen at several looks, and acts once.
     pub(super) fn obey(&mut self, live: &Journal, now: Duration) {
-        let Some(request) = live.request else { return };
+        let Some(request) = live.request.filter(|_| !self.in_fleet.is_complete()) else { return };
         match (request, self.mode.clone()) {
             (Request::Pause, Mode::Forward | Mode::RollingBack) => self.pause(now),
             (Request::Resume, Mode::Paused { since, resumes }) => self.resume(*resumes, since, now),
@@ -62,11 +62,11 @@ impl Machine {
         self.journal.promoted = true;
     }
 
-    fn can_abort(&self) -> bool {
+    pub(super) fn can_abort(&self) -> bool {
         match &self.mode {
             Mode::Forward | Mode::Paused { .. } => true,
             Mode::RollingBack => self.rollback.rolls_back_superseded,
-            Mode::Stopping(Ending::AwaitsApproval | Ending::Held | Ending::Paused)
+            Mode::Stopping(Ending::AwaitsApproval | Ending::Held | Ending::Paused | Ending::Stopped)
             | Mode::Closing(Ending::Complete) => !self.is_closed && self.spec.goal == Goal::Release,
             Mode::Stopping(_) | Mode::Closing(_) | Mode::Ended(_) => false,
         }

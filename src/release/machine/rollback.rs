@@ -41,6 +41,7 @@ impl Machine {
         self.rollback = Rollback::default();
         self.journal.phase = Phase::RollingBack;
         self.journal.rollback_paused = false;
+        self.journal.waits = false;
         self.journal.bake_ends = None;
         self.has_found_way_back = false;
         self.enter(Mode::RollingBack);

@@ -16,7 +16,7 @@ impl Machine {
             _ if self.is_closed => Phase::Complete,
             _ => self.journal.phase,
         };
-        let approval = self.current_stage().approval_value(&self.journal.release);
+        let approval = self.current_stage().approval_value(self.journal.public_id());
         Status {
             phase,
             release: self.journal.release.clone(),
@@ -54,6 +54,8 @@ impl Machine {
         }
         if self.mode == Mode::Forward && self.stage.awaiting_since.is_some() {
             parts.push(format!("awaiting approval, {} left", time_left(self.approval_wait_left(self.last_look))));
+        } else if self.journal.waits {
+            parts.push("waiting for other groups".into());
         } else if self.is_baking() {
             parts.push(match self.bake_left() {
                 Duration::ZERO => "checking".into(),

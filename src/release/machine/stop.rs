@@ -138,7 +138,7 @@ impl Machine {
     }
 
     /// A canary shrinks to the VMs that it has, or each VM that an autoscaler adds would get a release that has stopped.
-    fn versions_at_rest(&self, group: &Group, vms: &[Vm]) -> Vec<Version> {
+    pub(super) fn versions_at_rest(&self, group: &Group, vms: &[Vm]) -> Vec<Version> {
         let is_open = |version: &&Version| self.journal.is_open_version(&version.name);
         let is_canary = group.versions.len() > 1 || self.journal.method == Method::SecondVersion;
         let canary = group.versions.iter().find(is_open);

@@ -24,6 +24,11 @@ pub struct VmList<'a> {
 }
 
 impl<'a> VmList<'a> {
+    /// The members, and those that have just been named.
+    pub fn listed(&self) -> impl Iterator<Item = &'a Vm> {
+        self.members.iter().chain(&self.named).copied()
+    }
+
     pub fn running(&self) -> impl Iterator<Item = &'a Vm> {
         self.members.iter().copied().filter(|vm| is_in_service(vm))
     }

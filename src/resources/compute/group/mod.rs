@@ -2,6 +2,7 @@
 
 mod calls;
 mod creation_mark;
+mod fleet_rollout;
 mod flexibility;
 mod healing_check;
 mod lists;
@@ -24,17 +25,19 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::{Map as JsonMap, Value as Json};
 
+use self::release::member;
 use crate::fleet::GroupSettings;
 use crate::google::{COMPUTE, Reach, Request};
 use crate::lifecycle::{
-    Call, Context, Definition, Error, Mapping, Notice, Options, Preview, Replacement, Requests, Resource, Run,
-    Steering, TimeLimits, Update, Workflow,
+    Call, Context, Definition, Error, Mapping, Notice, Options, Preview, Projection, Replacement, Requests, Resource,
+    Run, Steering, TimeLimits, Update, Workflow,
 };
 use crate::property::{Findings, Place, Sides};
 use crate::report::{Operation, Step};
-use crate::runtime::explain;
+use crate::runtime::{Level, explain};
 use crate::value::{Path, Value};
 
+pub use fleet_rollout::FleetRollout;
 pub(super) use managed_instances::ManagedInstances;
 pub use release::journal::check_not_last_good;
 pub use release::properties_of as released_properties;
@@ -117,6 +120,10 @@ impl Mapping for Group {
         release::journal::hide(decoded);
     }
 
+    fn overlay_delegated(&self, outputs: &mut Value) {
+        member::overlay(outputs);
+    }
+
     fn refine(&self, desired: &mut Value, sides: Sides, place: &Place) {
         versions::keep_live_names(desired, sides, place);
     }
@@ -129,6 +136,7 @@ impl Mapping for Group {
     fn possible_secrets(&self, run: &Run, saved: &Value, outputs: &Value) -> Vec<Path> {
         let mut paths = unexplained_metadata(saved, run.asked("allInstancesConfig"), outputs);
         paths.extend(release::journal::secret_paths(run, saved, outputs));
+        paths.extend(member::secret_path(outputs));
         paths
     }
 }
@@ -161,9 +169,26 @@ impl Preview for Group {
 
     async fn announce_update(&self, update: &mut Update) -> Result<(), Error> {
         report::begin(update.run.context(), Step::Preview, Operation::Update, Some(update.run.address()))?;
-        let result = preview::forecast(update).await;
+        let result = match member::before_preview(update).await {
+            Ok(left_to_fleet) => preview::forecast(update, left_to_fleet).await,
+            Err(error) => Err(error),
+        };
         report::finish(update.run.context(), &result);
         result
+    }
+
+    fn predict(&self, Projection { mut after, changed, .. }: Projection) -> Value {
+        // A member's outputs show a release only once its fleet has carried it out.
+        let is_member = member::is_member(&after);
+        for name in changed.iter().filter(|name| is_member && release::RELEASED.contains(&name.as_str())) {
+            after.set(name, Value::Unknown);
+        }
+        after.set("release", after.get("release").or(&"".into()).clone());
+        after
+    }
+
+    async fn remind(&self, run: &mut Run) -> Option<Notice> {
+        member::remind(run).await
     }
 
     /// It is announced with the create, which knows the new group's size.
@@ -189,10 +214,9 @@ impl Workflow for Group {
     }
 
     async fn update(&self, update: &mut Update) -> Result<(), Error> {
-        if report::begin(update.run.context(), Step::Update, Operation::Update, Some(update.run.address()))? {
-            preview::forecast_for_report(update).await;
-        }
-        let result = release::apply(update).await;
+        let is_reported =
+            report::begin(update.run.context(), Step::Update, Operation::Update, Some(update.run.address()))?;
+        let result = change(update, is_reported).await;
         // After a success, the outcome is that of `after_change`.
         if result.is_err() {
             report::finish(update.run.context(), &result);
@@ -226,12 +250,32 @@ impl Workflow for Group {
     }
 }
 
+async fn change(update: &mut Update, is_reported: bool) -> Result<(), Error> {
+    let was_member = member::published(&update.run.saved_outputs()).is_some();
+    let left_to_fleet = member::before_update(update).await?;
+    if was_member && !member::is_member(&update.run.wanted) {
+        member::set_membership(&mut update.run, None, None).await?;
+    }
+    if let Some(line) = &left_to_fleet {
+        update.run.context().reporter().say(Level::Info, line);
+    }
+    if is_reported {
+        preview::forecast_for_report(update, left_to_fleet).await;
+    }
+    release::apply(update).await
+}
+
 async fn settle(run: &mut Run) -> Result<(), Error> {
-    release::conclude(run)?;
+    match member::is_member(&run.wanted) {
+        true if run.is_new => member::after_create(run),
+        true => {}
+        false => release::conclude(run)?,
+    }
     if !run.is_new {
         creation_mark::remove(run).await?;
     }
-    waiting::wait_for_instances(run).await
+    // The pending release may be what makes the VMs serve.
+    if member::is_pending(run) { Ok(()) } else { waiting::wait_for_instances(run).await }
 }
 
 /// The all-instances metadata that neither state nor the program accounts for. An import has no state to go by.

@@ -18,7 +18,8 @@ use crate::value::Value;
 const HARMLESS: [&str; 5] =
     ["deletionPolicy", "description", "listManagedInstancesResults", "namedPorts", "progressDeadlineSec"];
 
-pub async fn forecast(update: &mut Update) -> Result<(), Error> {
+/// `left_to_fleet` says which release the update does not carry out.
+pub async fn forecast(update: &mut Update, left_to_fleet: Option<String>) -> Result<(), Error> {
     update.run.limit_to(PREVIEW_TIMEOUT);
     // A killed run may have left a release open, which any update takes up.
     let may_have_release = update.is_resumed() || !update.run.saved_outputs().get("rolloutStatus").is_null();
@@ -34,7 +35,7 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
         }
     }
 
-    let forecast = predict(update, live, read_error).await?;
+    let forecast = predict(update, live, read_error, left_to_fleet).await?;
     let reporter = &update.run.api().task.reporter;
     reporter.say(Level::Info, &forecast.lines.join("\n"));
     for warning in &forecast.warnings {
@@ -44,10 +45,10 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
 }
 
 /// Puts into the report of a real update what a preview would say now. The update meets any error itself.
-pub async fn forecast_for_report(update: &Update) {
+pub async fn forecast_for_report(update: &Update, left_to_fleet: Option<String>) {
     let run = &update.run;
     let live = status_of(run.object()).ok().zip(list_vms(run.api(), run.address()).await.ok());
-    predict(update, live, None).await.ok();
+    predict(update, live, None, left_to_fleet).await.ok();
 }
 
 /// Without the `live` group it goes by state. It also fills in the report.
@@ -55,22 +56,41 @@ async fn predict(
     update: &Update,
     live: Option<(GroupStatus, Vec<Vm>)>,
     read_error: Option<Error>,
+    left_to_fleet: Option<String>,
 ) -> Result<Forecast, Error> {
-    let projection = update.projection();
-    let before = GroupSettings(&projection.before);
-    let (status, vms) = live.map_or_else(|| (None, Vm::implied_by(before)), |(status, vms)| (Some(status), vms));
+    let implied = || (None, Vm::implied_by(GroupSettings(&update.projection().before)));
+    let (status, vms) = live.map_or_else(implied, |(status, vms)| (Some(status), vms));
     let mut warnings = Vec::new();
     let staged = staged(update, &vms, &mut warnings).await?;
-    let mut after = staged.as_ref().map_or(&projection.after, |staged| &staged.as_if).clone();
+    let mut forecast = forecast_of(update, status, &vms, staged.as_ref()).await;
+    forecast.lines.extend(left_to_fleet);
+    forecast.lines.extend(
+        read_error.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
+    );
+    forecast.warnings.extend(warnings);
+    report::note_forecast(update.run.context(), &forecast, staged.map(|staged| staged.stages).unwrap_or_default());
+    Ok(forecast)
+}
+
+/// `status` is `None` if the group could not be read.
+pub async fn forecast_of(
+    update: &Update,
+    status: Option<GroupStatus>,
+    vms: &[Vm],
+    staged: Option<&Staged>,
+) -> Forecast {
+    let projection = update.projection();
+    let before = GroupSettings(&projection.before);
+    let mut after = staged.map_or(&projection.after, |staged| &staged.as_if).clone();
     if status.is_some() {
         name_templates(update.run.api(), &mut after).await;
     }
     let after = GroupSettings(&after);
     // After a release, a PROACTIVE group also brings the VMs up to date that lack somebody else's change.
     let moves_others = staged.is_none() || GroupSettings(&projection.after).is_proactive();
-    let causes = staged.as_ref().map(|staged| staged.causes.clone());
+    let causes = staged.map(|staged| staged.causes.clone());
     let mut changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
-    if staged.as_ref().is_some_and(|staged| staged.changes_shared_config) {
+    if staged.is_some_and(|staged| staged.changes_shared_config) {
         changed.insert("allInstancesConfig");
     }
     let mut situation = Situation {
@@ -78,12 +98,12 @@ async fn predict(
         after,
         changed: &changed,
         causes,
-        changes_shared_script: staged.as_ref().map_or_else(
+        changes_shared_script: staged.map_or_else(
             || changes_shared_script(&projection.before, &projection.after),
             |staged| staged.changes_shared_script,
         ),
-        follows_unfinished_update: staged.as_ref().is_some_and(|staged| staged.follows_unfinished_update),
-        vms: staged.as_ref().map_or(&vms, |staged| &staged.vms),
+        follows_unfinished_update: staged.is_some_and(|staged| staged.follows_unfinished_update),
+        vms: staged.map_or(vms, |staged| &staged.vms),
         status: status.as_ref().filter(|_| moves_others),
         templates: &BTreeMap::new(),
     };
@@ -93,7 +113,7 @@ async fn predict(
     situation.templates = &templates;
 
     let mut forecast = situation.forecast();
-    if let Some(Staged { lines, warnings, goes_back, .. }) = &staged {
+    if let Some(Staged { lines, warnings, goes_back, .. }) = staged {
         if *goes_back {
             forecast.warnings.clear();
             forecast.hint = None;
@@ -102,17 +122,7 @@ async fn predict(
         forecast.warnings.extend_from_slice(warnings);
     }
     forecast.lines.extend(forecast.hint.take());
-    forecast.lines.extend(
-        read_error.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
-    );
-    forecast.warnings.extend(warnings);
-    report::amend(update.run.context(), |line| {
-        line.vms = forecast.affected;
-        line.set_stages(staged.map(|staged| staged.stages).unwrap_or_default());
-        line.summary.clone_from(&forecast.lines);
-        line.warnings.clone_from(&forecast.warnings);
-    });
-    Ok(forecast)
+    forecast
 }
 
 async fn look(update: &mut Update) -> Result<(GroupStatus, Vec<Vm>), Error> {

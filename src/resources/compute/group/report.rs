@@ -5,11 +5,11 @@ use std::fs::{File, OpenOptions};
 use std::io::Write;
 use std::sync::Mutex;
 
-use crate::fleet::{GroupSettings, vms};
+use crate::fleet::{Forecast, GroupSettings, vms};
 use crate::google::Address;
 use crate::lifecycle::{Context, Error};
 use crate::release::{Ending, Report};
-use crate::report::{Line, Operation, Outcome, Step, VARIABLE};
+use crate::report::{Line, Operation, Outcome, PlannedStage, Step, VARIABLE};
 use crate::runtime::lock;
 use crate::value::Value;
 
@@ -39,10 +39,24 @@ pub fn begin(context: &Context, step: Step, operation: Operation, group: Option<
     Ok(true)
 }
 
+/// Whether a line has been begun.
+pub fn is_wanted(context: &Context) -> bool {
+    lock(&context.memory.of::<Drafts>().0).contains_key(&context.urn)
+}
+
 pub fn amend(context: &Context, change: impl FnOnce(&mut Line)) {
     if let Some((_, line)) = lock(&context.memory.of::<Drafts>().0).get_mut(&context.urn) {
         change(line);
     }
+}
+
+pub fn note_forecast(context: &Context, forecast: &Forecast, stages: Vec<PlannedStage>) {
+    amend(context, |line| {
+        line.vms = forecast.affected;
+        line.set_stages(stages);
+        line.summary.clone_from(&forecast.lines);
+        line.warnings.clone_from(&forecast.warnings);
+    });
 }
 
 pub fn note_creation(context: &Context, wanted: &Value) {
@@ -64,7 +78,7 @@ pub fn note_ending(context: &Context, report: &Report) {
         line.rollout_status = Some(report.status.clone());
         line.outcome = match report.ending {
             Ok(Ending::AwaitsApproval) => Some(Outcome::AwaitingApproval),
-            Ok(Ending::Paused) if report.failure.is_none() => Some(Outcome::Paused),
+            Ok(Ending::Paused | Ending::Stopped) if report.failure.is_none() => Some(Outcome::Paused),
             _ => None,
         };
     });

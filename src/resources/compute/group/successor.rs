@@ -124,7 +124,7 @@ impl OldGroup {
 }
 
 fn must_serve_first(wanted: &Value) -> bool {
-    !wanted.get("rollout").is_null() || wanted.get("waitForInstances").is_true()
+    super::release::is_staged(wanted) || wanted.get("waitForInstances").is_true()
 }
 
 pub async fn forecast(context: &Context, wanted: &mut Value) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::properties_of;
 use crate::lifecycle::Run;
 use crate::release::{Cause, Journal, Phase};
+use crate::value::Value;
 
 const OUTPUT: &str = "rolloutHistory";
 const LENGTH: usize = 10;
@@ -36,7 +37,7 @@ pub fn time(timestamp: Timestamp) -> String {
 }
 
 impl Entry {
-    fn is_open(&self) -> bool {
+    pub fn is_open(&self) -> bool {
         ![&Phase::Complete.name(), &Phase::RolledBack.name(), SUPERSEDED].contains(&self.outcome.as_str())
     }
 
@@ -52,17 +53,28 @@ impl Entry {
 
 impl History {
     /// One that someone has damaged starts anew, since nothing is decided by it.
+    pub fn in_outputs(outputs: &Value) -> Self {
+        Self(serde_json::from_value(outputs.get(OUTPUT).to_json().unwrap_or_default()).unwrap_or_default())
+    }
+
     pub fn of(run: &Run) -> Self {
-        let stored = run.outputs().get(OUTPUT).to_json().unwrap_or_default();
-        Self(serde_json::from_value(stored).unwrap_or_default())
+        Self::in_outputs(&run.outputs())
+    }
+
+    pub fn to_output(&self) -> Value {
+        serde_json::to_value(&self.0).unwrap_or_default().into()
     }
 
     pub fn store(&self, run: &mut Run) {
-        run.state.set_output(OUTPUT, serde_json::to_value(&self.0).unwrap_or_default().into());
+        run.state.set_output(OUTPUT, self.to_output());
+    }
+
+    pub fn latest(&self) -> Option<&Entry> {
+        self.0.first()
     }
 
     pub fn remove(run: &mut Run) {
-        run.state.set_output(OUTPUT, crate::value::Value::Null);
+        run.state.set_output(OUTPUT, Value::Null);
     }
 
     fn add(&mut self, entry: Entry) {

@@ -6,7 +6,7 @@ use super::properties_of;
 use crate::google::compute::list_everywhere;
 use crate::google::{self, Address, Api, Condition};
 use crate::lifecycle::{Error, Run};
-use crate::release::{Description, Journal, Request, Surge};
+use crate::release::{Description, Journal, Membership, Request, Surge};
 use crate::resources::compute::group::creation_mark;
 use crate::value::{Path, Value};
 
@@ -24,15 +24,18 @@ pub fn hide(decoded: &mut Value) {
     let Some(Description { text, journal, .. }) = decoded.get("description").as_str().map(Description::parse) else {
         return;
     };
-    decoded.set("description", Value::from(creation_mark::split(&text).0).unless_empty());
+    decoded.set("description", Value::from(Membership::split(creation_mark::split(&text).0).0).unless_empty());
     if let Some((journal, size)) = journal.zip(crate::fleet::count(decoded.get("targetSize"))) {
         decoded.set("targetSize", (size - journal.extra_vms(size)) as i64);
     }
 }
 
-/// Makes a patch of the description or the size one that keeps the journal of the live `group`, and its surge.
+/// Makes a patch of the description or the size one that keeps the live `group`'s fleet, journal and surge.
 pub fn carry_over(patch: &mut JsonMap<String, Json>, group: &Json) {
     let live = Description::parse(group["description"].as_str().unwrap_or_default());
+    if let Some((text, membership)) = patch.get_mut("description").zip(Membership::find(&live.text)) {
+        *text = Membership::join(text.as_str().unwrap_or_default(), Some(&membership)).into();
+    }
     let Some(mut journal) = live.journal else { return };
     let new_size = patch.get("targetSize").and_then(Json::as_u64).filter(|_| journal.surge.is_some());
     if let Some(size) = new_size.map(|size| size as usize) {

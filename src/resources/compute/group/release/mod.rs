@@ -4,15 +4,17 @@ mod balancing;
 mod checks;
 mod direction;
 mod gates;
-mod history;
+pub(super) mod history;
 mod identity;
 pub mod journal;
+pub(super) mod member;
 mod outcome;
-mod plan;
-mod preview;
-mod proposal;
+pub(super) mod plan;
+pub(super) mod preview;
+pub(super) mod proposal;
+pub(super) mod publication;
 mod reader;
-mod record;
+pub(super) mod record;
 mod replacement;
 mod save;
 mod spec;
@@ -34,6 +36,7 @@ use super::lists::{group_of, list_vms};
 use super::report;
 use crate::fleet::Pool;
 use crate::lifecycle::{Error, Run, Update};
+use crate::release::lockstep::Participant;
 use crate::release::{Goal, Port, UpdateKind, drive};
 use crate::runtime::explain;
 use crate::value::Value;
@@ -41,7 +44,7 @@ use crate::value::Value;
 /// What a release brings in together and a rollback restores together. Sizes, ports and pools do not wait for it.
 ///
 /// A journal stands for each by the bit of its place here, so add to the end only.
-const RELEASED: &[&str] = &[
+pub const RELEASED: &[&str] = &[
     "updatePolicy",
     "allInstancesConfig",
     "statefulDisks",
@@ -66,7 +69,15 @@ pub fn properties_of(bits: u32) -> impl Iterator<Item = &'static str> {
     (0..).zip(RELEASED).filter(move |(bit, _)| bits & (1 << bit) != 0).map(|(_, name)| *name)
 }
 
+/// Whether the releases of a group with these inputs go through gates, its own or its fleet's.
+pub fn is_staged(inputs: &Value) -> bool {
+    !inputs.get("rollout").is_null() || member::is_member(inputs)
+}
+
 pub async fn apply(update: &mut Update) -> Result<(), Error> {
+    if member::is_member(&update.run.wanted) {
+        return update.converge().await;
+    }
     let proposal = Proposal::of(update).await?;
     let kind = proposal.change.update_kind();
     if let Some(warning) = proposal.failed_before_warning() {
@@ -78,28 +89,38 @@ pub async fn apply(update: &mut Update) -> Result<(), Error> {
     let vms = list_vms(update.run.api(), update.run.address()).await?;
     let plan = match Plan::make(update, &proposal, &kind, &vms, Purpose::Update).await? {
         Admission::Admitted(plan) => plan,
-        Admission::Refused { reason, clean_up: None } => return Err(Error::Halted(reason)),
-        Admission::Refused { reason, clean_up: Some(plan) } => {
-            let outcome = carry_out(update, &proposal, plan).await;
+        Admission::Refused { reason, clean_up: None, .. } => return Err(Error::Halted(reason)),
+        Admission::Refused { reason, clean_up: Some(plan), .. } => {
+            let outcome = carry_out(update, &proposal, &plan, None).await;
             return Err(
                 Error::Halted(reason).with_details(outcome.err().map(|error| explain(&error)).into_iter().collect())
             );
         }
     };
+    carry_out_with_rest(update, &proposal, &plan, None).await
+}
+
+/// Carries out the plan, and the other changes of the update before or after it.
+pub(super) async fn carry_out_with_rest(
+    update: &mut Update,
+    proposal: &Proposal,
+    plan: &Plan,
+    in_fleet: Option<Participant>,
+) -> Result<(), Error> {
     for warning in &plan.warnings {
         update.run.api().task.reporter.warn(warning);
     }
 
     let release = plan.release.is_some().then_some(plan.journal.release.as_str());
     if proposal.must_stop_before_shrinking(release) {
-        carry_out(update, &proposal, Box::new(Plan::for_open_release(Goal::Hold, &proposal, false))).await?;
+        carry_out(update, proposal, &Plan::for_open_release(Goal::Hold, proposal, false), None).await?;
     }
     let growing = proposal.sizes_that_must_wait(release);
     let is_locked = proposal.is_locked_by_percentages(&growing);
     if !is_locked {
         update.converge_except(&[RELEASED, &growing].concat()).await?;
     }
-    carry_out(update, &proposal, plan).await?;
+    carry_out(update, proposal, plan, in_fleet).await?;
     if growing.is_empty() && !is_locked {
         return Ok(());
     }
@@ -129,19 +150,26 @@ pub fn check_left_alone(run: &Run, versions: &Value) -> Result<(), Error> {
     Err(Error::Halted(format!("{problem} while this run was waiting for its VMs")))
 }
 
-async fn carry_out(update: &mut Update, proposal: &Proposal, plan: Box<Plan>) -> Result<(), Error> {
+pub(super) async fn carry_out(
+    update: &mut Update,
+    proposal: &Proposal,
+    plan: &Plan,
+    in_fleet: Option<Participant>,
+) -> Result<(), Error> {
     let api = update.run.api().clone();
     let gates = plan.gates(&update.run)?;
-    let spec = plan.spec(update, proposal).await?;
+    let mut spec = plan.spec(update, proposal).await?;
+    let slowdown = in_fleet.as_ref().map_or(1, Participant::slowdown);
+    spec.journal.poll_sec = Some((api.pace().tick() * slowdown).as_secs()).filter(|seconds| *seconds > 1);
     let group = group_of(update.run.object())?;
     let mut port = Port::new(api, update.run.address().clone());
 
     update.note_in_doubt(RELEASED);
-    let report = drive(&mut port, group, spec, gates).await;
-    save::save(update, proposal, &plan, &report);
+    let report = drive(&mut port, group, spec, gates, in_fleet).await;
+    save::save(update, proposal, plan, &report);
     report::note_ending(update.run.context(), &report);
     if let Some(latest) = port.into_latest() {
         update.run.accept(latest)?;
     }
-    outcome::of(report, &plan, &update.run.address().id())
+    outcome::of(report, plan, &update.run.address().id())
 }

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::switches::VARIABLE;
 use crate::google::last_segment;
 use crate::lifecycle::Error;
-use crate::release::{Ending, Failure, Goal, Method, Phase, Report, Status};
+use crate::release::{Cause, Ending, Failure, Goal, Method, Phase, Report, Status};
 use crate::runtime::explain;
 
 /// `group` is the group's id.
@@ -12,7 +12,8 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
     let goal = plan.goal;
     let last_good = &plan.journal.last_good.templates;
     let Report { ending, failure, status, unsent_stop, journal, has_successor, .. } = report;
-    let Status { release, stage, stage_count, updated, total, approval, .. } = &status;
+    let release = plan.journal.public_id();
+    let Status { stage, stage_count, updated, total, approval, .. } = &status;
     let good = last_good.iter().map(|path| last_segment(path)).collect::<Vec<_>>().join(" and ");
     let spread = format!("{updated} of {total} VMs have it");
     let mut held = format!("The release is held: {spread}. Reverting the program takes it off them.");
@@ -67,6 +68,7 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
             let problem = format!("release {release} was paused by an operator, and not resumed: {spread}");
             (Some(Error::Halted(problem)), vec!["To go on, run `pulumi up`; to go back, revert the program.".into()])
         }
+        Ok(Ending::Stopped) => (Some(Error::Unready(format!("release {release} is stopped: {spread}"))), Vec::new()),
         Ok(Ending::Stalled { reason, details }) => (Some(Error::Unready(reason)), details),
         Ok(Ending::Overruled(change)) => {
             let problem =
@@ -90,6 +92,8 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
     };
     details.extend(unsent_stop);
 
+    // The fleet tells of the group that failed, and of this one only what went wrong besides.
+    let failure = failure.filter(|failure| failure.reason != Cause::OtherGroup.describe());
     let Some(Failure { reason, details: evidence, blames_release }) = failure else {
         return Err(error
             .unwrap_or_else(|| Error::Halted(format!("release {release} has ended")))

@@ -6,7 +6,7 @@ use super::direction::Direction;
 use super::identity::Identity;
 use super::proposal::Proposal;
 use super::reader::{Found, Reader};
-use super::stages::read_stages;
+use super::stages::{place_in_wave, read_stages};
 use super::switches::{Switches, VARIABLE};
 use super::warnings::{
     EARLY_REMOVAL, WITHOUT_BALANCER, credentials_warning, least_time, short_wave_warnings, unused_approval_warning,
@@ -37,6 +37,8 @@ pub enum Admission {
     /// `clean_up` finishes the rollback, or sends the stop, that an earlier run could not.
     Refused {
         reason: String,
+        /// It is refused because it has failed before.
+        has_failed: bool,
         clean_up: Option<Box<Plan>>,
     },
 }
@@ -85,8 +87,8 @@ impl Plan {
         let balancing = Balancing::find(&reader, proposal).await?;
         let for_open_release =
             |goal| Box::new(Self { balancing: balancing.clone(), ..Self::for_open_release(goal, proposal, can_surge) });
-        let refused =
-            |reason| Admission::Refused { reason, clean_up: clean_up(&update.run, proposal).map(for_open_release) };
+        let clean_up = || clean_up(&update.run, proposal).map(for_open_release);
+        let refused = |reason| Admission::Refused { reason, has_failed: false, clean_up: clean_up() };
         let release = match kind {
             UpdateKind::Release(release) => release,
             UpdateKind::Revert => {
@@ -124,15 +126,15 @@ impl Plan {
 
         let (refusal_keys, failed) = refusals(&reader, proposal, id, way_back).await?;
         let zones = desired.zone_count();
-        let refusal = match id.filter(|_| !failed.is_empty() && !switches.retry && !switches.rollback) {
-            Some(id) => Some(format!(
+        if let Some(id) = id.filter(|_| !failed.is_empty() && !switches.retry && !switches.rollback) {
+            let reason = format!(
                 "{}. Fix it or revert the program, or try it again with {VARIABLE}=retry{}",
                 proposal.record.describe_failure(id),
                 direction.advice().map_or_else(String::new, |advice| format!("\n{advice}"))
-            )),
-            None => change.objection(release, method, surge_obstacle, zones, vms),
-        };
-        if let Some(reason) = refusal {
+            );
+            return Ok(Admission::Refused { reason, has_failed: true, clean_up: clean_up() });
+        }
+        if let Some(reason) = change.objection(release, method, surge_obstacle, zones, vms) {
             return Ok(refused(reason));
         }
 
@@ -147,6 +149,9 @@ impl Plan {
             }
             Err(error) => return Err(error),
         };
+        if let Some(wave) = proposal.wave {
+            place_in_wave(&mut stages, wave);
+        }
         let urls = proposal.wanted.at("rollout.checkUrls").items().iter().filter_map(Value::as_str);
         let mut check_urls: Vec<_> = urls.map(str::to_owned).collect();
         let rollout = proposal.wanted.get("rollout");
@@ -211,6 +216,20 @@ impl Plan {
         Ok(objection.map_or_else(|| Admission::Admitted(Box::new(plan)), refused))
     }
 
+    /// For the open release, whatever the program asks for. `goal` is a rollback or a hold.
+    pub async fn to_end_open_release(
+        update: &Update,
+        proposal: &Proposal,
+        goal: Goal,
+        purpose: Purpose,
+    ) -> Result<Self, Error> {
+        let (can_surge, balancing) = match Self::make(update, proposal, &UpdateKind::Revert, &[], purpose).await? {
+            Admission::Admitted(revert) => (revert.can_surge, revert.balancing),
+            Admission::Refused { reason, .. } => return Err(Error::Halted(reason)),
+        };
+        Ok(Self { balancing, ..Self::for_open_release(goal, proposal, can_surge) })
+    }
+
     pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
         Self {
             goal,
@@ -262,7 +281,7 @@ async fn refusals(
 }
 
 /// What is left to do about an open release, although the program's is refused.
-fn clean_up(run: &Run, proposal: &Proposal) -> Option<Goal> {
+pub fn clean_up(run: &Run, proposal: &Proposal) -> Option<Goal> {
     let open = proposal.change.open.as_ref()?;
     let has_extra_vms = open.extra_vms(run.object()["targetSize"].as_u64().unwrap_or_default() as usize) > 0;
     let is_moving = proposal.change.live.policy.is_proactive && proposal.record.status.phase == Phase::Held;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::direction::{Direction, changes_config};
+use super::member::is_member;
 use super::plan::{Admission, Plan, Purpose, changes_shared_script};
 use super::proposal::Proposal;
 use super::switches::VARIABLE;
@@ -10,7 +11,7 @@ use super::table::NO_HEALTH_CHECK;
 use crate::fleet::{Action, Budget, GroupSettings, Pool, Vm, vms as counted};
 use crate::lifecycle::{Error, Update};
 use crate::release::checks::Check;
-use crate::release::{Goal, Journal, Method, Phase, Stage, UpdateKind, WayBack, describe, release_of};
+use crate::release::{Goal, Journal, Method, Phase, Stage, UpdateKind, WayBack, describe, release_of, total_bake};
 use crate::report::PlannedStage;
 use crate::value::Value;
 
@@ -28,12 +29,16 @@ pub struct Staged {
     pub follows_unfinished_update: bool,
     /// Those that are still ahead.
     pub stages: Vec<PlannedStage>,
+    pub least_time: Duration,
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 /// `None` for an ordinary update, which may still add to the `warnings`. It fails as the update would, before any VM moves.
 pub async fn staged(update: &Update, vms: &[Vm], warnings: &mut Vec<String>) -> Result<Option<Staged>, Error> {
+    if is_member(&update.run.wanted) {
+        return Ok(None);
+    }
     let proposal = Proposal::of(update).await?;
     let kind = proposal.change.update_kind();
     warnings.extend(proposal.failed_before_warning());
@@ -42,16 +47,21 @@ pub async fn staged(update: &Update, vms: &[Vm], warnings: &mut Vec<String>) -> 
     }
     let (plan, refusal) = match Plan::make(update, &proposal, &kind, vms, Purpose::Preview).await? {
         Admission::Admitted(plan) => (plan, None),
-        Admission::Refused { reason, clean_up: None } => return Err(Error::Halted(reason)),
+        Admission::Refused { reason, clean_up: None, .. } => return Err(Error::Halted(reason)),
         // A run that has something to finish must be allowed to start.
-        Admission::Refused { reason, clean_up: Some(plan) } => {
+        Admission::Refused { reason, clean_up: Some(plan), .. } => {
             (plan, Some(format!("the run will then fail: {reason}")))
         }
     };
-    let mut staged =
-        if plan.goal == Goal::Release { forward(&proposal, &plan, vms) } else { back(&proposal, &plan, vms) };
+    let mut staged = Staged::of(&proposal, &plan, vms);
     staged.warnings.extend(refusal);
     Ok(Some(staged))
+}
+
+impl Staged {
+    pub fn of(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Self {
+        if plan.goal == Goal::Release { forward(proposal, plan, vms) } else { back(proposal, plan, vms) }
+    }
 }
 
 fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
@@ -117,6 +127,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         vms: as_moved,
         goes_back: direction.restores,
         stages: remaining.iter().skip(plan.journal.passed).map(planned).collect(),
+        least_time: total_bake(remaining.get(plan.journal.passed..).unwrap_or_default()).saturating_add(waits),
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_config: change.good.all_instances != change.desired.all_instances
             || (direction.restores && changes_config(&plan.journal)),
@@ -217,6 +228,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         vms,
         goes_back: true,
         stages: Vec::new(),
+        least_time: Duration::ZERO,
         causes,
         changes_shared_config: proposal.change.live.all_instances != configuration.all_instances
             || changes_config(&plan.journal),

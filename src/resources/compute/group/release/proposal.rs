@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::identity::Identity;
 use super::record::Record;
-use super::{RELEASED, bits_of, properties_of};
+use super::{RELEASED, bits_of, is_staged, properties_of};
 use crate::fleet::{Amount, GroupSettings, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Version, count, path_of};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Change, Configuration, Journal, release_of};
@@ -25,6 +25,15 @@ pub struct Proposal {
     pub template: Option<String>,
     pub change: Change,
     pub record: Record,
+    /// If a fleet releases the group.
+    pub wave: Option<Wave>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Wave {
+    /// From 1.
+    pub number: usize,
+    pub requires_approval: bool,
 }
 
 impl Proposal {
@@ -73,7 +82,7 @@ impl Proposal {
         };
         let good = projection.before;
         let mut desired = projection.after;
-        let is_staged = !wanted.get("rollout").is_null();
+        let is_staged = is_staged(&wanted);
         let mut template = GroupSettings(&desired).versions(0).first().and_then(|one| one.template).map(str::to_owned);
         if let Some(link) = template.as_deref().filter(|_| !run.object().is_null() && (is_staged || open.is_some())) {
             template = template_numbered(run.api(), link).await?.or(template);
@@ -99,7 +108,7 @@ impl Proposal {
             wants_rollback: wanted.at("rollout.onFailure").as_str().map(|choice| choice == "ROLLBACK"),
             chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
         };
-        Ok(Self { good, live, desired, wanted, template, change, record })
+        Ok(Self { good, live, desired, wanted, template, change, record, wave: None })
     }
 
     pub fn approval_wait(&self) -> Duration {

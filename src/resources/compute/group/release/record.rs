@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::history::History;
-use super::{RELEASED, bits_of, journal};
+use super::{RELEASED, bits_of, journal, member};
 use crate::fleet::{Action, GroupSettings};
 use crate::google::last_segment;
 use crate::lifecycle::{Error, Run};
@@ -186,6 +186,10 @@ fn not_good<'a>(run: &Run, version_names: impl Iterator<Item = &'a str>) -> Vec<
 /// A killed run saved nothing. State then still holds the last good configuration, and must not lose it to a refresh.
 pub async fn after_read(run: &mut Run) -> Result<(), Error> {
     let saved = run.saved_outputs();
+    if let Some(publication) = member::published(&saved) {
+        member::after_read(run, &publication);
+        return Ok(());
+    }
     let live = journal::of(run.object());
     if saved.get("versions").is_null() {
         if let Some(journal) = live {

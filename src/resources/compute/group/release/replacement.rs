@@ -2,6 +2,7 @@
 
 use super::record::Record;
 use super::switches::{Switches, VARIABLE};
+use super::{is_staged, member};
 use crate::fleet::Group;
 use crate::google::last_segment;
 use crate::lifecycle::{Context, Error, Replacement};
@@ -21,7 +22,7 @@ pub fn key_of(inputs: &Value) -> Option<String> {
 /// `live` is the old group, if it could be read.
 pub fn check_replacement(context: &Context, replacement: &Replacement, live: Option<&Group>) -> Result<(), Error> {
     let Replacement { wanted, address, .. } = replacement;
-    if wanted.get("rollout").is_null() {
+    if !is_staged(wanted) {
         return Ok(());
     }
     let record: Record = serde_json::from_value(replacement.memo.clone()).unwrap_or_default();
@@ -33,6 +34,8 @@ pub fn check_replacement(context: &Context, replacement: &Replacement, live: Opt
         format!("release {id} is unfinished")
     } else if let Some(id) = live.and_then(|group| open_release_of(group, wanted)) {
         format!("release {id} is unfinished")
+    } else if live.is_some_and(|group| brings_pending_release(group, replacement)) {
+        "its fleet has not completed the release that it has published".into()
     } else {
         return Ok(());
     };
@@ -44,6 +47,18 @@ pub fn check_replacement(context: &Context, replacement: &Replacement, live: Opt
         "{problem}, and the group that replaces this one would give it to every VM. Complete, fix or revert the release \
          first, or go ahead with {VARIABLE}=retry"
     )))
+}
+
+/// A member's own state does not know whether its release has failed, only that the group still lacks it.
+fn brings_pending_release(group: &Group, replacement: &Replacement) -> bool {
+    member::published(replacement.outputs).is_some_and(|publication| {
+        let good = publication.earlier_outputs.get("versions").item(0).get("name").as_str().unwrap_or_default();
+        let is_open = Description::parse(&group.description).journal.is_some();
+        let is_pending = is_open || group.versions.iter().any(|version| version.name == good);
+        let brings_it = key_of(&publication.inputs) == key_of(replacement.wanted)
+            && key_of(&publication.inputs) != key_of(&publication.earlier_inputs);
+        is_pending && brings_it
+    })
 }
 
 /// For a run that was killed, of which state knows nothing: the open release, if it brings the template that is `wanted`.

@@ -14,7 +14,7 @@ pub fn save(update: &mut Update, proposal: &Proposal, plan: &Plan, report: &Repo
     let mut record = proposal.record.clone();
     record.failed.retain(|key| !plan.retried.contains(key));
     record.refuse(report.refusal.clone());
-    let is_closed = report.journal.is_none() && matches!(report.status.phase, Phase::Complete | Phase::RolledBack);
+    let is_closed = report.journal.is_none() && report.status.phase.is_closed();
     let message = update.run.api().task.reporter.safe(&report.status.message);
     let status = Status { message, ..report.status.clone() };
     if plan.goal != Goal::Release {

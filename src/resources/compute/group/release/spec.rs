@@ -46,7 +46,6 @@ impl Plan {
             journal: Journal {
                 run: Some(Journal::new_run_id()),
                 began: self.journal.began.or(now.round(jiff::Unit::Second).ok()),
-                poll_sec: (tick > Duration::from_secs(1)).then_some(tick.as_secs()),
                 asks_balancers: self.balancing.is_watched() || (!moves_vms && self.journal.asks_balancers),
                 changed: self.journal.changed | bits_of(|name| good.get(name) != desired.get(name)),
                 secret: self.journal.secret | bits_of(|name| update.has_secret_in(name)),

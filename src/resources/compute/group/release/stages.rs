@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::SignedDuration;
 
+use super::proposal::Wave;
 use super::table::PLAN;
 use crate::fleet::count;
 use crate::google::{Address, Scope, is_number_and_name, last_segment, region_of};
@@ -33,6 +34,16 @@ pub async fn read_stages(run: &Run, wanted: &Value, live: &Value) -> Result<Vec<
     };
     stages.push(Stage { bake: bake(rollout), ..Stage::default() });
     Ok(stages)
+}
+
+/// In a fleet, each wave has approvals of its own.
+pub fn place_in_wave(stages: &mut [Stage], wave: Wave) {
+    for (number, stage) in (1..).zip(stages.iter_mut()) {
+        stage.approval = stage.approval.map(|_| Approval::StageOfWave { wave: wave.number, stage: number });
+    }
+    if let Some(last) = stages.last_mut().filter(|_| wave.requires_approval) {
+        last.approval = Some(Approval::Wave(wave.number));
+    }
 }
 
 pub fn extent_of(stage: &Value) -> Option<Extent> {

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use super::checks;
+use super::member::is_member;
 use super::stages::extent_of;
 use crate::fleet::{Amount, GroupSettings, Pool, count};
 use crate::google::{Link, Reach};
 use crate::property::{Findings, Format, Place, Property, Table, Type};
-use crate::release::{Description, Extent, REMEMBERED_CONTENTS};
+use crate::release::{Description, Extent, Membership, REMEMBERED_CONTENTS};
 use crate::value::{Path, Value};
 
 pub static PLAN: Link = Link { collection: "rolloutPlans", reaches: &[Reach::Global] };
@@ -25,16 +26,32 @@ pub fn rows() -> Table {
         Property::new("rollout", Type::Object(rollout()), description).client_side().counts_when_empty(),
         trigger("restartTrigger", "Any text. A new value restarts the VMs; adding or removing it does nothing."),
         trigger("recreateTrigger", "Any text. A new value replaces the VMs; adding or removing it does nothing."),
-        Property::new("rolloutStatus", Type::Object(status()), "How the latest release stands.")
-            .not_in_body()
-            .volatile(),
-        Property::new("rolloutHistory", Type::list_of(history()), "The last ten releases, the newest first.")
-            .not_in_body()
-            .volatile(),
+        Property::new("releasedByFleet", Type::Bool, "Whether it leaves its releases to a `FleetRollout`.")
+            .client_side()
+            .default(false),
+        Property::new(
+            "release",
+            Type::Text,
+            "With `releasedByFleet`: the value to list in a wave of the `FleetRollout`.",
+        )
+        .not_in_body()
+        .output()
+        .always(),
+        status_row(status()),
+        history_row(),
     ]
 }
 
-fn rollout() -> Table {
+pub fn status_row(members: Table) -> Property {
+    Property::new("rolloutStatus", Type::Object(members), "How the latest release stands.").not_in_body().volatile()
+}
+
+pub fn history_row() -> Property {
+    let description = "The last ten releases, the newest first.";
+    Property::new("rolloutHistory", Type::list_of(history()), description).not_in_body().volatile()
+}
+
+pub fn rollout() -> Table {
     let bake = |description| Property::new("bakeSec", Type::COUNT, description).default(0);
     let stage = vec![
         Property::new(
@@ -100,7 +117,7 @@ pub fn max_unhealthy(wanted: &Value) -> Amount {
     count(wanted.at("rollout.maxUnhealthyPercent")).map_or(fixed, Amount::Percent)
 }
 
-fn status() -> Table {
+pub fn status() -> Table {
     const PHASES: &[&str] = &[
         "COMPLETE",
         "UPDATING",
@@ -144,26 +161,45 @@ fn history() -> Table {
 }
 
 pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
-    if group.get("description").as_str().is_some_and(|text| text.contains(Description::MARKER)) {
-        let message =
-            format!("holds {}, which marks the line that a release keeps there; remove that line", Description::MARKER);
-        findings.refuse("description", message);
+    for marker in [Description::MARKER, Membership::MARKER] {
+        if group.get("description").as_str().is_some_and(|text| text.contains(marker)) {
+            findings.refuse(
+                "description",
+                format!("holds {marker}, which marks a line that mig keeps there; remove that line"),
+            );
+        }
     }
     let rollout = group.get("rollout");
+    if rollout.is_set() && is_member(group) {
+        findings.refuse("rollout", "cannot be set together with releasedByFleet; move it to the FleetRollout");
+    }
+    if group.get("versions").items().len() > 1 && (rollout.is_set() || is_member(group)) {
+        let name = if rollout.is_set() { "rollout" } else { "releasedByFleet" };
+        findings.refuse(name, "needs a single version, since it makes its own canary; remove one or the other");
+    }
     if !rollout.is_set() {
         return;
-    }
-    checks::validate(rollout, findings);
-    if group.get("versions").items().len() > 1 {
-        findings.refuse("rollout", "needs a single version, since it makes its own canary; remove one or the other");
     }
     if rollout.get("plan").is_set() && group.at("updatePolicy.maxUnavailableFixed").as_integer() == Some(0) {
         let message = "must be above 0: a plan moves VMs zone by zone, and a surge cannot choose the zone of a new VM";
         findings.refuse("updatePolicy.maxUnavailableFixed", message);
     }
-    let may_ask = |stage: &Value| stage.get("requireApproval").is_true() || stage.has_unknown();
+    let asks_balancers = rollout.get("loadBalancerHealth").is_true();
+    if group.get("autoHealingPolicies").is_null() && !asks_balancers && before.get("rollout").is_null() {
+        findings.warn("rollout", NO_HEALTH_CHECK);
+    }
+    // An autoscaler may have made an existing group another size than its program says.
+    let size = GroupSettings(group).size(Pool::Running).filter(|size| *size > 0 && !before.is_unknown());
+    validate_rollout(rollout, size, rollout.get("plan"), findings);
+}
+
+/// `size` is the group's, if it is known. `waves` are a plan, or those of a fleet, or null.
+pub fn validate_rollout(rollout: &Value, size: Option<usize>, waves: &Value, findings: &mut Findings) {
+    checks::validate(rollout, findings);
+    let may_ask = |stage: &Value| stage.get("requireApproval").is_true() || stage.get("requireApproval").is_unknown();
     let stages = rollout.get("stages");
-    let needs_approval = !rollout.get("plan").is_null() || stages.is_unknown() || stages.items().iter().any(may_ask);
+    let is_opaque = |list: &Value| !list.is_null() && !matches!(list, Value::List(_));
+    let needs_approval = [stages, waves].iter().any(|list| is_opaque(list) || list.items().iter().any(may_ask));
     let waits = rollout.get("approvalWaitSec").as_integer().is_some_and(|seconds| seconds > 0);
     for (name, is_set) in [("approval", rollout.get("approval").is_set()), ("approvalWaitSec", waits)] {
         if is_set && !needs_approval {
@@ -172,13 +208,7 @@ pub fn validate(group: &Value, before: &Value, findings: &mut Findings) {
             findings.warn(Path::from("rollout").key(name), message);
         }
     }
-    let asks_balancers = rollout.get("loadBalancerHealth").is_true();
-    if group.get("autoHealingPolicies").is_null() && !asks_balancers && before.get("rollout").is_null() {
-        findings.warn("rollout", NO_HEALTH_CHECK);
-    }
 
-    // An autoscaler may have made an existing group another size than its program says.
-    let size = GroupSettings(group).size(Pool::Running).filter(|size| *size > 0 && !before.is_unknown());
     let mut earlier: Vec<Extent> = Vec::new();
     for (index, stage) in rollout.get("stages").items().iter().enumerate() {
         let path = Path::from("rollout.stages").index(index);

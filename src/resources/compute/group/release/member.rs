@@ -1,0 +1,243 @@
+//! A group with `releasedByFleet`: it applies what disrupts no VM, and publishes the rest for its FleetRollout.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use serde_json::json;
+
+use super::history::History;
+use super::proposal::Proposal;
+use super::publication::{OUTPUT, Publication, only};
+use super::{RELEASED, journal};
+use crate::fleet::Pool;
+use crate::google::Request;
+use crate::lifecycle::{Context, Error, Notice, PREVIEW_TIMEOUT, Run, Update};
+use crate::release::{Description, Membership, UpdateKind};
+use crate::runtime::{Repeat, lock, retry};
+use crate::value::{Path, Value};
+
+const FLAG: &str = "releasedByFleet";
+/// In the memo: when last seen, the group had a pending release and no fleet.
+const LACKS_FLEET: &str = "lacksFleet";
+const NO_FLEET: &str =
+    "no FleetRollout has this group yet, so its release stays pending until one lists its output `release`";
+
+/// What this preview's groups would publish, by their ids. The fleet gets an unknown in place of each.
+#[derive(Default)]
+struct Previewed(Mutex<HashMap<String, Publication>>);
+
+pub fn is_member(inputs: &Value) -> bool {
+    inputs.get(FLAG).is_true()
+}
+
+pub fn previewed(context: &Context, group: &str) -> Option<Publication> {
+    lock(&context.memory.of::<Previewed>().0).get(group).cloned()
+}
+
+pub fn published(outputs: &Value) -> Option<Publication> {
+    Publication::parse(outputs.get(OUTPUT))
+}
+
+/// Of the group as the run last read it.
+pub fn membership(run: &Run) -> Option<Membership> {
+    Membership::find(run.object()["description"].as_str()?)
+}
+
+/// Diff compares the program with what was published, whether or not the fleet has carried that out.
+pub fn overlay(outputs: &mut Value) {
+    let Some(publication) = published(outputs) else { return };
+    for name in publication.properties() {
+        outputs.set(name, publication.inputs.get(name).clone());
+    }
+}
+
+pub fn secret_path(outputs: &Value) -> Option<Path> {
+    published(outputs).filter(|publication| !publication.secrets.is_empty()).map(|_| OUTPUT.into())
+}
+
+/// Before an update that has read the group. Returns what the group leaves to its fleet, if that is a release.
+pub async fn before_update(update: &mut Update) -> Result<Option<String>, Error> {
+    let earlier = published(&update.run.saved_outputs());
+    if is_member(&update.run.wanted) {
+        return publish(update, earlier).await;
+    }
+    if let Some(earlier) = earlier {
+        if earlier.is_pending(&update.run) {
+            let warning = "without releasedByFleet, the group takes over the release that its fleet has not completed";
+            update.run.context().reporter().warn(warning);
+        }
+        earlier.rebase(update);
+        update.run.state.set_output(OUTPUT, "".into());
+    }
+    Ok(None)
+}
+
+/// The same for a preview, which may be unable to read the group.
+pub async fn before_preview(update: &mut Update) -> Result<Option<String>, Error> {
+    if !is_member(&update.run.wanted) && published(&update.run.saved_outputs()).is_none() {
+        return Ok(None);
+    }
+    update.run.limit_to(PREVIEW_TIMEOUT);
+    if update.look().await.is_err() {
+        update.run.state.set_output(OUTPUT, Value::Unknown);
+        let is_member = is_member(&update.run.wanted);
+        update.hold_back(if is_member { RELEASED } else { &[] });
+        return Ok(is_member.then(|| "any release is left to its FleetRollout".into()));
+    }
+    before_update(update).await.inspect(|_| {
+        // A preview cannot mark one more output as secret.
+        if secret_path(&update.run.outputs()).is_some() && !update.run.state.has_secret_in(OUTPUT) {
+            update.run.state.set_output(OUTPUT, Value::Unknown);
+        }
+    })
+}
+
+/// The released properties, and the settings and sizes that the fleet needs with them.
+fn delegated(run: &Run, sizes: &[&str]) -> Value {
+    let mut inputs = only(&run.wanted, &[RELEASED, sizes, &["progressDeadlineSec"]].concat());
+    if run.wanted.get("targetSize").as_integer() == Some(0) {
+        inputs.set("targetSize", 0);
+    }
+    inputs
+}
+
+/// While a release is open, a new VM might get it. So the fleet then changes the sizes, as a group would by itself.
+fn sizes_for_fleet(update: &Update, earlier: Option<&Publication>) -> Vec<&'static str> {
+    let changed = update.projection().changed;
+    let is_due = |name: &&str| {
+        changed.iter().any(|changed| changed == name)
+            || earlier.is_some_and(|earlier| earlier.properties().contains(name))
+    };
+    let is_open = journal::of(update.run.object()).is_some();
+    Pool::ALL.into_iter().map(Pool::property).filter(|name| is_open && is_due(name)).collect()
+}
+
+async fn publish(update: &mut Update, earlier: Option<Publication>) -> Result<Option<String>, Error> {
+    let sizes = sizes_for_fleet(update, earlier.as_ref());
+    let inputs = delegated(&update.run, &sizes);
+    let was_pending = earlier.as_ref().is_some_and(|earlier| earlier.is_pending(&update.run));
+    let mut causes = None;
+    let is_unchanged = earlier.as_ref().is_some_and(|earlier| earlier.inputs == inputs);
+    let mut publication = match earlier {
+        Some(earlier) if is_unchanged => earlier,
+        earlier => {
+            earlier.iter().for_each(|earlier| earlier.rebase(update));
+            let proposal = Proposal::of(update).await?;
+            if let Some(open) = proposal.change.open.as_ref().filter(|_| earlier.is_none()) {
+                return Err(Error::Halted(format!(
+                    "its own release {} is unfinished. Complete or revert that before you set {FLAG}",
+                    open.release
+                )));
+            }
+            causes = match proposal.change.update_kind() {
+                UpdateKind::Plain => None,
+                UpdateKind::Release(release) => Some(release.causes.join(", ")),
+                UpdateKind::Revert | UpdateKind::Unstage => Some("the unfinished release is reverted".into()),
+            };
+            let settled = Publication::settled(&update.run, inputs);
+            let epoch = earlier.as_ref().map_or(&settled.epoch, |earlier| &earlier.epoch).clone();
+            match (&causes, earlier) {
+                (None, _) => Publication { epoch, earlier_outputs: only(&proposal.desired, RELEASED), ..settled },
+                (Some(_), Some(earlier)) if was_pending => {
+                    Publication { inputs: settled.inputs, is_release: true, ..earlier }
+                }
+                (Some(_), _) => {
+                    let earlier_inputs = only(update.run.state.applied(), RELEASED);
+                    Publication { epoch, is_release: true, earlier_inputs, ..settled }
+                }
+            }
+        }
+    };
+    publication.ignored = update.ignored().to_vec();
+    publication.set_secrets(&update.all_secrets());
+
+    // Undoing somebody else's change may take a release too, and is the fleet's to do.
+    if is_unchanged || causes.is_some() {
+        update.hold_back(&[RELEASED, &sizes].concat());
+    }
+    let run = &mut update.run;
+    let lacks_fleet = (causes.is_some() || publication.is_pending(run)) && membership(run).is_none();
+    if lacks_fleet {
+        run.context().reporter().warn(NO_FLEET);
+    }
+    store(run, &publication, lacks_fleet);
+    lock(&run.context().memory.of::<Previewed>().0).insert(run.address().id(), publication);
+    Ok(causes.map(|causes| format!("leaves its release ({causes}) to its FleetRollout, whose preview counts the VMs")))
+}
+
+fn store(run: &mut Run, publication: &Publication, lacks_fleet: bool) {
+    run.state.set_output(OUTPUT, publication.to_text());
+    run.state.set_output("rolloutStatus", Value::Null);
+    History::remove(run);
+    run.state.clear_checkpoint();
+    run.state.set_memo(if lacks_fleet { json!({ LACKS_FLEET: true }) } else { json!(null) });
+}
+
+/// A new group is made whole.
+pub fn after_create(run: &mut Run) {
+    let publication = Publication::settled(run, delegated(run, &[]));
+    store(run, &publication, false);
+}
+
+pub fn is_pending(run: &Run) -> bool {
+    published(&run.outputs()).is_some_and(|publication| publication.is_pending(run))
+}
+
+/// A refresh has read the group. The fleet's own state follows the release.
+pub fn after_read(run: &mut Run, publication: &Publication) {
+    let lacks_fleet = publication.is_pending(run) && membership(run).is_none();
+    store(run, publication, lacks_fleet);
+}
+
+/// State cannot know that a fleet has taken the group since, so Google is asked.
+pub async fn remind(run: &mut Run) -> Option<Notice> {
+    run.state.memo().get(LACKS_FLEET)?;
+    run.limit_to(PREVIEW_TIMEOUT);
+    run.observe().await.ok()?;
+    (is_pending(run) && membership(run).is_none()).then(|| Notice::warning(NO_FLEET.into()))
+}
+
+/// Writes the group's membership, or removes it. It fails if a fleet other than `owner` has the group.
+pub async fn set_membership(run: &mut Run, owner: Option<&str>, wanted: Option<&Membership>) -> Result<(), Error> {
+    let task = run.api().task.clone();
+    retry(&task, &mut Marking { run, owner, wanted, is_fresh: true }).await
+}
+
+/// Of the group as the run last read it.
+pub fn check_no_other_fleet(run: &Run, fleet: &str) -> Result<(), Error> {
+    let Some(other) = membership(run).map(|found| found.fleet).filter(|other| other != fleet) else { return Ok(()) };
+    Err(Error::Halted(format!(
+        "it belongs to the FleetRollout {other}, and a group can be in one only. Take it out of that one, and run \
+         `pulumi up` before you add it here. If that one no longer exists, remove the line {} from the group's description",
+        Membership::MARKER
+    )))
+}
+
+struct Marking<'a> {
+    run: &'a mut Run,
+    owner: Option<&'a str>,
+    wanted: Option<&'a Membership>,
+    is_fresh: bool,
+}
+
+impl Repeat for Marking<'_> {
+    type Output = Result<(), Error>;
+
+    async fn once(&mut self) -> Result<(), Error> {
+        if !std::mem::take(&mut self.is_fresh) {
+            self.run.observe().await?;
+        }
+        self.owner.map_or(Ok(()), |fleet| check_no_other_fleet(self.run, fleet))?;
+        let Description { text, journal, .. } =
+            Description::parse(self.run.object()["description"].as_str().unwrap_or_default());
+        let (text, found) = Membership::split(&text);
+        if found.as_ref() == self.wanted {
+            return Ok(());
+        }
+        let body =
+            json!({ "description": Description::compose(&Membership::join(&text, self.wanted), journal.as_ref()) });
+        let request = Request::patch(self.run.address(), body).guarded_by(self.run.object());
+        self.run.api().mutate(self.run.address(), &request).await?;
+        self.run.observe().await
+    }
+}
