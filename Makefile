@@ -47,10 +47,11 @@ test: build tools python node go
 	$(if $(and $(MIG_RECORDINGS),$(MIG_MORE_RECORDINGS)),,@echo "WARNING: THOSE AGAINST RECORDED LOAD BALANCERS DID NOT RUN. They also need MIG_MORE_RECORDINGS." >&2)
 
 # SEEDS fresh seeds of the release simulation, from FIRST if that is given. SEED=N replays one, with its timeline.
+# OF=fleets chooses the simulation of fleets.
 soak:
 	MIG_SEED=$(SEED) MIG_SEEDS=$(SEEDS) MIG_FIRST_SEED=$(FIRST) cargo test --locked --test simulation \
 		$(foreach crate,pulumi-resource-mig mig-sim,--config profile.dev.package.$(crate).opt-level=3) \
-		-- --ignored --nocapture soak
+		-- --ignored --nocapture --exact $(OF:%=%::)soak
 
 test-all: test test-slow
 

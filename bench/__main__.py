@@ -14,6 +14,7 @@ PARTS = {
     "stability": lag.stability,
     "groups": scale.groups,
     "rollout": scale.rollout,
+    "fleet": scale.fleet,
     "quota": scale.quota,
 }
 

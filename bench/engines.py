@@ -12,6 +12,7 @@ from .usage import Usage, measure
 
 ZONAL = "mig:compute/instanceGroupManager:InstanceGroupManager"
 REGIONAL = "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager"
+FLEET = "mig:compute/fleetRollout:FleetRollout"
 TERRAFORM_BLOCKS = {"versions": "version", "namedPorts": "named_port"}
 
 
@@ -38,7 +39,9 @@ class Stack:
         self.run("stack", "init", "dev")
 
     def declare(self, groups: list[Json], token: str = ZONAL) -> None:
-        resources = {inputs["name"]: {"type": token, "properties": inputs} for inputs in groups}
+        self.declare_resources({inputs["name"]: {"type": token, "properties": inputs} for inputs in groups})
+
+    def declare_resources(self, resources: Json) -> None:
         (self.folder / "Main.yaml").write_text(json.dumps({"resources": resources}, indent=1))
 
     def run(self, *arguments: str) -> Usage:

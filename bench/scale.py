@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 from .cloud import REGION, Cloud, Json, group
-from .engines import REGIONAL, Stack
+from .engines import FLEET, REGIONAL, ZONAL, Stack
 from .figures import Sample, number, print_table, verdict
 from .usage import Usage
 
@@ -88,6 +88,43 @@ def rollout(cloud: Cloud) -> None:
     print_table(
         ["VMs in a staged rollout", *HEADINGS, "Growth, at most ×10"],
         [[400, *_figures(small), ""], ["4,000", *_figures(large), _growth(small, large)]],
+    )
+
+
+def fleet(cloud: Cloud) -> None:
+    """`measure` fails the benchmark if the release does."""
+    policy = {"type": "PROACTIVE", "minimalAction": "REPLACE", "maxSurgeFixed": 50, "maxUnavailableFixed": 0}
+    runs: dict[int, Run] = {}
+    for size in [10, 100]:
+        project = f"fleet-{size}"
+        cloud.prepare(project, {"old": 5, "new": 5})
+        stack, names = Stack(cloud, project), [f"web-{index}" for index in range(size)]
+        releases = [f"${{{name}.release}}" for name in names]
+        waves = [{"groups": releases[: size // 10]}, {"groups": releases[size // 10 :]}]
+        settings = {"waves": waves, "rollout": {"stages": [{"instances": 1, "bakeSec": 30}]}}
+        more = {"targetSize": 100, "updatePolicy": policy, "releasedByFleet": True, "waitForInstances": True}
+        for template, limit in [("old", None), ("new", 1500)]:
+            members = {name: {"type": ZONAL, "properties": group(project, name, template, **more)} for name in names}
+            stack.declare_resources({**members, "release": {"type": FLEET, "properties": settings}})
+            cloud.call("PATCH", "sim/settings", {"requestsPerMinute": limit})
+            cloud.take_requests()
+            runs[size] = (stack.run("up", "--skip-preview"), cloud.take_requests())
+        cloud.call("PATCH", "sim/settings", {"requestsPerMinute": None})
+
+    rows: list[list[object]] = []
+    for size, (usage, requests) in runs.items():
+        refused = sum(request["status"] == 403 for request in requests)
+        rows.append([size, *_figures([(usage, requests)]), number(refused)])
+    print_table(["Groups of 100 VMs in one release", *HEADINGS, "Refused for the quota"], rows)
+    (small, few), (large, many) = runs.values()
+    memory, growth = large.provider_peak_mib / small.provider_peak_mib, len(many) / len(few)
+    print_table(
+        ["A fleet of 100 groups", "mig", "Target"],
+        [
+            ["Peak memory", f"{number(large.provider_peak_mib)} MiB", f"64: {verdict(large.provider_peak_mib < 64)}"],
+            ["Memory, against 10 groups", f"×{number(memory)}", f"×10: {verdict(memory <= 10)}"],
+            ["Requests, against 10 groups", f"×{number(growth)}", f"×10: {verdict(growth <= 10)}"],
+        ],
     )
 
 

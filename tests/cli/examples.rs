@@ -18,7 +18,7 @@ const EXAMPLES: [&str; 10] = [
 ];
 
 /// `tests/packages` runs these.
-const LANGUAGE_EXAMPLES: [&str; 5] = ["go", "java", "python", "typescript", "yaml"];
+const LANGUAGE_EXAMPLES: [&str; 7] = ["fleet", "fleet-typescript", "go", "java", "python", "typescript", "yaml"];
 
 /// An edit to the program, and what Google's object holds at a JSON pointer before and after it.
 struct Change {

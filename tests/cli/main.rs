@@ -7,6 +7,7 @@ mod discovery;
 mod engine;
 mod examples;
 mod fleet;
+mod fleet_rollouts;
 mod gates;
 mod interruptions;
 mod migration;

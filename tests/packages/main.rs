@@ -4,6 +4,7 @@
 mod support;
 
 mod distribution;
+mod fleets;
 mod languages;
 mod official;
 mod toolchain;

@@ -131,7 +131,7 @@ async fn the_recipes_pass_a_good_release_and_each_stops_a_bad_one() {
         ("erring", recipes.clone(), ["errors 0.072 > 0.01", "refused from now on"], 1),
         ("slow", recipes.clone(), ["p95 0.91 > 0.4", "refused from now on"], 1),
         ("hungry", recipes.clone(), ["a check failed: cpu-ratio", "> 1.5"], 1),
-        ("silent", recipes.clone(), ["Check errors has no data", "tries it again"], 1),
+        ("silent", recipes.clone(), ["The check errors has no data", "tries it again"], 1),
     ] {
         stack.write("Main.yaml", &program(release, &checks));
         assert_mentions(&stack.fail(&["up", "--skip-preview"]), &words);
@@ -145,5 +145,5 @@ async fn the_recipes_pass_a_good_release_and_each_stops_a_bad_one() {
     stack.write("Main.yaml", &program("silent", "          []"));
     stack.up();
     stack.write("Main.yaml", &program("web-v3", &recipes));
-    assert_mentions(&stack.fail(&["up", "--skip-preview"]), &["Check cpu-ratio has no data"]);
+    assert_mentions(&stack.fail(&["up", "--skip-preview"]), &["The check cpu-ratio has no data"]);
 }

@@ -6,6 +6,7 @@ mod support;
 
 mod cases;
 mod coverage;
+mod fleets;
 mod generate;
 mod operator;
 mod oracle;
@@ -17,7 +18,7 @@ mod trace;
 mod world;
 
 use std::ops::Range;
-use std::panic::catch_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -26,19 +27,14 @@ use planted::Planted;
 
 const FIXED_SEEDS: Range<u64> = 0..400;
 
-/// Plays the seeds on every core. Returns what occurred, and a line for each seed that breaks a promise.
-fn hunt(seeds: Range<u64>) -> (Coverage, Vec<String>) {
-    let (next, found) = (AtomicU64::new(seeds.start), Mutex::new((Coverage::default(), Vec::new())));
+/// The result for each seed, or `None` where it panicked.
+fn on_every_core<T: Send>(seeds: Range<u64>, play: impl Fn(u64) -> T + Sync) -> Vec<(u64, Option<T>)> {
+    let (next, results) = (AtomicU64::new(seeds.start), Mutex::new(Vec::new()));
     let work = || {
         for seed in std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|seed| *seed < seeds.end)
         {
-            let trace = catch_unwind(|| play::play(generate::scenario(seed), None));
-            let breach = trace
-                .as_ref()
-                .map_or(Some("it panicked".into()), |trace| oracle::judge(trace).first().map(ToString::to_string));
-            let (coverage, failures) = &mut *found.lock().unwrap();
-            trace.iter().for_each(|trace| coverage.count(trace));
-            failures.extend(breach.map(|breach| format!("seed {seed}: {}", breach.replace('\n', " "))));
+            let result = catch_unwind(AssertUnwindSafe(|| play(seed))).ok();
+            results.lock().unwrap().push((seed, result));
         }
     };
     std::thread::scope(|scope| {
@@ -46,14 +42,40 @@ fn hunt(seeds: Range<u64>) -> (Coverage, Vec<String>) {
             scope.spawn(work);
         }
     });
-    found.into_inner().unwrap()
+    results.into_inner().unwrap()
+}
+
+/// Returns what occurred, and a line for each seed that breaks a promise.
+fn hunt(seeds: Range<u64>) -> (Coverage, Vec<String>) {
+    let coverage = Mutex::new(Coverage::default());
+    let results = on_every_core(seeds, |seed| {
+        let trace = play::play(generate::scenario(seed), None);
+        coverage.lock().unwrap().count(&trace);
+        oracle::judge(&trace).first().map(ToString::to_string)
+    });
+    let failure = |(seed, breach): (u64, Option<Option<String>>)| {
+        Some(format!("seed {seed}: {}", breach.unwrap_or(Some("it panicked".into()))?.replace('\n', " ")))
+    };
+    (coverage.into_inner().unwrap(), results.into_iter().filter_map(failure).collect())
+}
+
+fn variable(name: &str) -> Option<u64> {
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
+    Some(text.replace([',', '_'], "").parse().unwrap_or_else(|_| panic!("{name} must be a whole number")))
+}
+
+fn fresh_seeds(usual_count: u64) -> Range<u64> {
+    let first = variable("MIG_FIRST_SEED").unwrap_or_else(|| fastrand::u64(FIXED_SEEDS.end..1 << 40));
+    let seeds = first..first + variable("MIG_SEEDS").unwrap_or(usual_count);
+    println!("seeds {seeds:?}");
+    seeds
 }
 
 #[track_caller]
 fn assert_none(failures: &[String]) {
     assert!(
         failures.is_empty(),
-        "{}\n{} seeds failed. To replay one: make soak SEED=N",
+        "{}\n{} seeds failed. To replay one: make soak SEED=N, and for a fleet add OF=fleets",
         failures.join("\n"),
         failures.len()
     );
@@ -91,19 +113,12 @@ fn a_seed_replays_exactly() {
 #[test]
 #[ignore = "make soak runs it"]
 fn soak() {
-    let variable = |name: &str| {
-        let text = std::env::var(name).ok().filter(|text| !text.is_empty())?;
-        Some(text.replace([',', '_'], "").parse::<u64>().unwrap_or_else(|_| panic!("{name} must be a whole number")))
-    };
     if let Some(seed) = variable("MIG_SEED") {
         let trace = play::play(generate::scenario(seed), None);
         println!("{}", trace.timeline());
         return assert_none(&oracle::judge(&trace).iter().map(ToString::to_string).collect::<Vec<_>>());
     }
-    let first = variable("MIG_FIRST_SEED").unwrap_or_else(|| fastrand::u64(FIXED_SEEDS.end..1 << 40));
-    let seeds = first..first + variable("MIG_SEEDS").unwrap_or(2000);
-    println!("seeds {seeds:?}");
-    let (coverage, failures) = hunt(seeds);
+    let (coverage, failures) = hunt(fresh_seeds(2000));
     println!("{coverage}");
     assert_none(&failures);
 }

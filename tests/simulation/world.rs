@@ -459,7 +459,7 @@ pub fn journal_of(group: &Json) -> Json {
     line.and_then(|(_, line)| serde_json::from_str(line).ok()).unwrap_or_default()
 }
 
-fn refusal(status: u16) -> Vec<u8> {
+pub fn refusal(status: u16) -> Vec<u8> {
     let (reason, message) = match status {
         412 => ("conditionNotMet", "Invalid fingerprint."),
         429 => ("rateLimitExceeded", "Rate Limit Exceeded"),
@@ -470,6 +470,6 @@ fn refusal(status: u16) -> Vec<u8> {
         .into_bytes()
 }
 
-fn response(status: u16, body: Vec<u8>) -> Option<reqwest::Response> {
+pub fn response(status: u16, body: Vec<u8>) -> Option<reqwest::Response> {
     Some(axum::http::Response::builder().status(status).body(body).unwrap().into())
 }

@@ -31,6 +31,8 @@ pub struct StageProgress {
     pub is_done: bool,
     /// When this run began to wait for the stage's approval.
     pub awaiting_since: Option<Duration>,
+    /// The group's size when the last of the stage's VMs began to move.
+    size_when_moved: Option<usize>,
     /// Some VM has had the release during this stage.
     has_had_vms: bool,
     batch: Option<Batch>,
@@ -213,7 +215,7 @@ impl Machine {
         }
     }
 
-    fn stage_vms<'a>(&self, stage: &Stage, start: Start, list: &VmList<'a>) -> StageVms<'a> {
+    fn stage_vms<'a>(&mut self, stage: &Stage, start: Start, list: &VmList<'a>) -> StageVms<'a> {
         let covered = list.members.iter().copied().filter(|vm| stage.extent.covers(vm));
         let (updated, outdated): (Vec<_>, Vec<_>) = covered.partition(|vm| self.has_release(vm));
         // Under a single version, each VM that Google adds has the release.
@@ -230,8 +232,9 @@ impl Machine {
             if is_in_service(vm) { self.health.is_settled(vm) || self.relabelling.was_down(vm) } else { vm.is_idle() }
         };
         let unsettled = unseen + updated.iter().filter(|vm| !is_settled(vm)).count();
-        // A group that keeps growing always has VMs that are booting.
-        let growth = if is_single { list.size.saturating_sub(start.size) } else { 0 };
+        // A group that keeps growing always has VMs that are booting. Those that the stage has moved are older.
+        self.stage.size_when_moved = (to_move == 0).then(|| self.stage.size_when_moved.unwrap_or(list.size));
+        let growth = self.stage.size_when_moved.filter(|_| is_single).map_or(0, |size| list.size.saturating_sub(size));
         let is_tidy = list.extra == 0 && list.named.is_empty() && (stage.extent != Extent::All || list.leaving == 0);
         StageVms { has_arrived: to_move == 0 && unsettled <= growth && is_tidy, updated, outdated, to_move, unsettled }
     }

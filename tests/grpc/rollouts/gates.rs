@@ -28,9 +28,14 @@ async fn a_check_that_cannot_work_is_refused_offline_with_its_path() {
         (with(&promql(json!({})), json!({ "http": { "url": url } })), "http"),
         (promql(json!({ "max": null })), "rollout.checks[0].prometheus needs min or max"),
         (promql(json!({ "min": 1 })), "prometheus.min is above max"),
-        (promql(json!({ "query": "up{a=~'{{newnames}}'}" })), "query has a placeholder that is none of {{newNames}}"),
+        (
+            promql(json!({ "query": "up{a=~'{{newnames}}'}" })),
+            "the placeholder {{newnames}}, which is none of {{newNames}}",
+        ),
+        (promql(json!({ "query": "up{a='{{newNames}}'}" })), "use =~"),
+        (promql(json!({ "query": "up{a=~'{newNames}'}" })), "in single braces"),
         (promql(json!({ "headers": { "a": "b" } })), "prometheus.headers needs url"),
-        (json!({ "http": { "url": format!("{url}{{{{ .Release }}}}") } }), "url has a placeholder"),
+        (json!({ "http": { "url": format!("{url}{{{{ .Release }}}}") } }), "url has the placeholder"),
         (json!({ "http": { "url": url, "headers": { "Authorization:": "a" } } }), "headers must have names without"),
         (json!({ "alerts": { "policies": ["High error rate"] } }), "not its display name"),
         (json!({ "alerts": { "policies": [] } }), "policies"),
@@ -230,4 +235,27 @@ async fn an_alert_that_opens_while_vms_move_keeps_the_next_run_from_moving_more(
     let _next = next_run(&cloud, &mut web, "").await;
     assert_mentions(&web.up(&program).await.unwrap_err(), &["has moved no VM", "has an open alert"]);
     assert!(moves_to(&cloud, &id, "web-v2").await == moved && moved < 12);
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_within_the_limit_are_warned_of_and_the_deadline_waits_for_the_last() {
+    let lenient = with(&promql(json!({})), json!({ "failureLimit": 3, "intervalSec": 300 }));
+    let (cloud, plugin, mut web) = deployed(ZONAL, &checking("web-v1", lenient.clone())).await;
+    web.timeout = 0.0;
+    cloud.script_promql(json!([{ "values": [0.5] }])).await;
+    plugin.configure(&cloud, json!({ "pollInterval": "1s" })).await.unwrap();
+    assert_mentions(
+        &web.up(&checking("web-v2", lenient)).await.unwrap_err(),
+        &["failed 4 times", "refused from now on"],
+    );
+    assert_mentions(&plugin.take_diagnostics(), &["errors 0.5 > 0.01, which is within its failureLimit"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dry_run_that_no_bake_has_waited_for_says_so() {
+    let late = with(&promql(json!({})), json!({ "dryRun": true, "initialDelaySec": 30 }));
+    let (_cloud, plugin, mut web) = deployed(ZONAL, &checking("web-v1", late.clone())).await;
+    web.up(&checking("web-v2", late)).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["before the dry run of check errors was measured"]);
+    assert_eq!(web.outputs()["rolloutHistory"][0]["measurements"], "errors was not measured (dry run)");
 }

@@ -60,7 +60,7 @@ fn draining_that_outlasts_the_usual_deadline_is_no_stall_and_is_in_the_preview()
     let [run] = play(Scenario::of(first.clone(), [Step::up(&first.on("v2"))]).behind_balancer(1200));
     assert_mentions(
         run.previewed(),
-        &["taking at least 24m", "holds each replaced VM for 20m, which can add up to 2h 6m"],
+        &["taking at least 24m", "holds each replaced VM for 20m and up to a minute more, which can add 2h 6m"],
     );
     run.assert_succeeded();
     assert!(run.seconds > 6 * 1200, "{}", run.seconds);
@@ -73,7 +73,7 @@ fn no_release_begins_while_no_balancer_uses_the_group_but_a_hotfix_does() {
     let without = first.clone().staged(|rollout| rollout.asks_balancer = false);
     let scenario = Scenario::of(first.clone(), [Step::up(&first.on("v2")), hotfix]);
     let [refused, hotfix] = play(Scenario { last: Some(without), ..scenario });
-    refused.assert_failed(&["no backend service uses the group"]);
+    refused.assert_failed(&["the group is in no backend service"]);
     assert_eq!(refused.moves(), [""; 0]);
     hotfix.assert_succeeded();
     assert_mentions(&hotfix.said(), &["so this release does without it"]);

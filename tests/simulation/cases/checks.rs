@@ -35,7 +35,7 @@ fn each_kind_of_check_passes_a_good_release_and_stops_one_that_serves_errors_at_
 #[test]
 fn a_check_without_data_or_without_an_answer_is_named_at_the_deadline_and_gets_no_release_refused() {
     for (kind, event, words) in [
-        (CheckKind::CloudMonitoring, Event::NoData(3000), "Check errors has no data."),
+        (CheckKind::CloudMonitoring, Event::NoData(3000), "The check errors has no data."),
         (CheckKind::Alerts, Event::NoData(3000), r#"policy "Errors" is snoozed"#),
         (CheckKind::Prometheus, Event::Outage("query", Fault::Status(503), 3000), "errors could not be asked"),
         (CheckKind::CloudMonitoring, Event::Outage("query", Fault::Hang, 3000), "errors could not be asked"),

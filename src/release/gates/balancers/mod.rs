@@ -24,7 +24,7 @@ const POOL_REQUESTS_IN_ROUND: usize = 20;
 /// For how long a rollback waits for balancers that cannot be asked, as a multiple of the list's lag.
 const PATIENCE_IN_LAGS: u32 = 4;
 
-pub const NO_BALANCER: &str = "no backend service uses the group, and no target pool with a health check";
+pub const NO_BALANCER: &str = "the group is in no backend service, and in no target pool with a health check";
 
 pub struct Balancers {
     found: Vec<Balancer>,

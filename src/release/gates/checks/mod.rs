@@ -72,6 +72,11 @@ impl Gate for CheckGate {
                 self.record(task, measured);
             }
         }
+        if self.tally.is_missed(&self.check) && !self.warned.contains(&Outcome::Unanswered) {
+            task.reporter
+                .warn(&format!("the bake has ended before the dry run of check {} was measured", self.check.name));
+            self.warned.push(Outcome::Unanswered);
+        }
         Ok(self.tally.verdict(&self.check, now))
     }
 
@@ -97,5 +102,5 @@ pub async fn try_out(check: &Check, probe: &Probe, subject: &Subject<'_>, resume
         (Source::Alerts(_), Outcome::Fail) => !resumes_bake,
         _ => false,
     };
-    is_obstacle.then(|| [vec![format!("Check {} {text}.", check.name)], details].concat().join(" "))
+    is_obstacle.then(|| [vec![format!("The check {} {text}.", check.name)], details].concat().join(" "))
 }

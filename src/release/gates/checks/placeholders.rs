@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 use crate::fleet::Vm;
 use crate::release::gates::Subject;
 
-pub const NAMES: [&str; 7] = ["newNames", "newIds", "oldNames", "oldIds", "group", "release", "stage"];
+const NAMES: [&str; 7] = ["newNames", "newIds", "oldNames", "oldIds", "group", "release", "stage"];
 
 /// Stands for an empty list. No VM has such a name or id, whereas an empty pattern matches all that lacks the label.
 pub const NO_VM: &str = "NO_VM";
@@ -15,9 +15,31 @@ pub const NO_VM: &str = "NO_VM";
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"\{\{\s*([^{}"=]*?)\s*\}\}"#).expect("the pattern is valid"));
 
+static EQUALS_LIST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"=\s*["'`]\{\{\s*(new|old)(Names|Ids)"#).expect("the pattern is valid"));
+
 /// What stands between the braces of each placeholder, known or not.
-pub fn used_in(text: &str) -> impl Iterator<Item = &str> {
+fn used_in(text: &str) -> impl Iterator<Item = &str> {
     PLACEHOLDER.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str()))
+}
+
+/// Continues a sentence about `text`. Each of these would match no VM, which a query may take for a pass.
+pub fn mistake_in(text: &str) -> Option<String> {
+    if let Some(unknown) = used_in(text).find(|name| !NAMES.contains(name)) {
+        let known = NAMES.map(|name| format!("{{{{{name}}}}}")).join(", ");
+        return Some(format!("has the placeholder {{{{{unknown}}}}}, which is none of {known}"));
+    }
+    let rest = PLACEHOLDER.replace_all(text, "");
+    if let Some(name) =
+        NAMES.into_iter().find(|name| rest.contains(&format!("{{{name}}}")) && !rest.contains(&format!("${{{name}}}")))
+    {
+        return Some(format!(
+            "has {{{name}}} in single braces; write {{{{{name}}}}}, which a Python f-string needs doubled"
+        ));
+    }
+    EQUALS_LIST
+        .is_match(text)
+        .then(|| "compares a list of VMs with = or !=, which matches one VM at most; use =~ or !~".into())
 }
 
 pub fn compares_with_old_vms(text: &str) -> bool {

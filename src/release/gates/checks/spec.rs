@@ -56,7 +56,20 @@ pub enum OnNoData {
     Fail,
 }
 
+impl FailureLimit {
+    pub fn count(self) -> usize {
+        let (Self::InAll(count) | Self::InARow(count)) = self;
+        count
+    }
+}
+
 impl Check {
+    /// For how long it can hold a bake up before it has either passed or failed the release.
+    pub fn longest_wait(&self) -> Duration {
+        let measurements = u32::try_from(self.failure_limit.count() + 1).unwrap_or(u32::MAX);
+        if self.is_dry_run { Duration::ZERO } else { self.initial_delay + self.interval.saturating_mul(measurements) }
+    }
+
     /// The longest that a bake waits before every check with a say has been measured.
     pub fn longest_initial_delay(checks: &[Self]) -> Duration {
         checks.iter().filter(|check| !check.is_dry_run).map(|check| check.initial_delay).max().unwrap_or_default()

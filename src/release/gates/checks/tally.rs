@@ -28,6 +28,12 @@ pub enum Outcome {
     Unanswered,
 }
 
+impl Outcome {
+    fn has_failed(self) -> bool {
+        matches!(self, Self::Fail | Self::FailWithoutBlame)
+    }
+}
+
 impl Measurement {
     pub fn new(outcome: Outcome, text: impl Into<String>) -> Self {
         Self { outcome, text: text.into(), details: Vec::new() }
@@ -48,6 +54,8 @@ pub struct Tally {
     latest: Option<(Measurement, Duration)>,
     failures: usize,
     blamed_failures: usize,
+    /// Also those that a pass has made up for.
+    failures_in_bake: usize,
 }
 
 impl Tally {
@@ -69,7 +77,9 @@ impl Tally {
     }
 
     pub fn record(&mut self, check: &Check, measurement: Measurement, asked: Duration) {
-        match counted_as(check, measurement.outcome) {
+        let outcome = counted_as(check, measurement.outcome);
+        self.failures_in_bake += usize::from(outcome.has_failed());
+        match outcome {
             Outcome::Pass if matches!(check.failure_limit, FailureLimit::InARow(_)) => {
                 self.failures = 0;
                 self.blamed_failures = 0;
@@ -86,8 +96,18 @@ impl Tally {
 
     /// Such as `errors 0.003 <= 0.01`.
     pub fn reading(&self, check: &Check) -> Option<String> {
-        let (latest, _) = self.latest.as_ref()?;
-        Some(format!("{} {}{}", check.name, latest.text, if check.is_dry_run { " (dry run)" } else { "" }))
+        let dry_run = if check.is_dry_run { " (dry run)" } else { "" };
+        let Some((latest, _)) = &self.latest else {
+            return self.is_missed(check).then(|| format!("{} was not measured{dry_run}", check.name));
+        };
+        let has_recovered = latest.outcome == Outcome::Pass && self.failures_in_bake > 0;
+        let earlier = if has_recovered { format!(" ({} failed before)", self.failures_in_bake) } else { String::new() };
+        Some(format!("{} {}{earlier}{dry_run}", check.name, latest.text))
+    }
+
+    /// No bake waits for a dry run, so one may end before its first measurement.
+    pub fn is_missed(&self, check: &Check) -> bool {
+        check.is_dry_run && self.ended.is_some() && self.latest.is_none()
     }
 
     pub fn verdict(&self, check: &Check, now: Duration) -> Verdict {
@@ -101,7 +121,7 @@ impl Tally {
             });
         };
         let reading = format!("check {} {}", check.name, latest.text);
-        let (FailureLimit::InAll(limit) | FailureLimit::InARow(limit)) = check.failure_limit;
+        let limit = check.failure_limit.count();
         match counted_as(check, latest.outcome) {
             Outcome::Pass if self.lacks_final_measurement() => Verdict::Pending(format!("asking check {}", check.name)),
             Outcome::Pass => Verdict::Pass,
@@ -126,6 +146,9 @@ impl Tally {
             Outcome::NoData if check.on_no_data == OnNoData::Pass => {
                 Some(format!("check {} {text}, and passes because its onNoData is PASS", check.name))
             }
+            _ if counted_as(check, *outcome).has_failed() && self.failures <= check.failure_limit.count() => {
+                Some(format!("check {} {text}, which is within its failureLimit", check.name))
+            }
             _ => None,
         }
     }
@@ -135,7 +158,7 @@ impl Tally {
         let latest = self.latest.iter().map(|(latest, _)| latest);
         let holding = latest.filter(|latest| !check.is_dry_run && counted_as(check, latest.outcome) != Outcome::Pass);
         let lines =
-            |latest: &Measurement| [vec![format!("Check {} {}.", check.name, latest.text)], latest.details.clone()];
+            |latest: &Measurement| [vec![format!("The check {} {}.", check.name, latest.text)], latest.details.clone()];
         holding.flat_map(lines).flatten().collect()
     }
 

@@ -64,3 +64,13 @@ fn a_percentage_of_failures_is_of_the_stage_and_rounds_down() {
         assert_eq!(bench.machine.failure().is_some(), has_failed, "{percent}");
     }
 }
+
+#[test]
+fn vms_that_an_autoscaler_added_earlier_excuse_none_of_the_stages_own() {
+    let mut bench = Bench::new(watching(spec(2)), ["a", "b"].map(|name| vm(name, OLD, Serving)));
+    assert_eq!(bench.act(), "update a b");
+    bench.group["targetSize"] = json!(3);
+    bench.show("a", NEW, Serving).show("c", OLD, Serving).show("b", OLD, Serving).after(A_WHILE).act();
+    bench.show("b", NEW, NotReady).show("c", NEW, Serving).after(A_WHILE).act();
+    assert_eq!([bench.after(A_WHILE).act(), bench.after(A_WHILE).act()], ["wait", "wait"]);
+}

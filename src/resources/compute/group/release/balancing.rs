@@ -92,7 +92,7 @@ impl Balancing {
         let delay = Balancer::longest_delay(&self.balancers);
         if !delay.is_zero() && batches > 0 {
             lines.push(format!(
-                "connection draining holds each replaced VM for {}, which can add up to {} in all",
+                "connection draining holds each replaced VM for {} and up to a minute more, which can add {} in all",
                 span(self.draining()),
                 span(delay.saturating_mul(batches as u32))
             ));

@@ -114,9 +114,8 @@ fn validate_texts(source: &Value, path: &Path, findings: &mut Findings) {
     let headers = source.get("headers").members();
     let texts = [("query", source.get("query")), ("url", source.get("url"))].into_iter();
     for (key, text) in texts.chain(headers.values().map(|value| ("headers", value))) {
-        if placeholders::used_in(text.as_str().unwrap_or_default()).any(|name| !placeholders::NAMES.contains(&name)) {
-            let known = placeholders::NAMES.map(|name| format!("{{{{{name}}}}}")).join(", ");
-            findings.refuse(path.clone().key(key), format!("has a placeholder that is none of {known}"));
+        if let Some(mistake) = placeholders::mistake_in(text.as_str().unwrap_or_default()) {
+            findings.refuse(path.clone().key(key), mistake);
         }
     }
     let can_be_sent =

@@ -43,7 +43,7 @@ impl Plan {
         }
         Ok((!problems.is_empty()).then(|| {
             format!(
-                "release {} has moved no VM in this run, since its checks could not judge it\n{}\nMend that, or release \
+                "release {} has moved no VM in this run, since its checks failed their trial\n{}\nMend the check or close the alert, or release \
                  without bakes and checks: {VARIABLE}=skip-bake",
                 self.journal.release,
                 problems.join("\n")

@@ -10,6 +10,7 @@ use super::{RELEASED, bits_of, journal, max_unhealthy};
 use crate::fleet::{Action, GroupSettings, Pool, Version};
 use crate::google::compute::Balancer;
 use crate::lifecycle::{Error, Run, Update, patch_between};
+use crate::release::checks::Check;
 use crate::release::{Configuration, Goal, HealthCheck, Journal, Setup, Spec, Timing, version_name};
 use crate::resources::compute::group::calls::ordered_patches;
 use crate::resources::compute::group::lists::status_of;
@@ -84,8 +85,7 @@ impl Plan {
 
     /// For how long connection draining and the checks can delay a release that is making progress.
     fn outside_delays(&self) -> Duration {
-        let of_checks = self.checks.iter().filter(|check| !check.is_dry_run);
-        let of_checks = of_checks.map(|check| check.initial_delay + check.interval).max();
+        let of_checks = self.checks.iter().map(Check::longest_wait).max();
         Balancer::longest_delay(&self.balancing.balancers) + of_checks.unwrap_or_default()
     }
 
