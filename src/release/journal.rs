@@ -85,7 +85,7 @@ pub struct Journal {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub part_of: String,
     pub phase: Phase,
-    /// It waits for other groups of its fleet, for people to read.
+    /// It moves no VM until other groups of its fleet have caught up.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub waits: bool,
     /// The run that has the release. A run that ends in good order leaves none.
@@ -118,7 +118,7 @@ pub struct Journal {
     /// The end of the value that gives the approval which is due, such as `stage-2`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub approval: String,
-    /// An operator has ended the bake, or given the approval, that the phase names.
+    /// The bake or the approval that the phase names is over: an operator has ended it, or the group waits for its fleet.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub promoted: bool,
     /// An operator has paused the rollback. The phase goes on saying which way the release is going.

@@ -29,6 +29,8 @@ async fn moves(plugin: &Plugin, web: &mut Deployment, program: &Json) -> bool {
 #[test]
 fn every_resource_in_the_schema_is_a_subject() {
     let mut tokens: Vec<_> = subjects().iter().map(|subject| subject.token).collect();
+    // It has no object at Google. The simulation of fleets tests its diffs and secrets.
+    tokens.push(FLEET);
     tokens.sort_unstable();
     assert_eq!(mig::resources::schema()["resources"].as_object().unwrap().keys().collect::<Vec<_>>(), tokens);
 }

@@ -66,7 +66,8 @@ async fn a_query_selects_by_type_project_location_and_owner() {
     }
     let schema = mig::resources::schema();
     let resources = schema["resources"].as_object().unwrap();
-    for (token, resource) in resources.iter().filter(|(token, _)| token.starts_with("mig:compute/")) {
+    for (token, resource) in resources.iter().filter(|(token, _)| token.starts_with("mig:compute/") && *token != FLEET)
+    {
         let group = if resource["listInputs"]["properties"]["zone"].is_object() { "a" } else { "d" };
         let required = resource["listInputs"]["required"].as_array().into_iter().flatten();
         let query = required.map(|key| (key.as_str().unwrap(), group)).collect();

@@ -344,6 +344,7 @@ fn client_side() -> Vec<Case> {
         same_name("/deletionPolicy", json!("PREVENT"), json!("ABANDON"), Removed::Leaves(json!("DELETE"))),
         same_name("/waitForInstances", json!(true), json!(false), Removed::Leaves(json!(false))),
         same_name("/rollout", staged, planned, gone()),
+        same_name("/releasedByFleet", json!(true), json!(false), Removed::Leaves(json!(false))),
         same_name("/progressDeadlineSec", json!(60), json!(90), gone()),
         same_name("/waitForInstancesStatus", json!("UPDATED"), json!("STABLE"), Removed::Leaves(json!("STABLE"))),
     ]

@@ -56,6 +56,9 @@ pub async fn steer(
         Target::read(session, &best.map_or(&named, |(group, _)| group).address).await?
     };
     let (asked, waited) = match ask(session, chosen, request, patience).await? {
+        Answer::Obeyed(text) if request == Request::Promote => {
+            return Ok(format!("{text}\nThat holds for each group of the wave that has got as far."));
+        }
         Answer::Obeyed(text) => return Ok(format!("{text}\nThat holds for the whole fleet {}.", membership.fleet)),
         Answer::NoRun { target, waited, .. } => (target, waited),
     };

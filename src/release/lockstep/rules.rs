@@ -120,7 +120,8 @@ impl Fleet {
         self.positions().all(|other| other.has_ended || is_ready(other))
     }
 
-    /// When one group's run ends, so do the others'. Those that need the same approval first say so.
+    /// When one group's run ends, the others stop too. A group that needs the same approval stops by itself, once it has
+    /// asked for that.
     fn must_stop(&self, group: usize) -> bool {
         let (wave, own) = &self.groups[group];
         let shares_approval = |(other_wave, other): &&(usize, Position)| {

@@ -31,9 +31,9 @@ impl Machine {
         if has_extra_vms {
             return self.remove_extra_vms(look, list);
         }
-        if matches!(ending, Ending::RolledBack { .. }) && !self.is_closed && !self.in_fleet.may_close_rollback() {
-            self.restart_deadline();
-            return Command::Wait;
+        if self.awaits_other_rollbacks() {
+            self.journal.waits = true;
+            return self.wait_in(Layout::unchanged(look.group, &self.journal), look);
         }
         let (side, policy) = match ending {
             Ending::RolledBack { .. } => (Side::LastGood, self.good_policy),

@@ -104,6 +104,7 @@ impl Machine {
         }
 
         let stage = self.current_stage();
+        self.reopen_bake_without_evidence(&stage, &health, look.verdicts);
         if self.stage.is_baked && !self.has_gained_untried_vms(list) {
             return self.finish_stage_with_fleet(&stage, look);
         }

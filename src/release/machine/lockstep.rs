@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use super::bake::first_pending;
 use super::layout::Layout;
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::StallTimer;
 use crate::release::lockstep::{Clearance, Halt, Position};
-use crate::release::{Cause, Failure, Journal, Phase, Request, Stage};
+use crate::release::{Cause, Failure, Journal, Phase, Request, Stage, Verdict};
 
 #[derive(Default)]
 pub struct InFleet {
@@ -27,10 +28,6 @@ impl InFleet {
     /// Every group is done, so neither a gate nor an operator stops the release any more.
     pub fn is_complete(&self) -> bool {
         self.clearance.is_some_and(|clearance| clearance.may_complete)
-    }
-
-    pub fn may_close_rollback(&self) -> bool {
-        self.clearance.is_none_or(|clearance| clearance.may_close_rollback)
     }
 
     /// `stage` counts from 0.
@@ -129,6 +126,21 @@ impl Machine {
         }
     }
 
+    /// Its own rollback is over, and it must not close that yet.
+    pub(super) fn awaits_other_rollbacks(&self) -> bool {
+        let may_close = self.in_fleet.clearance.is_none_or(|clearance| clearance.may_close_rollback);
+        matches!(self.mode, Mode::Closing(Ending::RolledBack { .. })) && !self.is_closed && !may_close
+    }
+
+    /// A stage that has waited for others is passed only if its gates still pass. Otherwise its bake is taken up again.
+    pub(super) fn reopen_bake_without_evidence(&mut self, stage: &Stage, health: &Verdict, verdicts: &[Verdict]) {
+        let would_pass =
+            !self.stage.is_done && self.in_fleet.may_begin(self.journal.passed + 1) && self.is_approved(stage);
+        if would_pass && self.is_baking() && first_pending(std::iter::once(health).chain(verdicts)).is_some() {
+            self.stage.is_baked = false;
+        }
+    }
+
     /// `None` if the group may work on its stage. Otherwise no VM of it moves.
     pub(super) fn wait_for_turn(&mut self, look: &Observation) -> Option<Command> {
         let has_release = look.group.versions.iter().any(|version| self.journal.is_open_version(&version.name));
@@ -178,7 +190,7 @@ impl Machine {
     }
 
     /// The wait has no deadline, since the groups that it is for have theirs. The patch before it has.
-    fn wait_in(&mut self, layout: Layout, look: &Observation) -> Command {
+    pub(super) fn wait_in(&mut self, layout: Layout, look: &Observation) -> Command {
         let Some(patch) = self.patch_towards(layout, look.group) else {
             self.progress = StallTimer::default();
             return Command::Wait;

@@ -12,6 +12,8 @@ impl Machine {
         let Some(request) = live.request.filter(|_| !self.in_fleet.is_complete()) else { return };
         match (request, self.mode.clone()) {
             (Request::Pause, Mode::Forward | Mode::RollingBack) => self.pause(now),
+            (Request::Pause, _) if self.awaits_other_rollbacks() => self.pause(now),
+            (Request::Abort, _) if self.awaits_other_rollbacks() => self.refuse_release(),
             (Request::Resume, Mode::Paused { since, resumes }) => self.resume(*resumes, since, now),
             (Request::Promote, Mode::Forward) => self.promote(live),
             (Request::Abort, _) if self.can_abort() => self.abort(),

@@ -242,3 +242,19 @@ async fn the_oracle_notices_a_fleet_that_is_out_of_order_or_half_released() {
     stack.runs = vec![Run { program: stack.first.on(["good-1", "good-1", "good-1", "good-2"]), ..run }];
     assert_mentions(&Oracle::of(&stack).await.breaches().concat(), &["all or nothing: group 3"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_is_back_already_still_answers_for_the_run() {
+    let play = async |events: &[(u64, Event)]| {
+        let mut stack = Stack::deploy(0, &Program::usual()).await;
+        let run = stack.up_with(&stack.first.on(BAD), during(events)).await;
+        stack.assert_sound().await;
+        run
+    };
+    let quiet = play(&[]).await;
+    let failed = (quiet.said.iter().find(|(_, text)| text.contains("rolling back")).unwrap().0 - quiet.began) / 1000;
+    let verbs = [(60, "pause"), (90, "resume"), (100, "abort")];
+    let run = play(&verbs.map(|(delay, verb)| (failed + delay, Event::Command(verb, 3)))).await;
+    assert_eq!(run.text().matches("Ok(\"The run has obeyed").count(), 3, "{}", run.text());
+    assert_eq!(run.status()["phase"], "ROLLED_BACK");
+}

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::cases::{BAD, GOOD};
 use super::program::{Program, SIZE};
 use super::stack::{Options, Stack};
-use crate::support::{Deployment, FLEET, assert_mentions};
+use crate::support::{Deployment, FLEET, MARKER, assert_mentions, has_secret, in_the_open, secret, unknown};
 
 /// The first wave has the release, and the second a canary.
 async fn held() -> Stack {
@@ -61,7 +61,10 @@ async fn a_fleet_can_be_deleted_although_a_group_is_gone_or_has_no_way_back() {
     tokio::time::sleep(std::time::Duration::from_secs(900)).await;
     let (_, mut fleet, said) = stack.open(&stack.first).await;
     fleet.destroy().await.unwrap();
-    assert_mentions(&said(), &["us-central1/web: it leaves the fleet with its release unfinished", "no longer exists"]);
+    assert_mentions(
+        &said(),
+        &["us-central1/web: it leaves the fleet, and any release of it stays unfinished", "no longer exists"],
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -153,4 +156,68 @@ async fn a_template_that_someone_else_set_is_undone_by_the_fleet_through_its_gat
     run.assert_succeeded();
     assert_mentions(&run.text(), &["wave 1/3, us-central1/web: stage 1/3: 1/6 updated"]);
     assert_eq!(stack.spread().await, [0; 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_is_published_as_its_fleet_is_deleted_is_warned_of_then_and_later() {
+    let stack = Stack::deploy(0, &Program::usual()).await;
+    let program = stack.first.on(GOOD);
+    stack.preview(&program).await.unwrap();
+    let (mut groups, mut fleet, said) = stack.open(&program).await;
+    groups[0].up(&program.groups[0].inputs()).await.unwrap();
+    fleet.destroy().await.unwrap();
+    groups[0].assert_no_changes(&program.groups[0].inputs()).await;
+    assert_mentions(
+        &said(),
+        &["us-central1/web: it leaves the fleet without the release", "no FleetRollout has this group"],
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_that_the_program_makes_plain_stays_secret_while_the_group_has_it() {
+    let mut stack = Stack::deploy(0, &Program::usual().edited(|program| program.groups[0].secret = Some(1))).await;
+    for description in ["one", "two"] {
+        let more = json!({ "description": description, "allInstancesConfig": { "metadata": { "token": "a-path" } } });
+        let run = stack.up(&stack.first.edited(|program| program.groups[0].more = Some(more))).await;
+        run.assert_succeeded();
+        assert!(!in_the_open(&run.state).to_string().contains(MARKER));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_pending_after_the_revert_of_a_held_release() {
+    let mut stack = held().await;
+    stack.up(&stack.first.clone()).await.assert_succeeded();
+    let (_, mut fleet, said) = stack.open(&stack.first).await;
+    fleet.destroy().await.unwrap();
+    assert_eq!(said(), "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unknown_or_a_secret_at_any_place_of_a_fleet_is_a_change_and_is_previewed() {
+    let stack = Stack::deploy(0, &Program::usual()).await;
+    let (groups, mut fleet, _) = stack.open(&stack.first).await;
+    let program = stack.first.fleet_inputs(&releases(&groups));
+    for place in [
+        "/waves",
+        "/waves/1",
+        "/waves/1/groups",
+        "/waves/1/groups/0",
+        "/waves/0/bakeSec",
+        "/rollout",
+        "/rollout/stages",
+    ] {
+        let with_value = |value: Json| {
+            let mut inputs = program.clone();
+            *inputs.pointer_mut(place).unwrap() = value;
+            inputs
+        };
+        assert!(fleet.plan(&with_value(unknown())).await.unwrap().changes, "{place}");
+        fleet.preview(&with_value(unknown())).await.expect(place);
+
+        let hidden = with_value(secret(program.pointer(place).unwrap().clone()));
+        fleet.up(&hidden).await.expect(place);
+        fleet.assert_no_changes(&hidden).await;
+        assert!(has_secret(&fleet.outputs()[place.split('/').nth(1).unwrap()]), "{place}");
+    }
 }

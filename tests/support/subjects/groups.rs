@@ -92,6 +92,8 @@ fn common(dice: &Dice) -> Json {
         "recreateTrigger": dice.seldom(["same"]),
         // An opportunistic group never becomes UPDATED by itself.
         "waitForInstancesStatus": dice.maybe([if waits { "STABLE" } else { "UPDATED" }]),
+        // With true, Google does not get all that the program asks for. The simulation of fleets has that case.
+        "releasedByFleet": dice.seldom([false]),
     })
 }
 

@@ -136,7 +136,7 @@ impl Mapping for Group {
     fn possible_secrets(&self, run: &Run, saved: &Value, outputs: &Value) -> Vec<Path> {
         let mut paths = unexplained_metadata(saved, run.asked("allInstancesConfig"), outputs);
         paths.extend(release::journal::secret_paths(run, saved, outputs));
-        paths.extend(member::secret_path(outputs));
+        paths.extend(member::secret_paths(outputs));
         paths
     }
 }
@@ -251,11 +251,8 @@ impl Workflow for Group {
 }
 
 async fn change(update: &mut Update, is_reported: bool) -> Result<(), Error> {
-    let was_member = member::published(&update.run.saved_outputs()).is_some();
+    member::leave_fleet(update).await?;
     let left_to_fleet = member::before_update(update).await?;
-    if was_member && !member::is_member(&update.run.wanted) {
-        member::set_membership(&mut update.run, None, None).await?;
-    }
     if let Some(line) = &left_to_fleet {
         update.run.context().reporter().say(Level::Info, line);
     }

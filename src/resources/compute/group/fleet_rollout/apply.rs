@@ -13,30 +13,29 @@ use super::state::{Blame, FleetState};
 use crate::lifecycle::{Context, Error};
 use crate::release::Ending;
 use crate::release::lockstep::{Halt, Lockstep};
+use crate::resources::compute::group::release::member::{lock_handovers, published_in_this_run};
 use crate::resources::compute::group::release::record::Record;
 use crate::resources::compute::group::report;
 use crate::runtime::lock;
 
-/// Held while a fleet takes its groups, so that of two which want the same group, one gets all of its own.
+/// The ids of the fleets that this run has created or updated. A replacement has the id of the fleet that it replaces.
 #[derive(Default)]
-struct Claiming(tokio::sync::Mutex<()>);
+struct Applied(Mutex<HashSet<String>>);
 
-/// The ids of the fleets that this run has created. A replacement has the id of the fleet that it replaces.
-#[derive(Default)]
-struct Created(Mutex<HashSet<String>>);
-
-pub fn note_created(context: &Context, id: &str) {
-    lock(&context.memory.of::<Created>().0).insert(id.to_owned());
+pub fn note_applied(context: &Context, id: &str) {
+    lock(&context.memory.of::<Applied>().0).insert(id.to_owned());
 }
 
 pub fn was_replaced(context: &Context, id: &str) -> bool {
-    lock(&context.memory.of::<Created>().0).contains(id)
+    lock(&context.memory.of::<Applied>().0).contains(id)
 }
 
 impl Fleet {
     /// Returns the state that the step leaves, however it ends.
     pub async fn apply(mut self) -> (FleetState, Result<(), Error>) {
+        let handover = lock_handovers(&self.context).await;
         self.claim().await;
+        let handover = self.members.iter().any(Member::is_leaving).then_some(handover);
         self.make_plans().await;
         let is_reported = |member: &Member| report::is_wanted(member.context());
         let forecast = &as_work(|member| Box::pin(async move { member.forecast().await.map(drop).or(Ok(())) }));
@@ -47,6 +46,7 @@ impl Fleet {
 
         let mut batch = self.run_batch(|member| member.release_plan().is_none()).await;
         self.let_go().await;
+        drop(handover);
         if self.release.is_some() && !self.is_blocked() {
             batch = self.run_release().await;
         }
@@ -62,8 +62,6 @@ impl Fleet {
 
     /// Reads the groups, and marks them as this fleet's if all can be had.
     async fn claim(&mut self) {
-        let claiming = self.context.memory.of::<Claiming>();
-        let _turn = claiming.0.lock().await;
         self.look().await;
         if !self.is_blocked() {
             self.mark(|member| !member.is_leaving()).await;
@@ -79,26 +77,37 @@ impl Fleet {
         self.for_each(Step { applies: &|member| applies(member) && !member.is_marked(), requests: 3, work }).await;
     }
 
-    /// A rollback that cannot be done must not keep a group in the fleet, or the stack could never be destroyed.
     async fn let_go(&mut self) {
-        for member in self.members.iter_mut().filter(|member| member.is_leaving() && !member.is_settled) {
-            let reporter = member.context().reporter().clone();
-            if let (Some(_), Err(error)) = (&member.ending, &member.outcome) {
-                reporter.warn(&format!(
-                    "it leaves the fleet with its release unfinished: {}\nUnless the group is deleted too, remove \
-                     releasedByFleet or add it to a fleet, and then complete or revert the release",
+        for member in
+            self.members.iter().filter(|member| member.is_leaving() && !member.is_settled && member.outcome.is_ok())
+        {
+            let latest = published_in_this_run(&self.context, &member.entry.state.existing.id);
+            if latest.as_ref().unwrap_or(&member.entry.publication).is_pending(&member.update.run) {
+                let warning =
+                    "it leaves the fleet without the release that it has published, which nothing carries out now";
+                member.context().reporter().warn(warning);
+            }
+        }
+        self.forgive_leavers();
+        self.mark(Member::is_leaving).await;
+        self.forgive_leavers();
+        for member in self.members.iter_mut().filter(|member| member.is_leaving()) {
+            member.is_settled = member.outcome.is_ok();
+        }
+    }
+
+    /// A rollback that cannot be done must not keep a group in the fleet, and no error may keep a stack from being destroyed.
+    fn forgive_leavers(&mut self) {
+        let is_deleted = self.wave_count == 0 && self.context.api.task.interruption().is_none();
+        for member in self.members.iter_mut().filter(|member| member.is_leaving()) {
+            if let Some(error) = member.outcome.as_ref().err().filter(|_| is_deleted || member.ending.is_some()) {
+                member.context().reporter().warn(&format!(
+                    "it leaves the fleet, and any release of it stays unfinished: {}\nUnless the group is deleted too, remove \
+                     releasedByFleet, and then complete or revert the release",
                     error.in_full()
                 ));
                 member.outcome = Ok(());
-            } else if member.outcome.is_ok() && member.entry.publication.is_pending(&member.update.run) {
-                reporter.warn(
-                    "it leaves the fleet without the release that it has published, which nothing carries out now",
-                );
             }
-        }
-        self.mark(Member::is_leaving).await;
-        for member in self.members.iter_mut().filter(|member| member.is_leaving()) {
-            member.is_settled = member.outcome.is_ok();
         }
     }
 
@@ -142,7 +151,7 @@ impl Fleet {
         // The last good configurations advance together. The next run finds the release on a group that has closed it.
         for (index, _) in &batch.groups {
             let member = &mut self.members[*index];
-            member.is_touched &= member.ending != Some(Ending::Complete);
+            member.must_be_saved &= member.ending != Some(Ending::Complete);
             member.is_settled = false;
         }
         let Some((halt, cause)) = batch.failure else { return batch };

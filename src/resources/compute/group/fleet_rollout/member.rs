@@ -34,7 +34,7 @@ pub struct Member {
     /// It is as the program asks, or has left the fleet.
     pub is_settled: bool,
     /// Something may have been done to it, which state must follow.
-    pub is_touched: bool,
+    pub must_be_saved: bool,
 }
 
 pub struct Refusal {
@@ -89,7 +89,7 @@ impl Member {
             ending: None,
             outcome: Ok(()),
             is_settled: false,
-            is_touched: false,
+            must_be_saved: false,
         })
     }
 
@@ -201,7 +201,7 @@ impl Member {
 
     /// For a group without a release: the changes that disrupt no VM.
     pub async fn converge(&mut self) -> Result<(), Error> {
-        self.is_touched = true;
+        self.must_be_saved = true;
         self.update.converge().await?;
         self.is_settled = true;
         Ok(())
@@ -209,7 +209,7 @@ impl Member {
 
     pub async fn carry_out(&mut self, participant: Participant) -> Result<(), Error> {
         let Some((proposal, plan)) = self.proposal.as_ref().zip(self.plan.as_ref()) else { return Ok(()) };
-        self.is_touched = true;
+        self.must_be_saved = true;
         if plan.goal != Goal::Release && !plan.is_revert {
             return release::carry_out(&mut self.update, proposal, plan, Some(participant)).await;
         }
@@ -231,7 +231,7 @@ impl Member {
         if wave.is_none() && self.is_settled {
             return None;
         }
-        if !self.is_touched {
+        if !self.must_be_saved {
             return Some(state);
         }
         let (outputs, inputs) = match self.update.finish(outcome).await {

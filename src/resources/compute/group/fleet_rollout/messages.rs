@@ -32,13 +32,12 @@ impl Messages {
         let (messages, label) = (self.clone(), label.to_owned());
         Reporter::new(move |level, text| match level {
             Level::Status => messages.fleet.status(&text),
-            _ if messages.is_news(&label, &text) => messages.fleet.say(level, &format!("{label}: {text}")),
+            _ if messages.is_first_to_say(&label, &text) => messages.fleet.say(level, &format!("{label}: {text}")),
             _ => {}
         })
     }
 
-    /// Whether the group is the only one to have said this.
-    fn is_news(&self, label: &str, text: &str) -> bool {
+    fn is_first_to_say(&self, label: &str, text: &str) -> bool {
         let mut said = lock(&self.said);
         let groups = said.entry(text.to_owned()).or_default();
         if groups.iter().all(|group| group != label) {

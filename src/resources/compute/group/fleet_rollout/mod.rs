@@ -73,6 +73,7 @@ async fn preview(context: &Context, state: FleetState, mut inputs: Value) -> Res
 }
 
 async fn apply(context: &Context, state: FleetState, inputs: Value) -> Result<Saved, Failure> {
+    apply::note_applied(context, &state.id);
     let (state, outcome) = Fleet::open(context, state, &inputs, Purpose::Update)?.apply().await;
     let saved = FleetState { inputs, ..state }.save();
     let Err(cause) = outcome else { return Ok(saved) };
@@ -112,9 +113,7 @@ impl Lifecycle for FleetRollout {
     }
 
     async fn create(&self, context: &Context, inputs: Value) -> Result<Saved, Failure> {
-        let state = new_state(context);
-        apply::note_created(context, &state.id);
-        apply(context, state, inputs).await
+        apply(context, new_state(context), inputs).await
     }
 
     async fn read(&self, context: &Context, existing: Existing) -> Result<Option<Found>, Failure> {

@@ -6,7 +6,7 @@ use super::state::{FleetState, GroupState};
 use super::table::slots;
 use crate::lifecycle::Context;
 use crate::release::Membership;
-use crate::resources::compute::group::release::member::previewed;
+use crate::resources::compute::group::release::member::published_in_this_run;
 use crate::resources::compute::group::release::proposal::Wave;
 use crate::resources::compute::group::release::publication::Publication;
 use crate::value::{Secrets, Value};
@@ -78,14 +78,17 @@ impl Entry {
 
 /// Each with the index of its wave, and the numbers of the waves with a group that is not known.
 ///
-/// In a preview, a group with a new template publishes an unknown. It is taken to be the group that had that place.
+/// In a preview, a group with a new template publishes an unknown. It is taken to be the group that had that place,
+/// unless the waves have changed their sizes.
 fn publications(context: &Context, inputs: &Value, old_inputs: &Value) -> (Vec<(usize, Publication)>, Vec<usize>) {
     let known: BTreeSet<_> =
         slots(inputs).filter_map(|(_, _, text)| Some(Publication::parse(text)?.group.id())).collect();
+    let shape = |inputs: &Value| Vec::from_iter(slots(inputs).map(|(path, ..)| path));
+    let old_inputs = if shape(inputs) == shape(old_inputs) { old_inputs } else { &Value::Null };
     let guess = |path| {
         let mut old = Publication::parse(old_inputs.find(&path)).filter(|old| !known.contains(&old.group.id()))?;
         // Another provider's groups are previewed in another process.
-        previewed(context, &old.group.id()).or_else(|| {
+        published_in_this_run(context, &old.group.id()).or_else(|| {
             old.inputs.get_mut("versions")?.items_mut().first_mut()?.set("instanceTemplate", Value::Unknown);
             Some(old)
         })

@@ -1,9 +1,10 @@
 //! A group with `releasedByFleet`: it applies what disrupts no VM, and publishes the rest for its FleetRollout.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use serde_json::json;
+use tokio::sync::OwnedMutexGuard;
 
 use super::history::History;
 use super::proposal::Proposal;
@@ -17,21 +18,29 @@ use crate::runtime::{Repeat, lock, retry};
 use crate::value::{Path, Value};
 
 const FLAG: &str = "releasedByFleet";
-/// In the memo: when last seen, the group had a pending release and no fleet.
-const LACKS_FLEET: &str = "lacksFleet";
+/// In the memo: when last seen, the group had a pending release.
+const PENDING: &str = "pending";
 const NO_FLEET: &str =
     "no FleetRollout has this group yet, so its release stays pending until one lists its output `release`";
 
-/// What this preview's groups would publish, by their ids. The fleet gets an unknown in place of each.
+/// What this run's groups have published, by their ids. In a preview the fleet may get an unknown in place of each.
 #[derive(Default)]
-struct Previewed(Mutex<HashMap<String, Publication>>);
+struct Published(Mutex<HashMap<String, Publication>>);
+
+#[derive(Default)]
+struct Handovers(Arc<tokio::sync::Mutex<()>>);
+
+/// Held while groups join or leave a fleet, so that no two resources of one run both take charge of a group.
+pub async fn lock_handovers(context: &Context) -> OwnedMutexGuard<()> {
+    context.memory.of::<Handovers>().0.clone().lock_owned().await
+}
 
 pub fn is_member(inputs: &Value) -> bool {
     inputs.get(FLAG).is_true()
 }
 
-pub fn previewed(context: &Context, group: &str) -> Option<Publication> {
-    lock(&context.memory.of::<Previewed>().0).get(group).cloned()
+pub fn published_in_this_run(context: &Context, group: &str) -> Option<Publication> {
+    lock(&context.memory.of::<Published>().0).get(group).cloned()
 }
 
 pub fn published(outputs: &Value) -> Option<Publication> {
@@ -51,8 +60,21 @@ pub fn overlay(outputs: &mut Value) {
     }
 }
 
-pub fn secret_path(outputs: &Value) -> Option<Path> {
-    published(outputs).filter(|publication| !publication.secrets.is_empty()).map(|_| OUTPUT.into())
+/// The group may still have a secret that the program has made a plain value, and `release` then holds it too.
+pub fn secret_paths(outputs: &Value) -> Vec<Path> {
+    let mut paths = published(outputs).map(|publication| publication.secrets).unwrap_or_default();
+    paths.extend((!paths.is_empty()).then(|| OUTPUT.into()));
+    paths
+}
+
+/// For a group that drops `releasedByFleet`. Its fleet may be rolling it back just now.
+pub async fn leave_fleet(update: &mut Update) -> Result<(), Error> {
+    if is_member(&update.run.wanted) || published(&update.run.saved_outputs()).is_none() {
+        return Ok(());
+    }
+    let _handover = lock_handovers(update.run.context()).await;
+    update.look().await?;
+    set_membership(&mut update.run, None, None).await
 }
 
 /// Before an update that has read the group. Returns what the group leaves to its fleet, if that is a release.
@@ -63,7 +85,8 @@ pub async fn before_update(update: &mut Update) -> Result<Option<String>, Error>
     }
     if let Some(earlier) = earlier {
         if earlier.is_pending(&update.run) {
-            let warning = "without releasedByFleet, the group takes over the release that its fleet has not completed";
+            let warning = "without releasedByFleet, the group takes over the release that its fleet has not completed. If that has \
+                           failed there, nothing refuses it here";
             update.run.context().reporter().warn(warning);
         }
         earlier.rebase(update);
@@ -86,7 +109,7 @@ pub async fn before_preview(update: &mut Update) -> Result<Option<String>, Error
     }
     before_update(update).await.inspect(|_| {
         // A preview cannot mark one more output as secret.
-        if secret_path(&update.run.outputs()).is_some() && !update.run.state.has_secret_in(OUTPUT) {
+        if !secret_paths(&update.run.outputs()).is_empty() && !update.run.state.has_secret_in(OUTPUT) {
             update.run.state.set_output(OUTPUT, Value::Unknown);
         }
     })
@@ -112,41 +135,51 @@ fn sizes_for_fleet(update: &Update, earlier: Option<&Publication>) -> Vec<&'stat
     Pool::ALL.into_iter().map(Pool::property).filter(|name| is_open && is_due(name)).collect()
 }
 
+/// For `inputs` that differ from the `earlier` publication's. Also returns the causes of the release, if it takes one.
+async fn new_publication(
+    update: &mut Update,
+    inputs: Value,
+    earlier: Option<Publication>,
+) -> Result<(Publication, Option<String>), Error> {
+    let pending = earlier.clone().filter(|earlier| earlier.is_pending(&update.run));
+    earlier.iter().for_each(|earlier| earlier.rebase(update));
+    let proposal = Proposal::of(update).await?;
+    if let Some(open) = proposal.change.open.as_ref().filter(|_| earlier.is_none()) {
+        let id = &open.release;
+        return Err(Error::Halted(format!(
+            "its own release {id} is unfinished. Complete or revert that before you set {FLAG}"
+        )));
+    }
+
+    let mut publication = Publication::up_to_date(&update.run, inputs);
+    publication.epoch = earlier.map_or(publication.epoch, |earlier| earlier.epoch);
+    let causes = match proposal.change.update_kind() {
+        UpdateKind::Plain => {
+            publication.earlier_outputs = only(&proposal.desired, RELEASED);
+            return Ok((publication, None));
+        }
+        UpdateKind::Release(release) => {
+            publication.is_release = true;
+            release.causes.join(", ")
+        }
+        UpdateKind::Revert | UpdateKind::Unstage => "the unfinished release is reverted".into(),
+    };
+    publication.earlier_inputs = only(update.run.state.applied(), RELEASED);
+    // The group may have a part of the release that is still pending.
+    if let Some(pending) = pending {
+        publication.earlier_outputs = pending.earlier_outputs;
+    }
+    Ok((publication, Some(causes)))
+}
+
 async fn publish(update: &mut Update, earlier: Option<Publication>) -> Result<Option<String>, Error> {
     let sizes = sizes_for_fleet(update, earlier.as_ref());
     let inputs = delegated(&update.run, &sizes);
-    let was_pending = earlier.as_ref().is_some_and(|earlier| earlier.is_pending(&update.run));
-    let mut causes = None;
-    let is_unchanged = earlier.as_ref().is_some_and(|earlier| earlier.inputs == inputs);
-    let mut publication = match earlier {
-        Some(earlier) if is_unchanged => earlier,
-        earlier => {
-            earlier.iter().for_each(|earlier| earlier.rebase(update));
-            let proposal = Proposal::of(update).await?;
-            if let Some(open) = proposal.change.open.as_ref().filter(|_| earlier.is_none()) {
-                return Err(Error::Halted(format!(
-                    "its own release {} is unfinished. Complete or revert that before you set {FLAG}",
-                    open.release
-                )));
-            }
-            causes = match proposal.change.update_kind() {
-                UpdateKind::Plain => None,
-                UpdateKind::Release(release) => Some(release.causes.join(", ")),
-                UpdateKind::Revert | UpdateKind::Unstage => Some("the unfinished release is reverted".into()),
-            };
-            let settled = Publication::settled(&update.run, inputs);
-            let epoch = earlier.as_ref().map_or(&settled.epoch, |earlier| &earlier.epoch).clone();
-            match (&causes, earlier) {
-                (None, _) => Publication { epoch, earlier_outputs: only(&proposal.desired, RELEASED), ..settled },
-                (Some(_), Some(earlier)) if was_pending => {
-                    Publication { inputs: settled.inputs, is_release: true, ..earlier }
-                }
-                (Some(_), _) => {
-                    let earlier_inputs = only(update.run.state.applied(), RELEASED);
-                    Publication { epoch, is_release: true, earlier_inputs, ..settled }
-                }
-            }
-        }
+    let unchanged = earlier.clone().filter(|earlier| earlier.inputs == inputs);
+    let is_unchanged = unchanged.is_some();
+    let (mut publication, causes) = match unchanged {
+        Some(earlier) => (earlier, None),
+        None => new_publication(update, inputs, earlier).await?,
     };
     publication.ignored = update.ignored().to_vec();
     publication.set_secrets(&update.all_secrets());
@@ -156,26 +189,26 @@ async fn publish(update: &mut Update, earlier: Option<Publication>) -> Result<Op
         update.hold_back(&[RELEASED, &sizes].concat());
     }
     let run = &mut update.run;
-    let lacks_fleet = (causes.is_some() || publication.is_pending(run)) && membership(run).is_none();
-    if lacks_fleet {
+    let is_pending = causes.is_some() || publication.is_pending(run);
+    if is_pending && membership(run).is_none() {
         run.context().reporter().warn(NO_FLEET);
     }
-    store(run, &publication, lacks_fleet);
-    lock(&run.context().memory.of::<Previewed>().0).insert(run.address().id(), publication);
+    store(run, &publication, is_pending);
+    lock(&run.context().memory.of::<Published>().0).insert(run.address().id(), publication);
     Ok(causes.map(|causes| format!("leaves its release ({causes}) to its FleetRollout, whose preview counts the VMs")))
 }
 
-fn store(run: &mut Run, publication: &Publication, lacks_fleet: bool) {
+fn store(run: &mut Run, publication: &Publication, is_pending: bool) {
     run.state.set_output(OUTPUT, publication.to_text());
     run.state.set_output("rolloutStatus", Value::Null);
     History::remove(run);
     run.state.clear_checkpoint();
-    run.state.set_memo(if lacks_fleet { json!({ LACKS_FLEET: true }) } else { json!(null) });
+    run.state.set_memo(if is_pending { json!({ PENDING: true }) } else { json!(null) });
 }
 
 /// A new group is made whole.
 pub fn after_create(run: &mut Run) {
-    let publication = Publication::settled(run, delegated(run, &[]));
+    let publication = Publication::up_to_date(run, delegated(run, &[]));
     store(run, &publication, false);
 }
 
@@ -185,16 +218,24 @@ pub fn is_pending(run: &Run) -> bool {
 
 /// A refresh has read the group. The fleet's own state follows the release.
 pub fn after_read(run: &mut Run, publication: &Publication) {
-    let lacks_fleet = publication.is_pending(run) && membership(run).is_none();
-    store(run, publication, lacks_fleet);
+    store(run, publication, publication.is_pending(run));
 }
 
-/// State cannot know that a fleet has taken the group since, so Google is asked.
+/// The group's own state does not follow what its fleet does, so Google is asked.
 pub async fn remind(run: &mut Run) -> Option<Notice> {
-    run.state.memo().get(LACKS_FLEET)?;
+    run.state.memo().get(PENDING)?;
     run.limit_to(PREVIEW_TIMEOUT);
     run.observe().await.ok()?;
-    (is_pending(run) && membership(run).is_none()).then(|| Notice::warning(NO_FLEET.into()))
+    let Some(Membership { fleet, .. }) = membership(run) else {
+        return is_pending(run).then(|| Notice::warning(NO_FLEET.into()));
+    };
+    // A fleet whose run was killed may never have saved that it has the group.
+    let open = journal::of(run.object()).filter(|open| open.run.is_some())?;
+    Some(Notice::warning(format!(
+        "a run of the FleetRollout {fleet} has release {} open on this group, or was killed with it open. If that fleet no \
+         longer lists the group, list it again or remove {FLAG}, or the release stays open",
+        open.public_id()
+    )))
 }
 
 /// Writes the group's membership, or removes it. It fails if a fleet other than `owner` has the group.

@@ -39,7 +39,7 @@ pub fn only(tree: &Value, properties: &[&str]) -> Value {
 
 impl Publication {
     /// That of a group which has all that the program asks for.
-    pub fn settled(run: &Run, inputs: Value) -> Self {
+    pub fn up_to_date(run: &Run, inputs: Value) -> Self {
         let outputs = only(&run.outputs(), RELEASED);
         let unique_id = run.object()["id"].as_str().unwrap_or_default().to_owned();
         let mut publication = Self {
@@ -81,8 +81,8 @@ impl Publication {
             epoch: text("epoch")?.into(),
             inputs: tree.get("inputs").clone(),
             is_release: tree.get("isRelease").is_true(),
-            earlier_inputs: tree.get("lastInputs").or(tree.get("inputs")).clone(),
-            earlier_outputs: tree.get("lastOutputs").clone(),
+            earlier_inputs: tree.get("earlierInputs").or(tree.get("inputs")).clone(),
+            earlier_outputs: tree.get("earlierOutputs").clone(),
             ignored: tree.get("ignored").items().iter().filter_map(|path| Pattern::parse(path.as_str()?)).collect(),
             secrets: tree.get("secrets").items().iter().map(keys).collect(),
         })
@@ -97,8 +97,11 @@ impl Publication {
             ("epoch", self.epoch.as_str().into()),
             ("inputs", self.inputs.clone()),
             ("isRelease", self.is_release.into()),
-            ("lastInputs", if self.earlier_inputs == self.inputs { Value::Null } else { self.earlier_inputs.clone() }),
-            ("lastOutputs", self.earlier_outputs.clone()),
+            (
+                "earlierInputs",
+                if self.earlier_inputs == self.inputs { Value::Null } else { self.earlier_inputs.clone() },
+            ),
+            ("earlierOutputs", self.earlier_outputs.clone()),
             (
                 "ignored",
                 self.ignored.iter().map(|path| Value::from(path.to_string())).collect::<Value>().unless_empty(),
