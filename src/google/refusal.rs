@@ -133,7 +133,7 @@ impl Refusal {
     pub(super) fn advice(&self) -> Option<&'static str> {
         Some(match self.condition() {
             Condition::AgainstPolicy => "Change the program to meet that organization policy, or ask for an exception.",
-            Condition::InUse => "Detach or delete the object that uses it, then run the command again.",
+            Condition::InUse => "Once that object no longer uses it, run the command again.",
             Condition::NotFound => "Check that the object Google names exists, and its project and location.",
             Condition::QuotaExhausted => "Ask for more of that quota, or free some, then run the command again.",
             Condition::RateLimited => SLOW_DOWN,

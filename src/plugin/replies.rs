@@ -15,6 +15,8 @@ use crate::property::{Change, ChangeKind, Finding};
 use crate::runtime::Reporter;
 use crate::value::{Secrets, Value};
 
+const LONGEST_PRINTED_VALUE: usize = 500;
+
 /// If it is true, the engine's gRPC library takes no more than 8 KB of trailers.
 pub const SMALL_TRAILERS: &str = "GRPC_GO_EXPERIMENTAL_ENABLE_8KB_DEFAULT_HEADER_LIST_SIZE";
 /// In characters.
@@ -27,12 +29,14 @@ pub fn checked(package: Package, checked: &Checked, reporter: &Reporter) -> Chec
     }
 }
 
-/// The CLI prints the whole value of the property that a failure names, so one that holds a secret goes unnamed.
+/// The CLI prints the whole value of the property that a failure names, so one that is long or holds a secret goes unnamed.
 pub fn failures(package: Package, errors: &[Finding], inputs: &Value, reporter: &Reporter) -> Vec<CheckFailure> {
     let (_, secrets) = Secrets::split(inputs.clone());
     let failure = |error: &Finding| {
-        let is_printable = secrets.paths().all(|secret| secret.root() != error.path.root());
-        let property = if is_printable { reporter.safe(error.path.root()) } else { String::new() };
+        let root = error.path.root();
+        let is_long = inputs.get(root).to_json().is_some_and(|json| json.to_string().len() > LONGEST_PRINTED_VALUE);
+        let is_printable = !is_long && secrets.paths().all(|secret| secret.root() != root);
+        let property = if is_printable { reporter.safe(root) } else { String::new() };
         CheckFailure { property, reason: package.reword(&reporter.safe(&error.to_string())) }
     };
     errors.iter().map(failure).collect()

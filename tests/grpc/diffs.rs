@@ -120,7 +120,13 @@ async fn an_unknown_at_any_path_counts_as_a_change() {
                 let plan = web.plan(&unsure).await.expect(place);
                 assert!(plan.paths.keys().any(|path| path.starts_with(root_of(place))), "{place}: {plan:?}");
                 for deployment in [&web, &plugin.resource(subject.token, "web")] {
-                    let predicted = deployment.preview(&unsure).await.expect(place)[root_of(place)].to_string();
+                    let preview = deployment.preview(&unsure).await;
+                    // A trigger that the group's limits cannot carry out is refused, whether it is unknown or changed.
+                    if preview.is_err() && place.ends_with("Trigger") {
+                        assert_eq!(preview, deployment.preview(&replaced(&program, place, json!("other"))).await);
+                        continue;
+                    }
+                    let predicted = preview.expect(place)[root_of(place)].to_string();
                     assert!(predicted.contains(&unknown().to_string()), "{place} is predicted as {predicted}");
                 }
             }

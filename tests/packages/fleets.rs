@@ -1,6 +1,6 @@
 //! The examples of a fleet, under the real engine.
 
-use std::process::Command;
+use std::process::{Command, Output};
 
 use crate::support::*;
 use crate::toolchain::{Project, succeed};
@@ -29,6 +29,11 @@ async fn templates_and_events(cloud: &Cloud) -> (Vec<String>, Vec<usize>) {
     (templates, events)
 }
 
+/// With `--diff`, Pulumi prints a provider's messages on standard error.
+fn printed(output: Output) -> String {
+    String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
+}
+
 fn poll_quickly(stack: &Stack) {
     stack.run(&["config", "set", "mig:pollInterval", "50ms"]);
 }
@@ -45,7 +50,7 @@ async fn release_fail_and_revert(cloud: &Cloud, stack: &Stack, file: &str, comma
     let (first, _) = templates_and_events(cloud).await;
 
     declare(SECOND);
-    let preview = String::from_utf8(command("preview").output().unwrap().stdout).unwrap();
+    let preview = printed(command("preview").output().unwrap());
     assert_mentions(&preview, &["wave 1: 3 VMs in 1 group, taking at least 1s", "wave 2: 6 VMs in 2 groups"]);
     succeed(&mut command("up"));
     let (good, before) = templates_and_events(cloud).await;
@@ -55,10 +60,7 @@ async fn release_fail_and_revert(cloud: &Cloud, stack: &Stack, file: &str, comma
     declare(BAD_IN_SECOND_REGION);
     let failed = command("up").output().unwrap();
     assert!(!failed.status.success());
-    assert_mentions(
-        &String::from_utf8_lossy(&failed.stdout),
-        &["wave 2 of 2, group us-central1/us-", "Rolled back: europe-west1/eu-"],
-    );
+    assert_mentions(&printed(failed), &["wave 2 of 2, group us-central1/us-", "Rolled back: europe-west1/eu-"]);
     let (templates, events) = templates_and_events(cloud).await;
     assert!(templates == good && events[0] >= before[0] + 12, "{templates:?} {events:?}");
 

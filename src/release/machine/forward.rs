@@ -85,6 +85,10 @@ impl Machine {
     /// `None` when the stage is passed, or the release has failed.
     pub(super) fn go_forward(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
         if self.stage.is_done && self.in_fleet.is_complete() {
+            let awaited = first_pending(look.verdicts);
+            self.warnings.extend(awaited.map(|awaited| {
+                format!("its wave had passed, but its gates had no fresh pass when the fleet completed: {awaited}")
+            }));
             self.enter(Mode::Closing(Ending::Complete));
             return None;
         }

@@ -112,7 +112,7 @@ async fn a_group_is_refused_twice_in_one_fleet_and_in_a_second() {
         (Deployment::new(fleet.client.clone(), FLEET, "second"), json!({ "waves": [{ "groups": [release] }] }));
     assert_mentions(&second.preview(&inputs).await.unwrap_err(), &["belongs to the FleetRollout release-"]);
     assert_mentions(&second.up(&inputs).await.unwrap_err(), &["can be in one only"]);
-    second.destroy().await.unwrap();
+    assert!(second.saved.is_none());
     assert_mentions(&stack.snapshots().await[0].group["description"].to_string(), &["[mig-fleet]"]);
 }
 
@@ -220,4 +220,73 @@ async fn an_unknown_or_a_secret_at_any_place_of_a_fleet_is_a_change_and_is_previ
         fleet.assert_no_changes(&hidden).await;
         assert!(has_secret(&fleet.outputs()[place.split('/').nth(1).unwrap()]), "{place}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_fleets_state_has_no_secret_that_a_group_keeps_to_itself() {
+    let more = json!({ "description": secret(MARKER), "namedPorts": [{ "name": secret(MARKER), "port": 80 }] });
+    let mut stack = Stack::deploy(0, &Program::usual().edited(|program| program.groups[0].more = Some(more))).await;
+    let program = stack.first.on(GOOD);
+    for refreshes in [false, true] {
+        let run = stack.up_with(&program, Options { refreshes, ..Options::default() }).await;
+        run.assert_succeeded();
+        assert!(!in_the_open(&run.state).to_string().contains(MARKER));
+    }
+    assert!(!stack.preview(&program).await.unwrap().1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_is_no_way_past_the_fleet_for_a_new_template() {
+    let stack = Stack::deploy(0, &Program::usual()).await;
+    let renamed = |program: &Program| {
+        program.edited(|program| program.groups[2].more = Some(json!({ "baseInstanceName": "other" })))
+    };
+    let refusal = stack.preview(&renamed(&stack.first.on(GOOD))).await.unwrap_err();
+    assert_mentions(&refusal, &["past its fleet's waves and gates", "separate runs"]);
+
+    let (groups, fleet, said) = stack.open(&stack.first).await;
+    let mut releases = releases(&groups);
+    groups[2].preview(&renamed(&stack.first).groups[2].inputs()).await.unwrap();
+    releases[2] = unknown();
+    fleet.preview(&stack.first.fleet_inputs(&releases)).await.unwrap();
+    assert_mentions(&said(), &["without its fleet's stages", "wave 2: 1 group not known yet, or still to be made"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_does_not_cover_a_group_that_joins_the_wave_later() {
+    let mut stack = Stack::deploy(0, &Program { approved_wave: Some(1), ..Program::usual() }).await;
+    let approval = stack.up(&stack.first.on(GOOD)).await.status()["approval"].clone();
+    let moved = stack.first.on(GOOD).edited(|program| {
+        program.more = Some(json!({ "approval": approval }));
+        program.groups[1].wave = 1;
+    });
+    assert_eq!(stack.up(&moved).await.status()["phase"], "AWAITING_APPROVAL");
+    assert_eq!(stack.spread().await, [SIZE, SIZE, 0, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_has_the_id_under_which_the_release_failed() {
+    let mut stack = Stack::deploy(0, &Program::usual()).await;
+    let failed = stack.up(&stack.first.on(BAD)).await;
+    let id = failed.status()["release"].as_str().unwrap();
+    assert_mentions(failed.error(), &[&format!("release {id} failed")]);
+    assert_mentions(
+        stack.up(&stack.first.on(BAD)).await.error(),
+        &[&format!("release {id} has failed its gate before")],
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_finished_wave_whose_check_falls_silent_is_warned_of() {
+    let mut stack = Stack::deploy(0, &Program::usual()).await;
+    let (world, program) = (stack.world.clone(), stack.first.on(["silent-1", "good-1", "good-1", "good-1"]));
+    let fall_silent = async {
+        while world.history(&program.groups[1]).await.iter().all(|event| event["template"] != "good-1") {
+            tokio::time::sleep(std::time::Duration::from_secs(10)).await;
+        }
+        world.call("PUT", "/sim/promql", json!([{ "template": "silent", "values": [] }, { "values": [0] }])).await;
+    };
+    let (run, ()) = tokio::join!(stack.up(&program), fall_silent);
+    run.assert_succeeded();
+    assert_mentions(&run.text(), &["us-central1/web: its wave had passed, but its gates had no fresh pass"]);
 }

@@ -12,11 +12,13 @@ const NAMES: [&str; 7] = ["newNames", "newIds", "oldNames", "oldIds", "group", "
 /// Stands for an empty list. No VM has such a name or id, whereas an empty pattern matches all that lacks the label.
 pub const NO_VM: &str = "NO_VM";
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"\{\{\s*([^{}"=]*?)\s*\}\}"#).expect("the pattern is valid"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| compiled(r#"\{\{\s*([^{}"=]*?)\s*\}\}"#));
+static EQUALS_LIST: LazyLock<Regex> = LazyLock::new(|| compiled(r#"=\s*["'`]\{\{\s*(new|old)(Names|Ids)"#));
 
-static EQUALS_LIST: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"=\s*["'`]\{\{\s*(new|old)(Names|Ids)"#).expect("the pattern is valid"));
+#[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
+fn compiled(pattern: &'static str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
 
 /// What stands between the braces of each placeholder, known or not.
 fn used_in(text: &str) -> impl Iterator<Item = &str> {

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use serde_json::Value as Json;
 
 use super::lists::group_of;
+use super::release::member;
 use super::{creation_mark, report, rules, steering, successor_bake, waiting};
 
 use crate::fleet::{Group, GroupSettings, Pool, vms};
@@ -178,6 +179,9 @@ fn announce(context: &Context, old: &Predecessor, sizes: &Value, wanted: &Value,
         if !wanted.at("rollout.checks").items().is_empty() || wanted.at("rollout.loadBalancerHealth").is_true() {
             lines.push("neither its checks nor a load balancer are asked before the old group goes".into());
         }
+    }
+    if member::is_member(wanted) {
+        lines.push("it is made whole, without its fleet's stages, bakes, gates or approvals".into());
     }
     if old.goes_first
         && count > 0

@@ -30,11 +30,18 @@ pub fn was_replaced(context: &Context, id: &str) -> bool {
     lock(&context.memory.of::<Applied>().0).contains(id)
 }
 
+/// What a step leaves, however it ends.
+pub struct Finished {
+    pub state: FleetState,
+    /// Some group says that it is in this fleet.
+    pub has_groups: bool,
+    pub outcome: Result<(), Error>,
+}
+
 impl Fleet {
-    /// Returns the state that the step leaves, however it ends.
-    pub async fn apply(mut self) -> (FleetState, Result<(), Error>) {
+    pub async fn apply(mut self) -> Finished {
         let handover = lock_handovers(&self.context).await;
-        self.claim().await;
+        let has_groups = self.claim().await;
         let handover = self.members.iter().any(Member::is_leaving).then_some(handover);
         self.make_plans().await;
         let is_reported = |member: &Member| report::is_wanted(member.context());
@@ -57,15 +64,17 @@ impl Fleet {
         let mut state = self.state;
         state.groups = join_all(self.members.into_iter().map(Member::finish)).await.into_iter().flatten().collect();
         state.is_unfinished = outcome.is_err();
-        (state, outcome)
+        Finished { state, has_groups, outcome }
     }
 
-    /// Reads the groups, and marks them as this fleet's if all can be had.
-    async fn claim(&mut self) {
+    /// Reads the groups, and marks them as this fleet's if all can be had. Returns whether any may be marked so.
+    async fn claim(&mut self) -> bool {
         self.look().await;
-        if !self.is_blocked() {
-            self.mark(|member| !member.is_leaving()).await;
+        if self.is_blocked() {
+            return self.members.iter().any(Member::is_marked);
         }
+        self.mark(|member| !member.is_leaving()).await;
+        true
     }
 
     async fn mark(&mut self, applies: fn(&Member) -> bool) {

@@ -25,8 +25,9 @@ pub struct Fleet {
     pub members: Vec<Member>,
     pub messages: Messages,
     pub wave_count: usize,
-    /// As in the roster.
+    /// These two are as in the roster.
     pub unknown: Vec<usize>,
+    pub is_guessed: bool,
     pub purpose: Purpose,
     /// The id of this run's release, if it has one.
     pub release: Option<String>,
@@ -55,13 +56,24 @@ pub async fn await_turn(context: &Context, began: Instant, turn: u32, requests: 
 impl Fleet {
     /// `inputs` are null for a fleet that is deleted.
     pub fn open(context: &Context, mut state: FleetState, inputs: &Value, purpose: Purpose) -> Result<Self, Failure> {
-        let Roster { entries, wave_count, unknown } = Roster::of(context, &state, inputs);
+        let Roster { entries, wave_count, unknown, is_guessed } = Roster::of(context, &state, inputs);
         state.groups.clear();
         let messages = Messages::new(context.reporter().clone());
         let members =
             entries.into_iter().map(|entry| Member::open(context, entry, &messages)).collect::<Result<_, _>>()?;
         let context = context.clone();
-        Ok(Self { context, state, members, messages, wave_count, unknown, purpose, release: None, refusal: None })
+        Ok(Self {
+            context,
+            state,
+            members,
+            messages,
+            wave_count,
+            unknown,
+            is_guessed,
+            purpose,
+            release: None,
+            refusal: None,
+        })
     }
 
     /// Takes the step for each group that is neither settled nor has met an error.
@@ -131,7 +143,9 @@ impl Fleet {
 
     /// Gives the groups' releases one id, and one answer to a failure.
     fn join_plans(&mut self) {
-        let mut ids = self.release_ids();
+        // With the waves in it, an approval lapses when a group changes its wave.
+        let in_wave = |member: &Member| Some(format!("{}:{}", member.wave(), member.release_plan()?.journal.release));
+        let mut ids: Vec<_> = self.members.iter().filter_map(in_wave).collect();
         ids.sort();
         self.release = (!ids.is_empty()).then(|| digest(&ids.concat()));
 

@@ -61,12 +61,16 @@ pub fn context_for(context: &Context, group: &Address, messages: &Messages) -> C
     context
 }
 
+/// The inputs that the group does not leave to its fleet.
+pub fn kept_by_group(publication: &Publication) -> impl Iterator<Item = &'static str> + use<> {
+    let delegated = [publication.properties(), vec!["rollout", "progressDeadlineSec"]].concat();
+    let inputs = resource_of(&publication.group).definition().table.iter().filter(|row| row.is_input());
+    inputs.map(|row| row.name.as_str()).filter(move |name| !delegated.contains(name))
+}
+
 /// All that the group keeps to itself, and its own `ignoreChanges`.
 pub fn ignored(publication: &Publication) -> Vec<Pattern> {
-    let delegated = [publication.properties(), vec!["rollout", "progressDeadlineSec"]].concat();
-    let rows = resource_of(&publication.group).definition().table.iter();
-    let kept = rows.filter(|row| row.is_input() && !delegated.contains(&row.name.as_str()));
-    kept.filter_map(|row| Pattern::parse(&row.name)).chain(publication.ignored.iter().cloned()).collect()
+    kept_by_group(publication).filter_map(Pattern::parse).chain(publication.ignored.iter().cloned()).collect()
 }
 
 impl Member {

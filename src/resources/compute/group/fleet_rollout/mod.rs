@@ -74,11 +74,14 @@ async fn preview(context: &Context, state: FleetState, mut inputs: Value) -> Res
 
 async fn apply(context: &Context, state: FleetState, inputs: Value) -> Result<Saved, Failure> {
     apply::note_applied(context, &state.id);
-    let (state, outcome) = Fleet::open(context, state, &inputs, Purpose::Update)?.apply().await;
+    let is_new = state.inputs.is_null();
+    let apply::Finished { state, has_groups, outcome } =
+        Fleet::open(context, state, &inputs, Purpose::Update)?.apply().await;
     let saved = FleetState { inputs, ..state }.save();
     let Err(cause) = outcome else { return Ok(saved) };
     let mut failure = failure("release", context, cause);
-    failure.saved = Some(Box::new(saved));
+    // A new fleet that was refused stays out of state, or an alias could not make it the old one.
+    failure.saved = (has_groups || !is_new).then(|| Box::new(saved));
     Err(failure)
 }
 
@@ -151,6 +154,6 @@ impl Lifecycle for FleetRollout {
             return Ok(());
         }
         let fleet = Fleet::open(context, open(context, existing)?, &Value::Null, Purpose::Update)?;
-        fleet.apply().await.1.map_err(|cause| failure("delete", context, cause))
+        fleet.apply().await.outcome.map_err(|cause| failure("delete", context, cause))
     }
 }

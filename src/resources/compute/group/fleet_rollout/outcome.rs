@@ -90,6 +90,8 @@ fn describe_others(others: &[&Member], first: Option<&Member>, batch: &Batch) ->
     list("Rolled back", &Member::is_rolled_back);
     list("Held", &|member| member.ending == Some(Ending::Held));
     list("Stopped where they are", &|member| member.ending == Some(Ending::Stopped));
+    let is_made_whole = |member: &Member| member.entry.state.is_new() && member.proposal.is_none() && member.is_settled;
+    list("New to the fleet, and left with the template that they came with", &is_made_whole);
     list("Also unfinished", &|member| has_problem(member) && !is_going_back(member));
     let needs_words = |member: &&&Member| has_problem(member) && (!is_alike(member) || member.ending.is_none());
     for member in others.iter().filter(needs_words).take(PROBLEMS_SHOWN) {

@@ -73,6 +73,11 @@ impl Fleet {
                 vms(planned.iter().map(moved).sum())
             ));
         }
+        if self.is_guessed && self.wave_count > 1 {
+            say(
+                "this assumes that no group has changed its place in the waves, since their releases are not known yet",
+            );
+        }
         for (member, forecast, _) in &planned {
             forecast.warnings.iter().for_each(|warning| member.context().reporter().warn(warning));
         }

@@ -6,7 +6,7 @@ use super::state::{FleetState, GroupState};
 use super::table::slots;
 use crate::lifecycle::Context;
 use crate::release::Membership;
-use crate::resources::compute::group::release::member::published_in_this_run;
+use crate::resources::compute::group::release::member::{is_replaced, published_in_this_run};
 use crate::resources::compute::group::release::proposal::Wave;
 use crate::resources::compute::group::release::publication::Publication;
 use crate::value::{Secrets, Value};
@@ -17,6 +17,8 @@ pub struct Roster {
     pub wave_count: usize,
     /// For a preview: the wave of each group of which nothing is known yet.
     pub unknown: Vec<usize>,
+    /// For a preview: several groups are known only by the places that they had.
+    pub is_guessed: bool,
 }
 
 pub struct Entry {
@@ -38,6 +40,8 @@ impl Roster {
         let may_be_listed = !unknown.is_empty() || inputs.get("waves").is_unknown();
         let leaves =
             |old: &&GroupState| !may_be_listed && listed.iter().all(|(_, new)| new.group != old.publication.group);
+        let unknown_slots = slots(&inputs).filter(|(_, _, text)| text.is_unknown()).count();
+        let is_guessed = unknown_slots > 1 && unknown_slots > unknown.len();
         let mut entries: Vec<_> = state.groups.iter().filter(leaves).map(Entry::leaving).collect();
 
         for (index, publication) in listed {
@@ -65,7 +69,7 @@ impl Roster {
                 publication,
             });
         }
-        Self { entries, wave_count: inputs.get("waves").items().len(), unknown }
+        Self { entries, wave_count: inputs.get("waves").items().len(), unknown, is_guessed }
     }
 }
 
@@ -86,7 +90,10 @@ fn publications(context: &Context, inputs: &Value, old_inputs: &Value) -> (Vec<(
     let shape = |inputs: &Value| Vec::from_iter(slots(inputs).map(|(path, ..)| path));
     let old_inputs = if shape(inputs) == shape(old_inputs) { old_inputs } else { &Value::Null };
     let guess = |path| {
-        let mut old = Publication::parse(old_inputs.find(&path)).filter(|old| !known.contains(&old.group.id()))?;
+        let mut old = Publication::parse(old_inputs.find(&path))?;
+        if known.contains(&old.group.id()) || is_replaced(context, &old.group) {
+            return None;
+        }
         // Another provider's groups are previewed in another process.
         published_in_this_run(context, &old.group.id()).or_else(|| {
             old.inputs.get_mut("versions")?.items_mut().first_mut()?.set("instanceTemplate", Value::Unknown);

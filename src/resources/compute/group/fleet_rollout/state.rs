@@ -4,11 +4,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::member::kept_by_group;
 use crate::lifecycle::{Error, Existing, RECORD, RECORD_VERSION, Saved};
 use crate::release::Status;
 use crate::resources::compute::group::release::history::History;
 use crate::resources::compute::group::release::publication::Publication;
 use crate::value::{Secrets, Value};
+
+const IN_THE_ID: [&str; 4] = ["name", "project", "region", "zone"];
 
 #[derive(Default)]
 pub struct FleetState {
@@ -74,7 +77,11 @@ impl GroupState {
         Some(Self { existing: Existing { id: publication.group.id(), outputs, inputs }, publication })
     }
 
-    fn into_stored(self) -> Value {
+    fn into_stored(mut self) -> Value {
+        // The fleet cannot know which of these are secret.
+        for name in kept_by_group(&self.publication).filter(|name| !IN_THE_ID.contains(name)) {
+            self.existing.outputs.set(name, Value::Null);
+        }
         let text = self.publication.to_text();
         let release = if self.publication.secrets.is_empty() { text } else { Value::Secret(Box::new(text)) };
         Value::object([("release", release), ("outputs", self.existing.outputs), ("inputs", self.existing.inputs)])

@@ -1,6 +1,6 @@
 //! A group with `releasedByFleet`: it applies what disrupts no VM, and publishes the rest for its FleetRollout.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
@@ -10,8 +10,8 @@ use super::history::History;
 use super::proposal::Proposal;
 use super::publication::{OUTPUT, Publication, only};
 use super::{RELEASED, journal};
-use crate::fleet::Pool;
-use crate::google::Request;
+use crate::fleet::{GroupSettings, Pool, vms};
+use crate::google::{Address, Request};
 use crate::lifecycle::{Context, Error, Notice, PREVIEW_TIMEOUT, Run, Update};
 use crate::release::{Description, Membership, UpdateKind};
 use crate::runtime::{Repeat, lock, retry};
@@ -27,6 +27,10 @@ const NO_FLEET: &str =
 #[derive(Default)]
 struct Published(Mutex<HashMap<String, Publication>>);
 
+/// The ids of the groups that this run replaces.
+#[derive(Default)]
+struct Replaced(Mutex<HashSet<String>>);
+
 #[derive(Default)]
 struct Handovers(Arc<tokio::sync::Mutex<()>>);
 
@@ -41,6 +45,14 @@ pub fn is_member(inputs: &Value) -> bool {
 
 pub fn published_in_this_run(context: &Context, group: &str) -> Option<Publication> {
     lock(&context.memory.of::<Published>().0).get(group).cloned()
+}
+
+pub fn note_replaced(context: &Context, group: &Address) {
+    lock(&context.memory.of::<Replaced>().0).insert(group.id());
+}
+
+pub fn is_replaced(context: &Context, group: &Address) -> bool {
+    lock(&context.memory.of::<Replaced>().0).contains(&group.id())
 }
 
 pub fn published(outputs: &Value) -> Option<Publication> {
@@ -152,7 +164,10 @@ async fn new_publication(
     }
 
     let mut publication = Publication::up_to_date(&update.run, inputs);
-    publication.epoch = earlier.map_or(publication.epoch, |earlier| earlier.epoch);
+    if let Some(earlier) = earlier {
+        publication.epoch = earlier.epoch;
+        publication.number = earlier.number.saturating_add(1);
+    }
     let causes = match proposal.change.update_kind() {
         UpdateKind::Plain => {
             publication.earlier_outputs = only(&proposal.desired, RELEASED);
@@ -195,7 +210,8 @@ async fn publish(update: &mut Update, earlier: Option<Publication>) -> Result<Op
     }
     store(run, &publication, is_pending);
     lock(&run.context().memory.of::<Published>().0).insert(run.address().id(), publication);
-    Ok(causes.map(|causes| format!("leaves its release ({causes}) to its FleetRollout, whose preview counts the VMs")))
+    let size = vms(GroupSettings(&run.outputs()).total_size());
+    Ok(causes.map(|causes| format!("leaves its release ({causes}) to its FleetRollout, which may move {size}")))
 }
 
 fn store(run: &mut Run, publication: &Publication, is_pending: bool) {
@@ -248,8 +264,8 @@ pub async fn set_membership(run: &mut Run, owner: Option<&str>, wanted: Option<&
 pub fn check_no_other_fleet(run: &Run, fleet: &str) -> Result<(), Error> {
     let Some(other) = membership(run).map(|found| found.fleet).filter(|other| other != fleet) else { return Ok(()) };
     Err(Error::Halted(format!(
-        "it belongs to the FleetRollout {other}, and a group can be in one only. Take it out of that one, and run \
-         `pulumi up` before you add it here. If that one no longer exists, remove the line {} from the group's description",
+        "it belongs to the FleetRollout {other}, and a group can be in one only. If this is that fleet under a new name, give it an \
+         alias. Otherwise take the group out of that one, and run `pulumi up` before you add it here. If that one no longer exists, remove the line {} from the group's description",
         Membership::MARKER
     )))
 }

@@ -20,6 +20,8 @@ pub struct Publication {
     pub unique_id: String,
     /// Changes when the group is made anew, or has been released by itself. A fleet's state of it is then void.
     pub epoch: String,
+    /// Counts the changes of `inputs`. So a fleet whose run was killed sees a change even in a revert.
+    pub number: i64,
     /// What the program asks for.
     pub inputs: Value,
     /// Carrying that out took a release when it was published.
@@ -46,6 +48,7 @@ impl Publication {
             group: run.address().clone(),
             epoch: digest(&format!("{unique_id}{}", run.object()["versions"][0]["name"])),
             unique_id,
+            number: 0,
             earlier_inputs: inputs.clone(),
             inputs,
             is_release: false,
@@ -79,6 +82,7 @@ impl Publication {
             group,
             unique_id: text("uniqueId")?.into(),
             epoch: text("epoch")?.into(),
+            number: tree.get("number").as_integer().unwrap_or_default(),
             inputs: tree.get("inputs").clone(),
             is_release: tree.get("isRelease").is_true(),
             earlier_inputs: tree.get("earlierInputs").or(tree.get("inputs")).clone(),
@@ -95,6 +99,7 @@ impl Publication {
             ("group", self.group.id().into()),
             ("uniqueId", self.unique_id.as_str().into()),
             ("epoch", self.epoch.as_str().into()),
+            ("number", self.number.into()),
             ("inputs", self.inputs.clone()),
             ("isRelease", self.is_release.into()),
             (

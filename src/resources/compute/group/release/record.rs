@@ -18,6 +18,9 @@ const REMEMBERED_FAILURES: usize = 20;
 #[serde(default, rename_all = "camelCase")]
 pub struct Record {
     pub status: Status,
+    /// What its fleet calls that release.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub part_of: String,
     /// The keys of the releases that a gate has blamed since the last one passed. Version 0.1.0 kept bare ids.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<String>,
@@ -62,12 +65,13 @@ impl Record {
 
     /// It includes the reason if the latest status is still that of this release.
     pub fn describe_failure(&self, id: &str) -> String {
-        if self.failed.contains(&Journal::abort_key(id)) {
-            return format!("release {id} was aborted by an operator");
-        }
         let Status { release, message, .. } = &self.status;
+        let name = if release == id && !self.part_of.is_empty() { &self.part_of } else { id };
+        if self.failed.contains(&Journal::abort_key(id)) {
+            return format!("release {name} was aborted by an operator");
+        }
         let reason = if release == id && !message.is_empty() { format!(" ({message})") } else { String::new() };
-        format!("release {id} has failed its gate before{reason}")
+        format!("release {name} has failed its gate before{reason}")
     }
 
     pub fn store(&self, run: &mut Run) {

@@ -25,6 +25,9 @@ pub fn check_replacement(context: &Context, replacement: &Replacement, live: Opt
     if !is_staged(wanted) {
         return Ok(());
     }
+    if member::is_member(wanted) {
+        member::note_replaced(context, address);
+    }
     let record: Record = serde_json::from_value(replacement.memo.clone()).unwrap_or_default();
     let id = &record.status.release;
     let is_tried = record.tried_inputs.is_some() && record.tried_inputs == key_of(wanted);
@@ -37,7 +40,7 @@ pub fn check_replacement(context: &Context, replacement: &Replacement, live: Opt
     } else if live.is_some_and(|group| brings_pending_release(group, replacement)) {
         "its fleet has not completed the release that it has published".into()
     } else {
-        return Ok(());
+        return check_new_content(context, replacement);
     };
     let switches = Switches::for_group(context, address)?;
     if switches.retry || switches.rollback {
@@ -46,6 +49,28 @@ pub fn check_replacement(context: &Context, replacement: &Replacement, live: Opt
     Err(Error::Halted(format!(
         "{problem}, and the group that replaces this one would give it to every VM. Complete, fix or revert the release \
          first, or go ahead with {VARIABLE}=retry"
+    )))
+}
+
+/// A fleet neither stages nor bakes a new group, so that must not be the way in for a release.
+fn check_new_content(context: &Context, replacement: &Replacement) -> Result<(), Error> {
+    let Replacement { wanted, before, after, address, .. } = replacement;
+    let templates = |inputs: &Value| -> Vec<Value> {
+        inputs.get("versions").items().iter().map(|version| version.get("instanceTemplate").clone()).collect()
+    };
+    let is_same =
+        templates(before) == templates(after) && before.get("allInstancesConfig") == after.get("allInstancesConfig");
+    if !member::is_member(wanted) || is_same {
+        return Ok(());
+    }
+    let switches = Switches::for_group(context, address)?;
+    if switches.skip_bake || switches.retry || switches.rollback {
+        return Ok(());
+    }
+    Err(Error::Halted(format!(
+        "this change replaces the group and also changes its template or allInstancesConfig. The new group would get that \
+         on every VM, past its fleet's waves and gates. Make the two changes in separate runs, or go ahead with \
+         {VARIABLE}=skip-bake"
     )))
 }
 

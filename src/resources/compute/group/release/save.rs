@@ -17,6 +17,9 @@ pub fn save(update: &mut Update, proposal: &Proposal, plan: &Plan, report: &Repo
     let is_closed = report.journal.is_none() && report.status.phase.is_closed();
     let message = update.run.api().task.reporter.safe(&report.status.message);
     let status = Status { message, ..report.status.clone() };
+    if plan.goal != Goal::Release || report.journal.is_some() || is_closed {
+        record.part_of.clone_from(&plan.journal.part_of);
+    }
     if plan.goal != Goal::Release {
         let Status { stage, stage_count, message, .. } = record.status;
         let message = if message.is_empty() { plan.journal.message() } else { message };
