@@ -5,11 +5,13 @@ import os
 import tempfile
 from pathlib import Path
 
-from . import lag, scale, weight
+from . import go_sdk, lag, releases, scale, weight
 from .cloud import simulated
 
 PARTS = {
+    "release": releases.report,
     "weight": weight.report,
+    "go": go_sdk.report,
     "operations": lag.operations,
     "stability": lag.stability,
     "groups": scale.groups,

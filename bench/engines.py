@@ -17,7 +17,7 @@ TERRAFORM_BLOCKS = {"versions": "version", "namedPorts": "named_port"}
 
 
 class Stack:
-    def __init__(self, cloud: Cloud, project: str) -> None:
+    def __init__(self, cloud: Cloud, project: str, provider: Path = PROVIDER) -> None:
         self.folder = Path(mkdtemp())
         self.environment = {
             **cloud.environment(project, "beta"),
@@ -34,8 +34,8 @@ class Stack:
             "PULUMI_SKIP_CHECKPOINTS": "true",
         }
         (self.folder / "Pulumi.yaml").write_text("name: bench\nruntime: yaml\n")
-        version = subprocess.check_output([PROVIDER, "--version"], text=True).split()[-1]
-        self.run("plugin", "install", "resource", "mig", version, "--file", str(PROVIDER))
+        version = subprocess.check_output([provider, "--version"], text=True).split()[-1]
+        self.run("plugin", "install", "resource", "mig", version, "--file", str(provider))
         self.run("stack", "init", "dev")
 
     def declare(self, groups: list[Json], token: str = ZONAL) -> None:

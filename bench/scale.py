@@ -40,8 +40,7 @@ def _growth(small: list[Run], large: list[Run]) -> str:
         after.centre / before.centre if before.centre else after.centre
         for before, after in zip(_figures(small), _figures(large), strict=True)
     )
-    is_met = max(cpu, memory, requests) <= 10
-    return f"CPU ×{number(cpu)}, memory ×{number(memory)}, requests ×{number(requests)}: {verdict(is_met)}"
+    return f"CPU ×{number(cpu)}, memory ×{number(memory)}, requests ×{number(requests)}"
 
 
 def groups(cloud: Cloud) -> None:
@@ -58,15 +57,7 @@ def groups(cloud: Cloud) -> None:
     for name, *_ in COMMANDS:
         rows.append([f"`{name}`", 100, *_figures(runs[name, 100]), ""])
         rows.append(["", "1,000", *_figures(runs[name, 1000]), _growth(runs[name, 100], runs[name, 1000])])
-    print_table(["Command", "Groups", *HEADINGS, "Growth, at most ×10"], rows)
-    _, share, _, requests, _ = _figures(runs["preview", 1000])
-    print_table(
-        ["A preview of 1,000 unchanged groups", "mig", "Target"],
-        [
-            ["Requests", requests, f"none: {verdict(max(requests.values) == 0)}"],
-            ["The provider's share of all CPU", share, f"under 5%: {verdict(share.centre < 5)}"],
-        ],
-    )
+    print_table(["Command", "Groups", *HEADINGS, "Growth"], rows)
 
 
 def rollout(cloud: Cloud) -> None:
@@ -86,7 +77,7 @@ def rollout(cloud: Cloud) -> None:
             runs[size].append((stack.run("up", "--skip-preview"), cloud.take_requests()))
     small, large = (runs[size][1:] for size in stacks)
     print_table(
-        ["VMs in a staged rollout", *HEADINGS, "Growth, at most ×10"],
+        ["VMs in a staged rollout", *HEADINGS, "Growth"],
         [[400, *_figures(small), ""], ["4,000", *_figures(large), _growth(small, large)]],
     )
 

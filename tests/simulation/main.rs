@@ -1,5 +1,5 @@
 //! Deterministic simulation of releases: the provider's real Diff, Update and Read against the real simulator, in one
-//! process and on a virtual clock. A seed chooses the scenario, and an oracle judges it. See docs/architecture.md.
+//! process and on a virtual clock. A seed chooses the scenario, and an oracle judges it. See docs/contributing/testing.md.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -14,6 +14,7 @@ mod planted;
 mod play;
 mod program;
 mod scenario;
+mod speed;
 mod trace;
 mod world;
 
