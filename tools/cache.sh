@@ -29,6 +29,13 @@ install_from_conda_forge() { # FOLDER PINS
   micromamba create --yes --quiet --prefix "$1" --override-channels --channel conda-forge --file "$2"
 }
 
+install_from_pypi() { # FOLDER PINS
+  python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null ||
+    fail "Install Python 3.11 or later, with its venv module (python3-venv on Debian)."
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile --requirement "$2"
+}
+
 # Tests run programs with a bare PATH, on which only what is linked into .tools/bin is sure to be found.
 link_program() { # NAME ADVICE_IF_MISSING
   local program

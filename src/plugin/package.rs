@@ -63,8 +63,10 @@ impl Package {
     pub fn schema(self) -> String {
         match (self, download_url()) {
             (Self::Mig, None) => STORED_SCHEMA.into(),
-            (Self::Mig, Some(url)) => STORED_SCHEMA.replacen('{', &format!("{{\"{URL_KEY}\":{},", Json::from(url)), 1),
-            (Self::Gcp, _) => self.derived_schema().to_string(),
+            (Self::Mig, Some(url)) if !STORED_SCHEMA.contains(URL_KEY) => {
+                STORED_SCHEMA.replacen('{', &format!("{{\"{URL_KEY}\":{},", Json::from(url)), 1)
+            }
+            _ => self.derived_schema().to_string(),
         }
     }
 

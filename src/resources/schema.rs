@@ -14,7 +14,7 @@ pub fn schema() -> Json {
     resources[FleetRollout::TOKEN] =
         properties(&mut types, FleetRollout::TOKEN, FleetRollout::table(), FleetRollout::DESCRIPTION);
     let functions: Json = functions().iter().map(|one| function(&mut types, one.signature())).collect();
-    json!({
+    let mut schema = json!({
         "name": "mig",
         "displayName": "Managed Instance Groups",
         "version": crate::VERSION,
@@ -43,7 +43,30 @@ pub fn schema() -> Json {
             },
             "java": { "basePackage": "com.pulumi", "buildFiles": "gradle", "dependencies": { "com.pulumi:pulumi": "1.36.1" } },
         },
-    })
+    });
+    for (key, value) in publication(env!("CARGO_PKG_REPOSITORY"), env!("CARGO_PKG_AUTHORS")) {
+        schema[key] = value.into();
+    }
+    schema
+}
+
+/// What Pulumi's registry shows of who publishes the package and where, as far as `Cargo.toml` says.
+fn publication(repository: &str, authors: &str) -> Vec<(&'static str, String)> {
+    let mut fields = Vec::new();
+    let publisher = authors.split([':', '<']).next().unwrap_or_default().trim();
+    if !publisher.is_empty() {
+        fields.push(("publisher", publisher.to_owned()));
+    }
+    let repository = repository.trim_end_matches('/').trim_end_matches(".git");
+    if !repository.is_empty() {
+        fields.extend(["repository", "homepage"].map(|key| (key, repository.to_owned())));
+    }
+    if let Some(slug) = repository.strip_prefix("https://github.com/") {
+        let tag = format!("v{}", crate::VERSION);
+        fields.push(("pluginDownloadURL", format!("github://api.github.com/{slug}")));
+        fields.push(("logoUrl", format!("https://raw.githubusercontent.com/{slug}/{tag}/docs/logo.svg")));
+    }
+    fields
 }
 
 fn properties(types: &mut SchemaTypes, token: &str, table: &[Property], description: &str) -> Json {
@@ -72,4 +95,20 @@ fn function(types: &mut SchemaTypes, signature: &Signature) -> (&'static str, Js
     let inputs = types.object(token, arguments);
     let outputs = types.object(token, result);
     (token, json!({ "description": description, "inputs": inputs, "outputs": outputs }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_registry_gets_only_what_the_manifest_says() {
+        assert_eq!(publication("", ""), []);
+        let fields = publication("https://github.com/OWNER/pulumi-mig.git", "TEAM <team@example.com>:OTHERS");
+        let fields: Json = fields.into_iter().collect();
+        assert_eq!(fields["publisher"], "TEAM");
+        assert_eq!(fields["repository"], "https://github.com/OWNER/pulumi-mig");
+        assert_eq!(fields["pluginDownloadURL"], "github://api.github.com/OWNER/pulumi-mig");
+        assert_eq!(publication("https://git.example.com/mig", "").len(), 2);
+    }
 }
