@@ -37,7 +37,7 @@ impl FromStr for Endpoint {
 }
 
 impl Endpoint {
-    fn is_loopback(&self) -> bool {
+    pub fn is_loopback(&self) -> bool {
         match self.0.host() {
             Some(Host::Ipv4(address)) => address.is_loopback(),
             Some(Host::Ipv6(address)) => address.is_loopback(),

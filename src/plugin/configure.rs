@@ -32,7 +32,7 @@ pub fn check_config(given: Value) -> Checked {
         Value::Object(members) => members.keys().map(|member| Path::from(key).key(member)).collect(),
         _ => vec![Path::from(key)],
     }));
-    let errors = Configuration::read(&plain, &|_| None).err().unwrap_or_default();
+    let errors = Configuration::errors_in(&plain);
     Checked { inputs: secrets.mark(plain), errors }
 }
 

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::fleet::{Group, Vm};
 use crate::google::{Condition, Error, Waiter, pages_for};
-use crate::runtime::{Progress, Repeat, Retry, Retryable, Task, explain, wait};
+use crate::runtime::{Progress, Repeat, Retry, Retryable, Stopwatch, Task, explain, wait};
 
 /// A request to change something is decided on one look, so it is not repeated for long. The next look decides again.
 const MUTATION_RETRIES: Duration = Duration::from_secs(8);
@@ -66,7 +66,7 @@ pub async fn drive(
         gates,
         balancers: spec.balancer_wait.map(|_| Balancers::new(&spec.timing)),
         machine: Machine::new(spec),
-        began: Instant::now(),
+        began: api.pace().scale.stopwatch(),
         group,
         vms: Vec::new(),
         in_fleet,
@@ -109,7 +109,7 @@ struct Driver<'a> {
     balancers: Option<Balancers>,
     machine: Machine,
     waiter: Waiter,
-    began: Instant,
+    began: Stopwatch,
     group: Group,
     vms: Vec<Vm>,
     /// The ticks between the previous look and this one.
@@ -141,12 +141,13 @@ impl Repeat for Driver<'_> {
             }
         }
         // A release needs its own list of VMs, which cannot be shared. So when many run at once, each looks less often.
-        let tick = self.port.api().pace().tick();
+        let pace = self.port.api().pace();
+        let tick = pace.program_tick();
         let is_quiet = tick <= Duration::from_secs(1) && self.machine.bake_left() > tick * (QUIET_TICKS + 1);
         let slowdown = self.in_fleet.as_ref().map_or(1, Participant::slowdown).max(self.waiter.slowdown());
         let cost = pages_for(self.vms.len()).saturating_mul(slowdown);
         self.rest = cost.max(if is_quiet { QUIET_TICKS } else { 1 });
-        self.next_look = began + tick * self.rest;
+        self.next_look = began + pace.tick() * self.rest;
         Ok(self.pending())
     }
 }
@@ -164,8 +165,9 @@ impl Driver<'_> {
         // The gates come first, so that they can fail a release even while Google does not answer.
         let asking = Instant::now();
         let verdicts = self.ask_gates().await?;
-        let pause = self.port.api().pace().longest_pause(self.rest);
-        let usual_gap = pause * 2 + asking.elapsed() + Duration::from_secs(1);
+        let pace = self.port.api().pace();
+        let pause = pace.longest_pause(self.rest);
+        let usual_gap = pace.scale.to_program(pause * 2 + asking.elapsed() + Duration::from_secs(1));
 
         // A read that fails is a gap in the evidence, so the machine hears of it and nothing retries it unseen.
         let task = self.task.at_most(self.request_limit).retrying_for(Duration::ZERO);

@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::{Journal, Stage, release_of};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm};
+use crate::runtime::{Pace, TimeScale};
 
 /// What a run sets out to do.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +72,7 @@ pub struct HealthCheck {
 pub struct Timing {
     /// The time of day when the run began. Every other time is counted from there.
     pub began: Timestamp,
+    pub scale: TimeScale,
     pub progress_deadline: Duration,
     /// How late a list of VMs may be.
     pub list_lag: Duration,
@@ -140,10 +142,11 @@ impl Timing {
         self.list_lag * 2
     }
 
-    /// `tick` is the pause between two looks at the group.
-    pub fn new(began: Timestamp, tick: Duration, progress_deadline: Duration) -> Self {
+    pub fn new(began: Timestamp, pace: Pace, progress_deadline: Duration) -> Self {
+        let tick = pace.program_tick();
         Self {
             began,
+            scale: pace.scale,
             progress_deadline,
             list_lag: Self::list_lag(tick),
             version_lead: (tick * 5).min(Duration::from_secs(5)),

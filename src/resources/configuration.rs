@@ -10,7 +10,7 @@ use crate::google::{
 use crate::http::{Endpoint, EndpointError};
 use crate::lifecycle::{DELETION_POLICIES, PROJECT, REGION, ZONE};
 use crate::property::{Finding, Findings, Format, Place, Property, Shaped, Table, Type, check};
-use crate::runtime::Pace;
+use crate::runtime::{Pace, TimeScale};
 use crate::value::Value;
 use crate::yandex;
 
@@ -33,6 +33,7 @@ pub const ENVIRONMENT: &[(&str, &[&str])] = &[
     ("userProjectOverride", &["USER_PROJECT_OVERRIDE"]),
     ("billingProject", &["GOOGLE_BILLING_PROJECT"]),
     ("requestReason", &["CLOUDSDK_CORE_REQUEST_REASON"]),
+    ("timeScale", &["MIG_TIME_SCALE"]),
     ("computeCustomEndpoint", &["GOOGLE_COMPUTE_CUSTOM_ENDPOINT"]),
     ("containerCustomEndpoint", &["GOOGLE_CONTAINER_CUSTOM_ENDPOINT"]),
     ("monitoringCustomEndpoint", &["GOOGLE_MONITORING_CUSTOM_ENDPOINT"]),
@@ -117,6 +118,12 @@ pub fn table() -> Table {
             &Span,
             "A fixed pause between looks during a wait. By default `1s`, and more as time passes.",
         ),
+        Property::new(
+            "timeScale",
+            Type::Number,
+            "For a rehearsal: how many times faster bakes, intervals and deadlines pass, from 1 to 1000. It is refused \
+             unless `computeCustomEndpoint` is on loopback.",
+        ),
         formatted("universeDomain", &DOMAIN, "The domain of the APIs, for a cloud other than `googleapis.com`."),
         formatted(
             "computeCustomEndpoint",
@@ -155,6 +162,24 @@ pub struct Configuration<'a> {
 impl<'a> Configuration<'a> {
     /// `given` has no secret wrappers. Each finding's path is the key, or the variable that gave its value.
     pub fn read(given: &Value, environment: &'a dyn Fn(&str) -> Option<String>) -> Result<Self, Vec<Finding>> {
+        let (configuration, mut findings) = Self::assemble(given, environment);
+        // A variable left in a shell must never shorten the bakes of a real fleet.
+        if configuration.time_scale() != TimeScale::REAL && !configuration.may_reach_simulator() {
+            findings.refuse(
+                configuration.origin("timeScale"),
+                "shortens bakes and deadlines, so it needs a simulator: computeCustomEndpoint must be on loopback. \
+                 Unset it, or rehearse with `mig-sim run`",
+            );
+        }
+        if findings.errors.is_empty() { Ok(configuration) } else { Err(findings.errors) }
+    }
+
+    /// What is wrong with `given`, whatever the environment adds to it.
+    pub fn errors_in(given: &Value) -> Vec<Finding> {
+        Configuration::assemble(given, &|_| None).1.errors
+    }
+
+    fn assemble(given: &Value, environment: &'a dyn Fn(&str) -> Option<String>) -> (Self, Findings) {
         let table = table();
         let mut findings = Findings::default();
         let given = check(&table, &decoded(&table, given), &mut findings);
@@ -167,7 +192,30 @@ impl<'a> Configuration<'a> {
                 configuration.values.set(&row.name, clean.get(variable).clone());
             }
         }
-        if findings.errors.is_empty() { Ok(configuration) } else { Err(findings.errors) }
+        if matches!(configuration.values.get("timeScale"), Value::Number(factor) if TimeScale::new(*factor).is_none()) {
+            let (least, most) = TimeScale::RANGE.into_inner();
+            let problem = format!("must be from {least} to {most}. At 60, a minute passes in a second");
+            findings.refuse(configuration.origin("timeScale"), problem);
+        }
+        (configuration, findings)
+    }
+
+    /// The key, or the variable that gave its value.
+    fn origin(&self, key: &'static str) -> &'static str {
+        self.variable(key).filter(|_| self.given.get(key).is_null()).map_or(key, |(variable, _)| variable)
+    }
+
+    fn may_reach_simulator(&self) -> bool {
+        let url = self.values.get("computeCustomEndpoint");
+        let endpoint = url.as_str().and_then(|url| url.parse::<Endpoint>().ok());
+        *url == Value::Unknown || endpoint.is_some_and(|endpoint| endpoint.is_loopback())
+    }
+
+    fn time_scale(&self) -> TimeScale {
+        match self.values.get("timeScale") {
+            Value::Number(factor) => TimeScale::new(*factor).unwrap_or_default(),
+            _ => TimeScale::REAL,
+        }
     }
 
     /// What resources take from the provider.
@@ -204,7 +252,7 @@ impl<'a> Configuration<'a> {
             quota: self.quota(),
             request_reason: self.text("requestReason").map(str::to_owned),
             request_timeout: self.text("requestTimeout").and_then(Span::parse),
-            pace: Pace { fixed: self.text("pollInterval").and_then(Span::parse) },
+            pace: Pace { fixed: self.text("pollInterval").and_then(Span::parse), scale: self.time_scale() },
         })
     }
 

@@ -4,12 +4,14 @@ mod reporter;
 mod retry;
 mod task;
 mod throttle;
+mod time_scale;
 mod wait;
 
 pub use reporter::{Level, Reporter, explain};
 pub use retry::{Interrupted, Retry, Retryable, retry};
 pub use task::{Interrupt, Task, span};
 pub use throttle::Throttle;
+pub use time_scale::{Stopwatch, TimeScale};
 pub use wait::{Pace, Progress, Stalled, wait};
 
 /// Gives the time of day. A test on a virtual clock has its own.

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{Interrupt, Repeat, Retryable, Task};
+use super::{Interrupt, Repeat, Retryable, Task, TimeScale};
+
+/// A time scale shortens no pause below this.
+const LEAST_SCALED_PAUSE: Duration = Duration::from_millis(50);
 
 pub enum Progress<T> {
     Done(T),
@@ -27,12 +30,18 @@ pub struct Stalled {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pace {
     pub fixed: Option<Duration>,
+    pub scale: TimeScale,
 }
 
 impl Pace {
     /// The shortest pause between two looks. Slower work is timed in multiples of it.
     pub fn tick(self) -> Duration {
         self.interval(Duration::ZERO).min(Duration::from_secs(3600))
+    }
+
+    /// A tick in the program's time.
+    pub fn program_tick(self) -> Duration {
+        self.scale.to_program(self.tick())
     }
 
     /// The longest pause that can follow `Progress::PendingFor` with these `ticks`.
@@ -42,7 +51,9 @@ impl Pace {
 
     /// One second at first, and up to four as the wait goes on.
     fn interval(self, waited: Duration) -> Duration {
-        self.fixed.unwrap_or_else(|| (waited / 60).clamp(Duration::from_secs(1), Duration::from_secs(4)))
+        let growing = || (self.scale.to_program(waited) / 60).clamp(Duration::from_secs(1), Duration::from_secs(4));
+        let interval = self.fixed.unwrap_or_else(growing);
+        self.scale.to_real(interval).max(interval.min(LEAST_SCALED_PAUSE))
     }
 }
 

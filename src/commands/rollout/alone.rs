@@ -99,7 +99,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
     let delays = initial_delay
         + seconds(&reply["standbyPolicy"]["initialDelaySec"])
         + seconds(&reply["updatePolicy"]["minReadySec"]);
-    let mut timing = Timing::new(session.api.now(), session.api.pace().tick(), DEFAULT_PROGRESS_DEADLINE + delays);
+    let mut timing = Timing::new(session.api.now(), session.api.pace(), DEFAULT_PROGRESS_DEADLINE + delays);
     // A stop needs a list that is up to date only to remove the VMs of a surge.
     if goal == Goal::Stop && journal.surge.is_none() {
         timing.list_lag = Duration::ZERO;

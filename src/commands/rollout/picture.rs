@@ -227,7 +227,7 @@ mod tests {
         let old = vm("b", "v1", "\x1b[2J", "NONE");
         let vms = [old.clone(), old, new("a", "NONE"), new("a", "VERIFYING")];
         let group = Group { target_size: 4, ..Group::default() };
-        Standing::of("web".into(), &group, Some(journal), &vms, Timestamp::UNIX_EPOCH)
+        Standing::of("web".into(), &group, Some(journal), &vms, Timestamp::UNIX_EPOCH, Default::default())
     }
 
     #[test]
@@ -251,7 +251,8 @@ v1, version  [2J (last good)
 
     #[test]
     fn a_release_whose_journal_and_version_have_gone_was_rolled_back() {
-        let closed = Standing::of("web".into(), &Group::default(), None, &[], Timestamp::UNIX_EPOCH);
+        let closed =
+            Standing::of("web".into(), &Group::default(), None, &[], Timestamp::UNIX_EPOCH, Default::default());
         assert_eq!(closed.state, State::Complete);
         let Standing { state, status, .. } = closed.after(&baking());
         assert_eq!((state, status.phase, &*status.release), (State::Failed, Phase::RolledBack, "0123abcd"));

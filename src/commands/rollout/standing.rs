@@ -1,6 +1,7 @@
 //! How a group's release stands, from its journal and its VMs. No I/O.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -10,6 +11,7 @@ use crate::google::last_segment;
 use crate::release::lockstep::{GroupStatus, fleet_status};
 use crate::release::{Cause, Journal, Phase, Request, Status, release_of};
 use crate::report::PlannedStage;
+use crate::runtime::TimeScale;
 
 /// What `status --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -90,7 +92,14 @@ impl Health {
 }
 
 impl Standing {
-    pub fn of(id: String, group: &Group, journal: Option<Journal>, vms: &[Vm], now: Timestamp) -> Self {
+    pub fn of(
+        id: String,
+        group: &Group,
+        journal: Option<Journal>,
+        vms: &[Vm],
+        now: Timestamp,
+        scale: TimeScale,
+    ) -> Self {
         let settled = group.versions.iter().find_map(|version| release_of(&version.name));
         let release = journal.as_ref().map(|journal| journal.release.as_str()).or(settled).unwrap_or_default();
         let has_release = |name: &str| release_of(name) == Some(release);
@@ -99,7 +108,7 @@ impl Standing {
             |vm: &&Vm| vm.pool() == Some(Pool::Running) && (release.is_empty() || has_release(&vm.version.name));
         let open = journal.clone().unwrap_or_default();
         let stages = stages_of(&open);
-        let bake_left_sec = bake_left(&open, now);
+        let bake_left_sec = bake_left(&open, now, scale);
         let status = Status {
             phase: open.phase,
             release: release.to_owned(),
@@ -200,8 +209,11 @@ fn state_of(journal: &Journal) -> State {
     }
 }
 
-fn bake_left(journal: &Journal, now: Timestamp) -> u64 {
-    let until = |end: Timestamp| u64::try_from(end.as_second() - now.as_second()).unwrap_or_default();
+fn bake_left(journal: &Journal, now: Timestamp, scale: TimeScale) -> u64 {
+    let until = |end: Timestamp| {
+        let real = u64::try_from(end.as_second() - now.as_second()).unwrap_or_default();
+        scale.to_program(Duration::from_secs(real)).as_secs()
+    };
     match journal.phase {
         Phase::Baking => journal.bake_ends.map_or(0, until),
         Phase::Paused => journal.bake_left.unwrap_or_default(),

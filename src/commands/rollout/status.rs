@@ -128,7 +128,8 @@ async fn open_releases(session: &Session) -> Result<(Vec<Standing>, bool), Error
 async fn look(session: &Session, target: Target) -> Result<Standing, Error> {
     let vms = target.vms(session).await?;
     let wave = Membership::find(&target.group.description).map(|membership| membership.wave);
-    Ok(Standing { wave, ..Standing::of(target.address.id(), &target.group, target.journal, &vms, session.api.now()) })
+    let (now, scale) = (session.api.now(), session.api.pace().scale);
+    Ok(Standing { wave, ..Standing::of(target.address.id(), &target.group, target.journal, &vms, now, scale) })
 }
 
 /// Standard output, which gets a text only if it differs from the one before.

@@ -130,6 +130,7 @@ impl Machine {
     }
 
     fn time_of_day(&self, time: Duration) -> Option<jiff::Timestamp> {
-        self.spec.timing.began.checked_add(time).ok()?.round(jiff::Unit::Second).ok()
+        let timing = &self.spec.timing;
+        timing.began.checked_add(timing.scale.to_real(time)).ok()?.round(jiff::Unit::Second).ok()
     }
 }

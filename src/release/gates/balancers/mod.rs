@@ -56,7 +56,7 @@ impl Balancers {
 
     pub async fn ask_if_due(&mut self, api: &Api, address: &Address, group: &Group, vms: &[Vm], now: Duration) {
         self.reports.note_list(vms, now);
-        let interval = (api.pace().tick() * 5).min(LONGEST_INTERVAL);
+        let interval = (api.pace().program_tick() * 5).min(LONGEST_INTERVAL);
         if self.asked.is_some_and(|asked| now < asked + interval) {
             return;
         }

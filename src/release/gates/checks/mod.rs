@@ -11,13 +11,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 pub use self::probe::Probe;
 pub use self::spec::{Bounds, Check, FailureLimit, OnNoData, Server, Source};
 use self::tally::{Measurement, Outcome, Tally};
 use super::{Gate, Subject, Verdict};
-use crate::runtime::{Interrupt, Task};
+use crate::runtime::{Interrupt, Stopwatch, Task};
 
 /// How long a look waits for a measurement. A slower one goes on meanwhile, so that the VMs are still watched.
 const WAIT_IN_LOOK: Duration = Duration::from_secs(1);
@@ -27,7 +27,7 @@ const TRIAL_PATIENCE: Duration = Duration::from_secs(20);
 pub struct CheckGate {
     check: Check,
     probe: Probe,
-    began: Instant,
+    began: Stopwatch,
     tally: Tally,
     /// At most one measurement, with the time at which it was asked for.
     under_way: JoinSet<(Measurement, Duration)>,
@@ -38,7 +38,8 @@ pub struct CheckGate {
 impl CheckGate {
     pub fn new(check: Check, probe: Probe) -> Self {
         let (tally, under_way, warned) = Default::default();
-        Self { check, probe, began: Instant::now(), tally, under_way, warned }
+        let began = probe.api.pace().scale.stopwatch();
+        Self { check, probe, began, tally, under_way, warned }
     }
 
     fn record(&mut self, task: &Task, (measurement, asked): (Measurement, Duration)) {

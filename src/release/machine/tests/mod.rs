@@ -114,7 +114,7 @@ fn spec(unavailable: usize) -> Spec {
         balancer_wait: None,
         has_final_measurement: false,
         refusal_keys: vec!["health-key".into()],
-        timing: Timing::new(jiff::Timestamp::UNIX_EPOCH, Duration::from_secs(1), Duration::from_secs(600)),
+        timing: Timing::new(jiff::Timestamp::UNIX_EPOCH, crate::runtime::Pace::default(), Duration::from_secs(600)),
     }
 }
 

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use super::lists::list_vms;
 use super::release::{Switches, max_unhealthy};
 use crate::fleet::{Pool, Vm, count, describe_unready, makes_spot_vms, vms};
 use crate::google::{Address, Condition, pages_for};
 use crate::lifecycle::{Error, Run};
 use crate::release::time_left;
-use crate::runtime::{Progress, Repeat, wait};
+use crate::runtime::{Progress, Repeat, Stopwatch, wait};
 use crate::value::Value;
 
 /// The program's longest bake. All VMs are new at once, so one bake is as good as a bake for each stage.
@@ -36,7 +34,7 @@ pub async fn bake(run: &Run, old: &Address) -> Result<(), Error> {
         run,
         length,
         is_preemptible: is_preemptible(run).await?,
-        began: Instant::now(),
+        began: run.api().pace().scale.stopwatch(),
         failed: BTreeMap::new(),
     };
     wait(&run.api().task, run.api().pace(), &mut bake).await
@@ -55,7 +53,7 @@ struct Bake<'a> {
     run: &'a Run,
     length: Duration,
     is_preemptible: bool,
-    began: Instant,
+    began: Stopwatch,
     /// The condition of each VM that has failed. One that has been healed since still counts.
     failed: BTreeMap<String, String>,
 }

@@ -200,7 +200,8 @@ impl<'a> Watch<'a> {
         if self.recoveries.finds_new(self.vms.as_deref().unwrap_or_default()) {
             self.stall_timer = StallTimer::default();
         }
-        let stagnant = self.stall_timer.stagnant_for(self.snapshot(settings).score(), self.began.elapsed());
+        let waited = self.run.api().pace().scale.to_program(self.began.elapsed());
+        let stagnant = self.stall_timer.stagnant_for(self.snapshot(settings).score(), waited);
         let deadline = settings.progress_deadline();
         (settings.has_progress_deadline() && stagnant >= deadline).then_some(deadline)
     }

@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::Deserialize;
-use tokio::time::Instant;
 
 use super::CAP;
 use super::calls::{apply, group_vms, is_pending, listed, own_vm};
@@ -16,7 +15,7 @@ use crate::google::{self, Address, Api, pages_for};
 use crate::lifecycle::{Error, Run, Update, create_object, delete_object};
 use crate::release::{Description, Timing};
 use crate::resources::compute::group::must_prove_new_vms;
-use crate::runtime::{Level, Progress, Repeat, explain, lock, span, wait};
+use crate::runtime::{Level, Progress, Repeat, Stopwatch, explain, lock, span, wait};
 use crate::value::Value;
 
 /// By the group's id.
@@ -186,7 +185,7 @@ impl Turn {
                 target: &target,
                 queue: &queue,
                 counts_all_down,
-                last_move: Instant::now(),
+                last_move: api.pace().scale.stopwatch(),
                 behind_since: None,
             };
             wait(&api.task, api.pace(), &mut line).await?;
@@ -218,8 +217,13 @@ impl Turn {
             }
             return Ok(());
         }
-        let mut recovery =
-            RecoveryWait { run, target: &self.target, began: Instant::now(), has_moved: false, has_booted: false };
+        let mut recovery = RecoveryWait {
+            run,
+            target: &self.target,
+            began: api.pace().scale.stopwatch(),
+            has_moved: false,
+            has_booted: false,
+        };
         let outcome = wait(&api.task, api.pace(), &mut recovery).await;
         if outcome.is_err() {
             lock(&self.queue.failed).insert(vm.name().to_owned());
@@ -234,8 +238,8 @@ struct BudgetWait<'a> {
     target: &'a ConfiguredVm,
     queue: &'a Queue,
     counts_all_down: bool,
-    last_move: Instant,
-    behind_since: Option<Instant>,
+    last_move: Stopwatch,
+    behind_since: Option<Stopwatch>,
 }
 
 impl BudgetWait<'_> {
@@ -245,7 +249,8 @@ impl BudgetWait<'_> {
             self.behind_since = None;
             return false;
         }
-        self.behind_since.get_or_insert_with(Instant::now).elapsed() < Timing::list_lag(self.run.api().pace().tick())
+        let pace = self.run.api().pace();
+        self.behind_since.get_or_insert(pace.scale.stopwatch()).elapsed() < Timing::list_lag(pace.program_tick())
     }
 }
 
@@ -257,7 +262,7 @@ impl Repeat for BudgetWait<'_> {
         let allowed = budget(&self.target.group);
         let moving = lock(&self.queue.moving).clone();
         if !moving.is_empty() {
-            self.last_move = Instant::now();
+            self.last_move = self.run.api().pace().scale.stopwatch();
         }
         if moving.len() >= allowed {
             return Ok(Progress::Pending(format!("waiting for {}", some_of(moving.iter().map(String::as_str)))));
@@ -293,7 +298,7 @@ impl Repeat for BudgetWait<'_> {
 struct RecoveryWait<'a> {
     run: &'a Run,
     target: &'a ConfiguredVm,
-    began: Instant,
+    began: Stopwatch,
     /// The list has shown the change, so it is no longer about the VM as it was.
     has_moved: bool,
     has_booted: bool,
@@ -312,7 +317,7 @@ impl Repeat for RecoveryWait<'_> {
             return Ok(Progress::Done(()));
         };
         self.has_moved |= !vm.is_idle() || vm.preserved_state_from_config != self.target.vm.preserved_state_from_config;
-        let is_current = self.has_moved || waited >= Timing::list_lag(api.pace().tick());
+        let is_current = self.has_moved || waited >= Timing::list_lag(api.pace().program_tick());
         let is_applied = !matches!(status.as_str(), Some("UNAPPLIED" | "APPLYING" | "UNAPPLIED_DELETION" | "DELETING"));
         if is_current && is_applied && vm.is_serving() {
             return Ok(Progress::Done(()));

@@ -155,7 +155,7 @@ impl Plan {
         let urls = proposal.wanted.at("rollout.checkUrls").items().iter().filter_map(Value::as_str);
         let mut check_urls: Vec<_> = urls.map(str::to_owned).collect();
         let rollout = proposal.wanted.get("rollout");
-        let mut checks = checks::read(rollout, &update.run.address().project, update.run.api().pace().tick());
+        let mut checks = checks::read(rollout, &update.run.address().project, update.run.api().pace().program_tick());
         let skips_checks = switches.skip_bake || way_back.is_some_and(WayBack::skips_bakes_and_checks);
         if skips_checks {
             skip_bakes(&mut stages);

@@ -38,7 +38,6 @@ impl Plan {
         let changes_health_check = check_of(desired) != check_of(good) || check_of(desired) != check_of(live);
         let health_check =
             |name: &str| HealthCheck { name: name.to_owned(), initial_delay: GroupSettings(desired).healing_delay() };
-        let tick = run.api().pace().tick();
         let now = run.api().now();
         let deadline = progress_deadline(proposal, changes_health_check);
         let moves_vms = matches!(self.goal, Goal::Release | Goal::RollBack);
@@ -79,7 +78,7 @@ impl Plan {
             balancer_wait: (self.balancing.is_watched() && moves_vms).then_some(deadline / 2),
             has_final_measurement: !self.checks.is_empty(),
             refusal_keys: self.refusal_keys.clone(),
-            timing: Timing::new(now, tick, deadline + self.outside_delays()),
+            timing: Timing::new(now, run.api().pace(), deadline + self.outside_delays()),
         })
     }
 
