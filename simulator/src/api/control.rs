@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 use super::assumptions::Assumptions;
 use super::error::{ApiError, Result};
 use super::groups::instance_link;
-use super::link::{Link, last_segment};
+use super::link::{Link, Scope, last_segment};
+use super::locations;
 use super::store::{Cloud, Group, Operation, numeric_id};
-use crate::fleet::{Incident, Obstacle};
+use crate::fleet::{Area, Behavior, Incident, Obstacle};
 
 impl Cloud {
     /// Holds for the groups that exist as well as for later ones.
@@ -27,6 +28,17 @@ impl Cloud {
     /// Makes every creation in a group fail, or with none lets it succeed again.
     pub fn obstruct(&mut self, link: &Link, obstacle: Option<Obstacle>) -> Result<()> {
         self.group_mut(link)?.fleet.obstruct(obstacle);
+        Ok(())
+    }
+
+    /// Makes the VMs of the next release behave so, in a zone or region if one is given.
+    pub fn plan_failure(&mut self, behavior: &str, area: Option<String>) -> Result<()> {
+        let behavior = behavior.parse::<Behavior>().map_err(|error| ApiError::bad_request(error.to_string()))?;
+        let exists = |name: &String| [Scope::Region, Scope::Zone].iter().any(|of| locations::exists(&of(name.clone())));
+        if let Some(name) = area.as_ref().filter(|name| !exists(name)) {
+            return Err(ApiError::bad_request(format!("There is no zone or region named '{name}'.")));
+        }
+        self.flaws.planned = Some((behavior, Area(area)));
         Ok(())
     }
 

@@ -22,7 +22,9 @@ mod reordering;
 mod request;
 mod router;
 mod shape;
+mod stand_ins;
 mod store;
+mod timeline;
 
 pub use self::answer::Answer;
 pub use self::assumptions::Assumptions;

@@ -10,7 +10,7 @@ use super::link::last_segment;
 use super::listing::Page;
 use super::request::Request;
 use super::store::Cloud;
-use crate::fleet::{Power, Target, Vm};
+use crate::fleet::{Behavior, Fleet, Power, Target, Vm};
 
 #[derive(Default)]
 pub struct Monitoring {
@@ -56,7 +56,7 @@ impl Monitoring {
     }
 
     /// `version` is that of the path.
-    pub fn serve(&self, cloud: &Cloud, version: &str, request: &Request) -> Result<Value> {
+    pub fn serve(&mut self, cloud: &Cloud, version: &str, request: &Request) -> Result<Value> {
         let segments: Vec<_> = request.segments.iter().map(String::as_str).collect();
         match (version, request.method.as_str(), &segments[..]) {
             ("v1", "GET" | "POST", ["location", "global", "prometheus", "api", "v1", "query"]) => {
@@ -64,6 +64,10 @@ impl Monitoring {
             }
             ("v3", "GET", ["alertPolicies", _]) => {
                 let name = request.path();
+                if cloud.assumptions.is_lenient {
+                    let stand_in = Policy { display_name: last_segment(&name).to_owned(), ..Policy::default() };
+                    self.policies.entry(name.clone()).or_insert(stand_in);
+                }
                 let policy = self.policies.get(&name).ok_or_else(|| ApiError::not_found(&name))?;
                 Ok(json!({"name": name, "displayName": policy.display_name, "enabled": !policy.disabled}))
             }
@@ -82,7 +86,14 @@ impl Monitoring {
             query.contains(&answer.contains)
                 && answer.template.as_ref().is_none_or(|template| running_on(cloud, template).any(is_named))
         };
-        let answer = self.answers.iter().find(fits);
+        // A query that names no VM is about all of them.
+        let names_a_vm = running(cloud).any(|(_, vm)| is_named(vm));
+        let mut concerned = running(cloud).filter(|(_, vm)| !names_a_vm || is_named(vm));
+        let of_a_vm = concerned.find_map(|(fleet, vm)| match fleet.behavior_of(vm) {
+            Behavior::Metric(value) => Some(Answer { values: vec![value.into()], ..Answer::default() }),
+            _ => None,
+        });
+        let answer = of_a_vm.as_ref().or_else(|| self.answers.iter().find(fits));
         if let Some(message) = answer.and_then(|answer| answer.error.as_ref()) {
             return Err(bad_data(message));
         }
@@ -111,7 +122,8 @@ impl Monitoring {
 
 impl Policy {
     fn alert(&self, cloud: &Cloud, name: &str) -> Option<Value> {
-        let cause = self.template.as_ref().and_then(|template| running_on(cloud, template).next());
+        let alerting = running(cloud).find(|(fleet, vm)| fleet.behavior_of(vm) == Behavior::Alert).map(|(_, vm)| vm);
+        let cause = alerting.or_else(|| running_on(cloud, self.template.as_ref()?).next());
         let labels = cause.map_or(json!({}), |vm| json!({"instance_id": vm.id.to_string()}));
         (self.open || (cause.is_some() && !self.disabled && !self.snoozed)).then(|| {
             json!({
@@ -135,8 +147,11 @@ impl Policy {
     }
 }
 
+fn running(cloud: &Cloud) -> impl Iterator<Item = (&Fleet, &Vm)> {
+    let vms = cloud.groups.values().flat_map(|group| group.fleet.vms().iter().map(|vm| (&group.fleet, vm)));
+    vms.filter(|(_, vm)| vm.target == Target::Running && vm.power == Power::Running)
+}
+
 fn running_on<'a>(cloud: &'a Cloud, template: &'a str) -> impl Iterator<Item = &'a Vm> {
-    let vms = cloud.groups.values().flat_map(|group| group.fleet.vms());
-    let running = vms.filter(|vm| vm.target == Target::Running && vm.power == Power::Running);
-    running.filter(move |vm| last_segment(&vm.config.template.path).starts_with(template))
+    running(cloud).map(|(_, vm)| vm).filter(move |vm| last_segment(&vm.config.template.path).starts_with(template))
 }

@@ -26,6 +26,8 @@ fn route(cloud: &Cloud, request: &Request) -> Result<Answer> {
         ("GET", ["aggregated", BACKEND_SERVICES]) => {
             return collections::all_backend_services(cloud, request).map(Answer::Reply);
         }
+        // Two methods of global proxies have no `global` in their paths.
+        ("POST", rest @ ["targetHttpProxies" | "targetHttpsProxies", _, _]) => (Scope::Global, rest),
         (_, segments) => Scope::split(segments).ok_or_else(|| request.unserved())?,
     };
     locations::check(&scope)?;

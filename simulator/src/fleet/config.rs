@@ -53,12 +53,16 @@ pub enum Behavior {
     Uncreatable(Obstacle),
     /// Takes this long to create.
     Slow(Duration),
+    /// Every PromQL query about it gets this value, as Prometheus writes it.
+    Metric(String),
+    /// Every alert policy has an open alert while it runs.
+    Alert,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
     "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, not-ready, \
-     not-ready-after:SECONDS, ready-after:SECONDS, slow:SECONDS, quota, stockout and bad-image."
+     not-ready-after:SECONDS, ready-after:SECONDS, slow:SECONDS, quota, stockout, bad-image, metric:VALUE and alert."
 )]
 pub struct UnknownBehavior;
 
@@ -70,7 +74,7 @@ impl Behavior {
         match self {
             Self::UnhealthyAfter(delay) => Some(*delay),
             Self::UnhealthyIn(bad_zone) => (bad_zone == zone).then_some(Duration::ZERO),
-            Self::Healthy | Self::ReadyDuring(_) | Self::Uncreatable(_) | Self::Slow(_) => None,
+            _ => None,
         }
     }
 
@@ -96,10 +100,14 @@ impl FromStr for Behavior {
         if let Some(zone) = text.strip_prefix("unhealthy-in:") {
             return Ok(Self::UnhealthyIn(zone.to_owned()));
         }
+        if let Some(value) = text.strip_prefix("metric:").filter(|value| value.parse::<f64>().is_ok()) {
+            return Ok(Self::Metric(value.to_owned()));
+        }
         let seconds_after = |prefix| Duration::try_from_secs_f64(text.strip_prefix(prefix)?.parse().ok()?).ok();
         match text {
             "unhealthy" => Ok(Self::UnhealthyAfter(Duration::ZERO)),
             "not-ready" => Ok(Self::ReadyDuring(Range::default())),
+            "alert" => Ok(Self::Alert),
             "quota" => Ok(Self::Uncreatable(Obstacle::Quota)),
             "stockout" => Ok(Self::Uncreatable(Obstacle::Stockout)),
             "bad-image" => Ok(Self::Uncreatable(Obstacle::BadImage)),
@@ -181,6 +189,12 @@ pub struct Config {
 impl Config {
     pub fn is_same_version(&self, other: &Self) -> bool {
         self.template.id == other.template.id && self.version == other.version
+    }
+
+    /// Whether VMs made from the two would be alike.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        (self.template == other.template || self.template.properties == other.template.properties)
+            && self.all_instances == other.all_instances
     }
 
     /// The mildest action that gives a VM `next`.

@@ -123,9 +123,14 @@ impl Fleet {
     }
 
     fn finish(&mut self, index: usize) {
+        // A release that was told to fail does so even if it only refreshes its VMs.
+        if self.vms[index].action == Action::Refreshing && !self.flaws.is_empty() {
+            self.take_on_behavior(index);
+        }
+        let obstacle = self.obstacle.or(self.behavior_of(&self.vms[index]).obstacle());
         let vm = &mut self.vms[index];
         match vm.action {
-            Action::Creating | Action::Recreating => match self.obstacle.or(vm.config.template.behavior().obstacle()) {
+            Action::Creating | Action::Recreating => match obstacle {
                 Some(obstacle) => {
                     vm.obstacle = Some(obstacle);
                     vm.schedule(self.now + self.conditions.pace.backoff(vm.setbacks), Step::Finish);
@@ -147,11 +152,10 @@ impl Fleet {
     }
 
     fn boot(&mut self, index: usize) {
+        self.take_on_behavior(index);
         let vm = &mut self.vms[index];
         vm.power = Power::Running;
         vm.obstacle = None;
-        vm.healthy_for = vm.config.template.behavior().healthy_for(&self.spec.zones[vm.zone]);
-        vm.ready_during = vm.config.template.behavior().ready_during();
         vm.booted_at = self.now;
         vm.watched_since = self.now;
         self.verify(index);

@@ -6,6 +6,7 @@
 mod balancing;
 mod conditions;
 mod config;
+mod flaws;
 mod incidents;
 mod journal;
 mod late_list;
@@ -27,8 +28,9 @@ use serde_json::Value;
 
 pub use self::conditions::{Conditions, DownVmAtBalancer, NewVmHealth, Pace, ScaleInOrder};
 pub use self::config::{Behavior, Config, Disruption, Obstacle, Template};
+pub use self::flaws::{Area, Flaw};
 pub use self::incidents::Incident;
-pub use self::journal::{Cause, Failure, Journal};
+pub use self::journal::{Cause, Event, EventKind, Failure, Journal};
 use self::late_list::LateList;
 pub use self::listing::{Listed, Status};
 use self::naming::Namer;
@@ -47,6 +49,7 @@ pub struct Fleet {
     random: fastrand::Rng,
     /// Makes every creation fail, whatever the template.
     obstacle: Option<Obstacle>,
+    flaws: Vec<Flaw>,
     draining: Duration,
     /// The health check gives no verdict before this.
     first_report_at: Time,
@@ -75,6 +78,7 @@ impl Fleet {
             conditions,
             random: fastrand::Rng::with_seed(!seed),
             obstacle: None,
+            flaws: Vec::new(),
             draining: Duration::ZERO,
             first_report_at: Time::ZERO,
             late_list: None,

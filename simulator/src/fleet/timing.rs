@@ -62,7 +62,7 @@ impl Fleet {
     }
 
     pub(super) fn creation_time(&mut self, index: usize) -> Duration {
-        match self.vms[index].config.template.behavior() {
+        match self.behavior_of(&self.vms[index]) {
             Behavior::Slow(duration) => duration,
             _ => self.draw(Delay::Creation),
         }

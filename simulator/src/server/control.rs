@@ -24,6 +24,9 @@ pub fn routes() -> Router<Shared> {
         .route("/vm/{*group}", post(inflict))
         .route("/capacity/{*group}", post(set_capacity))
         .route("/autoscale/{*group}", post(autoscale))
+        .route("/failure", put(plan_failure).delete(clear_failures))
+        .route("/balancer", post(add_balancer))
+        .route("/timeline", get(timeline))
         .route("/promql", put(script_answers))
         .route("/alerts/{*policy}", put(put_alert_policy))
         .route("/yandex/instanceGroups/{id}", put(put_yandex_group))
@@ -144,6 +147,36 @@ async fn autoscale(State(shared): State<Shared>, Path(group): Path<String>, body
     let Autoscale { size } = parse(&body)?;
     shared.world().cloud.autoscale(&group_link(&group)?, size)?;
     Ok(Json(json!({})))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlannedFailure {
+    behavior: String,
+    #[serde(rename = "in")]
+    area: Option<String>,
+}
+
+async fn plan_failure(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {
+    let PlannedFailure { behavior, area } = parse(&body)?;
+    shared.world().cloud.plan_failure(&behavior, area)?;
+    Ok(Json(json!({})))
+}
+
+async fn clear_failures(State(shared): State<Shared>) -> Json<Value> {
+    shared.world().cloud.clear_flaws();
+    Json(json!({}))
+}
+
+async fn add_balancer(State(shared): State<Shared>) -> Result<Json<Value>> {
+    match shared.world().cloud.balance_all_groups() {
+        0 => Err(ApiError::bad_request("There is no group yet. Deploy the program first.")),
+        count => Ok(Json(json!({"groups": count}))),
+    }
+}
+
+async fn timeline(State(shared): State<Shared>) -> String {
+    shared.world().cloud.timeline()
 }
 
 async fn script_answers(State(shared): State<Shared>, body: Bytes) -> Result<Json<Value>> {

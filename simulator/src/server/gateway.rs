@@ -158,8 +158,8 @@ fn container(shared: &Shared, incoming: &Incoming) -> Result<Value> {
 fn monitoring(shared: &Shared, incoming: &Incoming) -> Result<Value> {
     let request = admit(shared, incoming)?;
     let version = incoming.uri.path().split('/').nth(2).unwrap_or_default();
-    let world = shared.world();
-    world.monitoring.serve(&world.cloud, version, &request)
+    let World { cloud, monitoring, .. } = &mut *shared.world();
+    monitoring.serve(cloud, version, &request)
 }
 
 /// Like Prometheus, it takes a query in the URL or in a form, and not as JSON.
@@ -195,6 +195,7 @@ async fn compute(shared: &Shared, incoming: &Incoming) -> Result<Value> {
         // One hold of the lock covers the checks and the commit, so nothing can change between them.
         let resume_at = {
             let mut world = shared.world();
+            world.cloud.provide_stand_ins(&request);
             match api::answer(&world.cloud, &request)? {
                 Answer::Reply(reply) => return Ok(reply),
                 Answer::Mutation(mutation) => {

@@ -18,6 +18,7 @@ pub struct Settings {
     pub requests_per_minute: Option<u64>,
     pub expired_tokens: Vec<String>,
     pub page_size: Option<NonZeroUsize>,
+    lenient: bool,
     pace: Pace,
     /// Wide enough for both signed and unsigned 64-bit numbers.
     seed: i128,
@@ -42,6 +43,7 @@ impl Default for Settings {
             requests_per_minute: None,
             expired_tokens: Vec::new(),
             page_size: None,
+            lenient: false,
             pace: Pace::default(),
             seed: 0,
             list_lag_sec: Seconds::default(),
@@ -116,6 +118,7 @@ impl Settings {
                 balancer_lag: self.balancer_lag_sec.0,
                 down_vm_at_balancer: self.down_vm_at_balancer,
             },
+            is_lenient: self.lenient,
             fills_in: self.fills_in,
             refuses_one_template_twice: self.one_template_twice == Response::Refuse,
             refuses_autoscaled_size_patch: self.autoscaled_size_patch == Response::Refuse,

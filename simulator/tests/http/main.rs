@@ -10,6 +10,7 @@ mod groups;
 mod in_process;
 mod instances;
 mod operations;
+mod rehearsal;
 mod rules;
 mod support;
 mod supporting;

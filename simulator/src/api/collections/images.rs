@@ -89,12 +89,18 @@ pub fn referred_to<'c>(cloud: &'c Cloud, field: &str, text: &str, project: &str)
     found.map(|(_, image)| &image.document).map_err(missing)
 }
 
-fn is_family(text: &str) -> bool {
+pub fn is_family(text: &str) -> bool {
     text.contains("/images/family/")
+}
+
+/// The link to any object. For a family, it is to an image of the family's name.
+pub fn link_of(text: &str, project: &str) -> Option<Link> {
+    Link::parse(&text.replacen("/images/family/", "/images/", 1), project)
 }
 
 /// The API takes none of the short forms that its clients do.
 fn parse(field: &str, text: &str, project: &str) -> Result<Link> {
-    let link = Link::parse(&text.replacen("/images/family/", "/images/", 1), project);
-    link.filter(|link| link.collection == COLLECTION.name).ok_or_else(|| ApiError::malformed_link(field, text))
+    link_of(text, project)
+        .filter(|link| link.collection == COLLECTION.name)
+        .ok_or_else(|| ApiError::malformed_link(field, text))
 }

@@ -6,6 +6,7 @@ mod collection;
 mod health_checks;
 mod health_reports;
 pub mod images;
+mod plain;
 mod resource_policies;
 mod rollout_plans;
 mod target_pools;
@@ -36,8 +37,15 @@ const ALL: [&Collection; 8] = [
 /// The simulator holds none of these, and takes any link to one.
 pub const LEGACY_CHECKS: [&str; 2] = ["httpHealthChecks", "httpsHealthChecks"];
 
+pub fn is_modelled(collection: &str) -> bool {
+    ALL.iter().any(|known| known.name == collection)
+}
+
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;
+    if cloud.assumptions.is_lenient && !is_modelled(call.collection) {
+        return plain::answer(cloud, call);
+    }
     if let ("GET", Some(name), None) = call.route()
         && LEGACY_CHECKS.contains(&call.collection)
     {

@@ -1,14 +1,16 @@
 //! What ties a backend service to the groups that it sends traffic to.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Cloud;
 use crate::api::json::items;
-use crate::api::link::{Link, MANAGERS};
+use crate::api::link::{INSTANCE_GROUPS, Link, MANAGERS, Place, Scope};
 
 pub const BACKEND_SERVICES: &str = "backendServices";
+const STAND_IN: &str = "rehearsal";
 
 /// The managers of a service's instance groups.
 pub fn backend_groups(service: &Value) -> impl Iterator<Item = Link> {
@@ -17,6 +19,23 @@ pub fn backend_groups(service: &Value) -> impl Iterator<Item = Link> {
 }
 
 impl Cloud {
+    /// Puts every group behind one backend service of its project, in place of a load balancer that is made elsewhere.
+    /// Returns how many groups there are.
+    pub fn balance_all_groups(&mut self) -> usize {
+        let mut backends = BTreeMap::<_, Vec<_>>::new();
+        for Link { place, name, .. } in self.groups.keys() {
+            let group = place.link(INSTANCE_GROUPS, name).to_string();
+            backends.entry(place.project.clone()).or_default().push(json!({"group": group}));
+        }
+        for (project, backends) in backends {
+            let place = Place { project, scope: Scope::Global };
+            let check = place.link("healthChecks", STAND_IN).to_string();
+            let document = json!({"name": STAND_IN, "backends": backends, "healthChecks": [check]});
+            self.invent(place.link(BACKEND_SERVICES, STAND_IN), document);
+        }
+        self.groups.len()
+    }
+
     pub(in crate::api) fn backend_services(&self) -> impl Iterator<Item = (&Link, &Value)> {
         let services = self.objects.iter().filter(|(link, _)| link.collection == BACKEND_SERVICES);
         services.map(|(link, object)| (link, &object.document))

@@ -1,12 +1,13 @@
 //! The store as a whole, and the mutations that change it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::autoscaler::{self, AUTOSCALERS};
 use super::backends::BACKEND_SERVICES;
+use super::flaws::Flaws;
 use super::group::{Change, Definition, Group};
 use super::object::{Identity, Object, find, numeric_id};
 use super::operation::{Mishap, Operation, Operations};
@@ -26,6 +27,11 @@ pub struct Cloud {
     pub(in crate::api) operations: Operations,
     /// The histories of groups that are gone.
     pub(in crate::api) past: BTreeMap<Link, Journal>,
+    /// The objects that the lenient mode has invented.
+    pub(in crate::api) stand_ins: BTreeSet<Link>,
+    /// Those that it must not bring back.
+    pub(in crate::api) deleted: BTreeSet<Link>,
+    pub(in crate::api) flaws: Flaws,
     /// Counts the mutations, so that no id repeats.
     pub(in crate::api) serial: u64,
 }
@@ -56,6 +62,9 @@ impl Cloud {
             groups: BTreeMap::new(),
             operations: Operations::default(),
             past: BTreeMap::new(),
+            stand_ins: BTreeSet::new(),
+            deleted: BTreeSet::new(),
+            flaws: Flaws::default(),
             serial: 0,
         }
     }
@@ -115,6 +124,13 @@ impl Cloud {
         Identity { id: numeric_id(("object", self.serial)), created: self.now }
     }
 
+    /// Stores a stand-in, which no request has made.
+    pub(in crate::api) fn invent(&mut self, link: Link, document: Value) {
+        self.objects.insert(link.clone(), Object { identity: self.new_identity(), document });
+        self.stand_ins.insert(link);
+        self.serial += 1;
+    }
+
     /// Returns when the operation ends, which is no sooner than `ends`.
     fn apply(&mut self, target: &Link, identity: Identity, effect: Effect, ends: Time) -> Time {
         match effect {
@@ -123,6 +139,8 @@ impl Cloud {
             }
             Effect::Remove => {
                 self.objects.remove(target);
+                self.stand_ins.remove(target);
+                self.deleted.insert(target.clone());
             }
             Effect::CreateGroup(definition) => {
                 let journal = self.past.remove(target).unwrap_or_default().for_successor();
@@ -132,6 +150,9 @@ impl Cloud {
                 self.groups.insert(target.clone(), group);
             }
             Effect::ChangeGroup(link, change) => {
+                if let Change::Redefine(definition) = &change {
+                    self.flaw_release(&link, &definition.spec);
+                }
                 return self.groups.get_mut(&link).map_or(ends, |group| group.change(change, self.now, ends));
             }
         }

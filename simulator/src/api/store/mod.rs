@@ -3,6 +3,7 @@
 mod autoscaler;
 mod backends;
 mod cloud;
+mod flaws;
 mod group;
 mod object;
 mod operation;
