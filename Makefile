@@ -1,14 +1,14 @@
 .DEFAULT_GOAL := build
-.PHONY: build tools python node go java actionlint demo test soak test-all test-slow peers bench live live-clean live-project lint schema install dist sdks
+.PHONY: build tools python node go java actionlint demo test soak test-all test-slow peers bench live live-clean live-project lint schema install dist sdks cross picture
 
 TARGET_DIR := $(or $(CARGO_TARGET_DIR),target)
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 TRAFFIC := $(abspath $(TARGET_DIR))/traffic
 SCRIPTS := tests/references/python
-PYTHON_SOURCES := $(SCRIPTS) bench examples/python tests/packages tools/reference.py
+PYTHON_SOURCES := $(SCRIPTS) bench examples/python tests/packages tools/*.py
 RUFF_OPTIONS := --no-cache --config $(SCRIPTS)/ruff.toml
 
-# For `make dist` and `make sdks`: see docs/packaging.md.
+# For `make dist` and `make sdks`: see docs/installing.md.
 PROFILE := release
 DIST := dist
 LANGUAGES := nodejs python go
@@ -27,6 +27,11 @@ java: tools
 
 demo: build tools
 	tools/demo.sh $(TARGET_DIR)/debug
+
+# The README's picture.
+picture: build tools
+	tools/demo.sh $(TARGET_DIR)/debug >$(TARGET_DIR)/demo.txt 2>&1
+	tools/picture.py $(TARGET_DIR)/demo.txt >docs/release.svg
 
 # Every simulator leaves its log in TRAFFIC, which the references then check.
 test: export MIG_SIM_LOG_DIR := $(TRAFFIC)
@@ -94,7 +99,7 @@ lint: python actionlint
 	shellcheck .ci/run tools/*.sh
 	.tools/python/bin/ruff format $(RUFF_OPTIONS) --check $(PYTHON_SOURCES)
 	.tools/python/bin/ruff check $(RUFF_OPTIONS) $(PYTHON_SOURCES)
-	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS) tools/reference.py
+	.tools/python/bin/mypy --strict --cache-dir $(TARGET_DIR)/mypy $(SCRIPTS) tools/*.py
 	.tools/python/bin/mypy --config-file bench/mypy.ini --cache-dir $(TARGET_DIR)/mypy bench
 	gofmt -d examples/go tests/packages tools/pulumi-cli
 	.tools/lint/bin/actionlint .github/workflows/*.yml examples/github-actions/*.yml
@@ -108,6 +113,10 @@ schema: build
 dist:
 	cargo build --locked --profile $(PROFILE)
 	tools/dist.sh $(TARGET_DIR)/$(PROFILE:dev=debug) $(DIST)
+
+# TARGETS chooses among those of the release workflow: see docs/contributing/releasing.md.
+cross:
+	tools/cross.sh $(TARGET_DIR)/cross $(TARGETS)
 
 sdks: build go $(LANGUAGES:nodejs=node)
 	tools/build-sdks.sh $(TARGET_DIR)/debug/pulumi-resource-mig $(DIST)/sdks $(LANGUAGES)

@@ -22,6 +22,13 @@ contained() {
 pulumi() { contained pulumi "$@"; }
 rollout() { contained "$built/pulumi-resource-mig" rollout "$@"; }
 
+until_second_bake() {
+  until [[ $(rollout status web --json) == *'"phase":"BAKING"'*'"stage":2,'* ]]; do
+    kill -0 "$release"
+    sleep 0.5
+  done
+}
+
 say() { printf '\n=== %s\n\n' "$*"; }
 
 start_project() {
@@ -83,22 +90,26 @@ say "Release a good version: one VM, then half of them, then all"
 write_program v2 debian-cloud/debian-12
 pulumi up --yes &
 release=$!
-until [[ $(rollout status web --json) == *'"phase":"BAKING"'*'"stage":2,'* ]]; do
-  kill -0 "$release"
-  sleep 0.5
-done
+until_second_bake
 
 say "From another terminal: see how it stands, and end the bake of 20 minutes"
 rollout status web || [ $? -eq 3 ]
 rollout promote web
 wait "$release"
 
-say "Release a bad version: it fails on its first VM, and is rolled back"
-write_program v3 debian-cloud/debian-12 "sim-behavior: unhealthy"
-if pulumi up --yes --skip-preview; then
+say "Release a bad version, and watch it: its VMs fail during the second bake, and it is rolled back"
+write_program v3 debian-cloud/debian-12 'sim-behavior: "unhealthy-after:20"'
+pulumi up --yes --skip-preview >"$scratch/bad-release" 2>&1 &
+release=$!
+until_second_bake
+rollout status web --watch || [ $? -eq 5 ]
+if wait "$release"; then
   echo "The bad release should have failed." >&2
   exit 1
 fi
+
+say "What pulumi printed meanwhile"
+cat "$scratch/bad-release"
 
 say "Revert the program: the VMs have that content already, so none is touched"
 write_program v2 debian-cloud/debian-12

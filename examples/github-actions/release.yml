@@ -1,5 +1,5 @@
 # Copy it to .github/workflows/ of a repository that has a Pulumi project at its root, and a stack called prod.
-# It expects the plugin to be hosted as docs/packaging.md describes, and Google to trust the repository's OIDC token.
+# It expects the plugin to be hosted as docs/installing.md describes, and Google to trust the repository's OIDC token.
 name: Release
 
 on:

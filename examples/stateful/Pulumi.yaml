@@ -3,6 +3,11 @@ runtime: yaml
 description: A regional group whose VMs keep a data disk and their addresses.
 
 resources:
+  alive:
+    type: mig:compute:HealthCheck
+    properties:
+      tcpHealthCheck: { port: 22 }
+
   machine:
     type: mig:compute:InstanceTemplate
     properties:
@@ -29,8 +34,12 @@ resources:
         - { interfaceName: nic0, deleteRule: ON_PERMANENT_INSTANCE_DELETION }
       statefulExternalIps:
         - { interfaceName: nic0, deleteRule: NEVER }
+      autoHealingPolicies: { healthCheck: "${alive.id}", initialDelaySec: 300 }
+      waitForInstances: true
       updatePolicy:
         type: OPPORTUNISTIC
         minimalAction: REFRESH
         replacementMethod: RECREATE
         instanceRedistributionType: NONE
+      rollout:
+        stages: [{ instances: 1, bakeSec: 600 }]

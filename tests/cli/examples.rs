@@ -108,8 +108,10 @@ fn no_example_goes_untested() {
     let folders = folder().read_dir().unwrap().map(Result::unwrap).filter(|entry| entry.path().is_dir());
     let mut found: Vec<_> = folders.map(|entry| entry.file_name()).collect();
     found.sort();
-    // `make lint` checks the workflow.
-    found.retain(|name| name != "github-actions" && !LANGUAGE_EXAMPLES.iter().any(|language| name == language));
+    // `make lint` checks the workflow, and the guides run theirs.
+    let of_guides = ["changing-zones", "first-fleet", "load-balancer", "rehearsal", "safe-release"];
+    let tested_elsewhere = [&LANGUAGE_EXAMPLES[..], &of_guides, &["github-actions"]].concat();
+    found.retain(|name| !tested_elsewhere.iter().any(|other| name == other));
     assert_eq!(found, EXAMPLES);
 }
 

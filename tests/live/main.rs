@@ -1,4 +1,4 @@
-//! Lifecycle scenarios under the real `pulumi`, in the project that the user names. See `docs/verification.md`.
+//! Lifecycle scenarios under the real `pulumi`, in the project that the user names. See `docs/contributing/verification.md`.
 
 #[path = "../support/mod.rs"]
 mod support;

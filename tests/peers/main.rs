@@ -1,4 +1,4 @@
-//! Other clients of Compute Engine, run against the simulator beside the provider. See `docs/verification.md`.
+//! Other clients of Compute Engine, run against the simulator beside the provider. See `docs/contributing/verification.md`.
 
 #[path = "../support/mod.rs"]
 mod support;
