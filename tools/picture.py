@@ -14,7 +14,7 @@ MARGIN = 16
 COLOURS = {
     r"^\$ .*": "#79c0ff",
     r"BAKING|▶|baking, .*": "#e3b341",
-    r"ROLLING_BACK|✗|error:|\d+ unhealthy": "#ff7b72",
+    r"ROLLING_BACK|✗|failed at stage \d+ of \d+|\d+ unhealthy": "#ff7b72",
     r"✓|●+|It was rolled back": "#7ee787",
 }
 COLOURED = re.compile("|".join(f"({pattern})" for pattern in COLOURS))
@@ -33,7 +33,7 @@ def scene(demo: str) -> list[str]:
     watch = "\n".join(first_with(sections, "Release a bad version"))
     frames = re.split(r"^projects/.*\n", watch, flags=re.MULTILINE)
     printed = first_with(sections, "What pulumi printed")
-    verdict = [line.strip() for line in printed if re.search("error: could not update|It was rolled back", line)]
+    verdict = [line.strip(" \t*") for line in printed if re.search("could not update|It was rolled back", line)]
     return [
         "$ pulumi-resource-mig rollout status web --watch",
         *(line for line in first_with(frames, "BAKING") if line),
