@@ -29,7 +29,8 @@ for target in "$@"; do
       # The C of aws-lc needs Microsoft's headers, so its build script is replaced by nothing.
       library=$(cargo metadata --locked --format-version 1 | jq -r '.packages[] | select(.name == "aws-lc-sys") | .links')
       RUSTFLAGS=$no_linker cargo build "${options[@]}" \
-        --config "target.$target.$library.rustc-cfg=['universal']" --config "target.$target.$library.include='.'"
+        --config "target.$target.$library.rustc-cfg=['universal', 'aws_lc_has_native_private_seed']" \
+        --config "target.$target.$library.include='.'"
       echo "$target: compiled without its C, not linked"
       ;;
   esac

@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand};
 use mig_sim::{Options, Simulator};
 
 use crate::rehearsal::{Error, Remote};
-use crate::signals::Signals;
+use crate::signals::{Signal, Signals};
 
 /// A stateful stand-in for the Compute Engine API that managed instance groups use.
 ///
@@ -69,14 +69,17 @@ async fn serve(options: Options) -> io::Result<()> {
     let mut signals = Signals::listen()?;
     let simulator = Simulator::start(options).await?;
     writeln!(io::stdout(), "{}", simulator.url())?;
-    signals.next().await;
+    // It may have been started with nohup.
+    while signals.next().await == Signal::HangUp {}
     Ok(())
 }
 
 async fn fail(how: &str, area: Option<&str>) -> Result<(), Error> {
     let remote = Remote::of_rehearsal()?;
     if how == "none" {
-        return remote.clear_failures().await;
+        remote.clear_failures().await?;
+        eprintln!("No release will fail from now on.");
+        return Ok(());
     }
     remote.plan_failure(how, area).await?;
     eprintln!("The next release will fail in {}: {how}.", area.unwrap_or("every zone"));

@@ -19,6 +19,10 @@ pub struct Forecast {
     pub affected: Affected,
 }
 
+impl Forecast {
+    pub const NO_EFFECT: &str = "no VM is touched";
+}
+
 /// How many VMs a change affects, by what it does to them. Standby VMs count too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -48,7 +52,7 @@ impl Situation<'_> {
         }
         lines.extend(self.side_effects());
         if lines.is_empty() {
-            lines.push("no VM is touched".into());
+            lines.push(Forecast::NO_EFFECT.into());
         }
 
         let warnings = [

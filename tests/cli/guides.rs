@@ -102,7 +102,13 @@ async fn stateful() {
 
 #[tokio::test]
 async fn changing_zones() {
-    assert_eq!(follow("changing-zones").await.matches("\nprojects/").count(), 2);
+    let timeline = follow("changing-zones").await;
+    let minute = |row: &str| {
+        let (hours, minutes) = row.split_whitespace().next().unwrap().split_once(':').unwrap();
+        60 * hours.parse::<u32>().unwrap() + minutes.parse::<u32>().unwrap()
+    };
+    let last_row = |ending| timeline.lines().filter(|row| row.ends_with(ending)).map(minute).max().unwrap();
+    assert!(last_row("6 serving  AAAAAA") + 5 <= last_row(" 0 serving"), "the new group was not baked:\n{timeline}");
 }
 
 #[tokio::test]
@@ -125,5 +131,5 @@ async fn rehearsal() {
 /// `tests/packages` takes that program over from pulumi-gcp.
 #[test]
 fn moving_in() {
-    assert_mentions(&open("moving-in").1, &["name: web"]);
+    assert_eq!(open("moving-in").1, include_str!("../../examples/yaml/Pulumi.yaml"));
 }

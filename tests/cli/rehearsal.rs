@@ -172,9 +172,32 @@ async fn the_stacks_configuration_is_used_without_its_secrets_and_credentials() 
 
     let script = "pulumi config set size 3 && pulumi config --show-secrets && pulumi preview && env; exit 7";
     let (code, printed) = rehearse(&stack, &[], script);
-    assert_mentions(&printed, &["secret-of-a-rehearsal", "1.10", "shop-dev", "MIG_TIME_SCALE=120"]);
+    assert_mentions(&printed, &["12345678", "1.10", "shop-dev", "MIG_TIME_SCALE=120"]);
     assert!(!printed.contains(MARKER) && !printed.contains("token-from-the-environment"), "{printed}");
     assert_eq!((code, stack.read("Pulumi.dev.yaml")), (7, settings));
+}
+
+#[tokio::test]
+async fn a_stacks_file_that_pulumi_removes_or_rewrites_is_put_back() {
+    let stack = Stack::new(&Cloud::empty(1.0).await, "name: shop\nruntime: yaml\n");
+    let settings = stack.read("Pulumi.dev.yaml");
+    let (code, printed) = rehearse(&stack, &[], "pulumi stack rm --yes && test ! -e Pulumi.dev.yaml");
+    assert_mentions(&printed, &["Pulumi.dev.yaml is put back"]);
+    assert_eq!((code, &stack.read("Pulumi.dev.yaml")), (0, &settings));
+
+    rehearse(&stack, &[], "echo '# mine' > Pulumi.dev.yaml; kill -HUP $PPID; exec sleep 60");
+    assert_eq!([stack.read("Pulumi.dev.yaml"), stack.read("Pulumi.dev.yaml.rehearsed")], [&settings, "# mine\n"]);
+}
+
+#[tokio::test]
+async fn no_start_up_file_can_bring_the_real_backend_back() {
+    let mut stack = Stack::new(&Cloud::empty(1.0).await, "name: shop\nruntime: yaml\n");
+    stack.write("../.bashrc", "export PULUMI_BACKEND_URL=file:///real\n");
+    stack.set_variable("BASH_ENV", "../.bashrc");
+    stack.set_variable("SHELL", "/bin/bash");
+    let mut shell = Shell::open(&stack);
+    assert_mentions(&shell.enter("echo $PULUMI_BACKEND_URL; cat /proc/$$/cmdline", true), &["mig-sim-", "--norc"]);
+    shell.exit();
 }
 
 #[tokio::test]

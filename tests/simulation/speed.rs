@@ -140,15 +140,16 @@ async fn rollback(way: Way, seed: u32) -> (f64, f64) {
     (ended - time_of(failed), baseline.roll_to(0).await)
 }
 
-/// The seconds from the first failure of a VM to the next PATCH. It falls ill `after` seconds from its boot.
-async fn reaction(seed: u32, rollout: Json, after: u32) -> f64 {
-    let mut bench = Bench::start(SECOND_VERSION, seed).await;
+/// The seconds from the first failure of a VM to the PATCH that stops the release. It falls ill `after` seconds from its boot.
+async fn reaction(way: Way, seed: u32, rollout: Json, after: u32) -> f64 {
+    let mut bench = Bench::start(way, seed).await;
     bench.cloud.add_faulty_template("web-bad", &format!("unhealthy-after:{after}")).await;
     assert_mentions(&bench.up("web-bad", rollout).await.unwrap_err(), &["rolled back"]);
     let history = bench.cloud.history(GROUP).await;
     let failed = time_of(history.iter().find(|event| event["event"] == "unhealthy").unwrap());
     let patches = bench.cloud.take_requests().await.into_iter().filter(|request| request["method"] == "PATCH");
-    patches.map(|patch| time_of(&patch)).find(|sent| *sent >= failed).unwrap() - failed
+    let mut stops = patches.filter(|patch| patch["body"].to_string().contains("ROLLING_BACK"));
+    time_of(&stops.next().unwrap()) - failed
 }
 
 async fn requests_in_an_hours_bake() -> f64 {
@@ -218,8 +219,8 @@ async fn rows() -> Vec<Row> {
         [("while VMs move", json!({}), 200), ("in a bake", json!({ "stages": stages(BAKE * 4) }), 900)]
     {
         let mut value = 0.0_f64;
-        for seed in SEEDS {
-            value = value.max(reaction(seed, rollout.clone(), after + seed).await);
+        for (way, seed) in WAYS.into_iter().flat_map(|way| SEEDS.map(|seed| (way, seed))) {
+            value = value.max(reaction(way, seed, rollout.clone(), after + seed).await);
         }
         let measure = format!("From a VM's failure to the stop, {when}");
         rows.push(Row { measure, figures: format!("at most {value:.1} s"), value, target: 5.0 });
@@ -251,7 +252,17 @@ async fn table() {
 /// The targets that are quick to measure.
 #[tokio::test(start_paused = true)]
 async fn a_failure_is_seen_soon_and_few_requests_and_bytes_are_spent() {
-    assert!(reaction(1, json!({ "stages": stages(BAKE * 4) }), 900).await <= 5.0);
-    assert!(requests_in_an_hours_bake().await <= 2000.0);
-    assert!(bytes_to_refresh_configs(50).await <= 12.0 * bytes_to_refresh_configs(5).await);
+    assert!((0.0..=5.0).contains(&reaction(SECOND_VERSION, 1, json!({ "stages": stages(BAKE * 4) }), 900).await));
+    assert!((1000.0..=2000.0).contains(&requests_in_an_hours_bake().await));
+    assert!((9.0..=12.0).contains(&(bytes_to_refresh_configs(50).await / bytes_to_refresh_configs(5).await)));
+}
+
+/// One seed varies more than the mean of five, for which the target is.
+#[tokio::test(start_paused = true)]
+async fn a_release_and_a_rollback_keep_pace_with_the_simulators_own() {
+    for way in WAYS {
+        for (ours, theirs) in [release(way, 1).await, rollback(way, 1).await] {
+            assert!(ours <= 1.15 * theirs, "{}: {ours} s against {theirs} s", way.name);
+        }
+    }
 }

@@ -42,7 +42,7 @@ impl Cloud {
         }
         let family = images::is_family(reference).then(|| link.name.clone());
         if family.is_some() {
-            link.name.push_str("-v1");
+            link.name.push_str("-newest-stand-in");
         }
         let is_id = link.name.parse::<u64>().is_ok();
         let is_known = self.objects.contains_key(&link) || self.deleted.contains(&link);

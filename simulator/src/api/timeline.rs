@@ -7,7 +7,8 @@ use super::link::last_segment;
 use super::store::Cloud;
 use crate::fleet::{Config, Event, EventKind, Target};
 
-const KEY: &str = "Each letter is a VM: a capital one serves, and a small one does not. Times are hours:minutes.";
+const KEY: &str =
+    "Each letter is a VM. A capital one runs and passes its group's health check. Times are hours:minutes.";
 /// More equal letters than this are written as a count.
 const LONGEST_RUN: usize = 12;
 
@@ -73,8 +74,8 @@ fn describe(config: &Config) -> String {
     let template = last_segment(&config.template.path);
     let image = config.template.boot_disk().and_then(|disk| disk["initializeParams"]["sourceImage"].as_str());
     let image = image.map(|image| format!(", image {}", last_segment(image))).unwrap_or_default();
-    let settings = if config.all_instances.is_null() { "" } else { ", with an all-instances config" };
-    format!("template {template}{image}{settings}")
+    let version = config.version.as_ref().map(|name| format!(", version {name}")).unwrap_or_default();
+    format!("template {template}{image}{version}")
 }
 
 /// For each minute with a change: its deepest dip, if it had one, and how it ended.
@@ -93,7 +94,7 @@ fn rows<'a>(events: impl IntoIterator<Item = &'a Event>, versions: &Versions) ->
     let mut before = 0;
     for minute in moments.chunk_by(|a, b| a.minute == b.minute) {
         let Some(last) = minute.last() else { continue };
-        rows.extend(deepest_dip(minute, before).into_iter().flatten().cloned());
+        rows.extend(deepest_dip(minute, before).iter().cloned());
         rows.push(last.clone());
         before = last.serving;
     }
@@ -101,12 +102,15 @@ fn rows<'a>(events: impl IntoIterator<Item = &'a Event>, versions: &Versions) ->
     rows
 }
 
-/// The lowest moment that follows a fall, if the minute ends higher. The moment before it comes first.
-fn deepest_dip(minute: &[Row], serving_before: usize) -> Option<&[Row]> {
+/// The moment before the deepest fall, and that fall. Empty unless the minute ends higher again.
+fn deepest_dip(minute: &[Row], serving_before: usize) -> &[Row] {
     let previous = |index: usize| index.checked_sub(1).map_or(serving_before, |index| minute[index].serving);
     let falls = (0..minute.len()).filter(|index| minute[*index].serving < previous(*index));
-    let lowest = falls.min_by_key(|index| minute[*index].serving)?;
-    (minute[lowest].serving < minute.last()?.serving).then(|| &minute[lowest.saturating_sub(1)..=lowest])
+    let at_end = previous(minute.len());
+    match falls.min_by_key(|index| minute[*index].serving) {
+        Some(lowest) if minute[lowest].serving < at_end => &minute[lowest.saturating_sub(1)..=lowest],
+        _ => &[],
+    }
 }
 
 fn apply<'a>(vms: &mut Vms<'a>, event: &'a Event, letter: char) {

@@ -61,7 +61,7 @@ pub enum Behavior {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
-    "The sim-behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, not-ready, \
+    "The behavior must be one of unhealthy, unhealthy-after:SECONDS, unhealthy-in:ZONE, not-ready, \
      not-ready-after:SECONDS, ready-after:SECONDS, slow:SECONDS, quota, stockout, bad-image, metric:VALUE and alert."
 )]
 pub struct UnknownBehavior;

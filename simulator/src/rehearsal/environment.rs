@@ -13,7 +13,9 @@ use super::remote::URL_VARIABLE;
 /// Variables that begin so hold credentials, endpoints or a backend.
 const DROPPED: [&str; 6] = ["CLOUDSDK_", "GCE_", "GCLOUD_", "GOOGLE_", "PULUMI_", "YC_"];
 const PROJECT: [&str; 4] = ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"];
-/// Of those, the ones that only say where a resource goes, or how a program is run.
+/// These make a shell run a file or a command, which may set the others again.
+const SHELL_HOOKS: [&str; 2] = ["BASH_ENV", "PROMPT_COMMAND"];
+/// Of those that are dropped, the ones that only say where a resource goes, or how a program is run.
 const KEPT_ENDINGS: [&str; 4] = ["_PROJECT", "_REGION", "_ZONE", "PULUMI_PYTHON_CMD"];
 
 pub struct Environment {
@@ -33,6 +35,9 @@ impl Environment {
         let mut environment = Self { variables, scratch: scratch.to_owned() };
         environment.set(URL_VARIABLE, url);
         environment.set("MIG_TIME_SCALE", arguments.speed.to_string());
+        environment.set("PS1", "(rehearsal) $ ");
+        // Even a script of zsh reads a file from there.
+        environment.set("ZDOTDIR", scratch);
         environment.contain_pulumi();
         environment.point_google_at(url);
         environment.block_other_hosts(url, &arguments.allow);
@@ -41,9 +46,12 @@ impl Environment {
 
     /// Lets a program in `folder` be run by its name, unless the `PATH` has one already.
     pub fn append_to_path(&mut self, folder: PathBuf) {
-        let path = self.variables.get(&OsString::from("PATH")).cloned().unwrap_or_default();
-        if let Ok(path) = env::join_paths(env::split_paths(&path).chain([folder])) {
-            self.set("PATH", path);
+        // Windows spells it `Path`.
+        let Some((_, path)) = self.variables.iter_mut().find(|(name, _)| name.eq_ignore_ascii_case("PATH")) else {
+            return;
+        };
+        if let Ok(longer) = env::join_paths(env::split_paths(path).chain([folder])) {
+            *path = longer;
         }
     }
 
@@ -100,6 +108,7 @@ impl Environment {
 }
 
 fn is_harmless(name: &str) -> bool {
-    let is_dropped = DROPPED.iter().any(|start| name.starts_with(start)) || name.ends_with("_PROXY");
+    let is_dropped =
+        DROPPED.iter().any(|start| name.starts_with(start)) || name.ends_with("_PROXY") || SHELL_HOOKS.contains(&name);
     !is_dropped || KEPT_ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

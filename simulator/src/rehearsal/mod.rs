@@ -5,10 +5,13 @@ mod error;
 mod plugins;
 mod project;
 mod remote;
+mod shell;
 mod stack;
+mod stack_files;
 
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -19,6 +22,7 @@ use self::environment::Environment;
 pub use self::error::Error;
 use self::project::Project;
 pub use self::remote::Remote;
+use self::stack_files::StackFiles;
 use crate::signals::{Signal, Signals};
 
 #[derive(clap::Args)]
@@ -40,6 +44,11 @@ pub struct Arguments {
     command: Vec<OsString>,
 }
 
+/// Unlike `eprintln!`, it does not panic when the terminal has been closed.
+fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
 /// Returns the command's own exit code.
 pub async fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let mut signals = Signals::listen().map_err(Error::io("listen for signals"))?;
@@ -51,7 +60,10 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode, Error> {
     let remote = Remote::at(simulator.url())?;
     remote.prepare(arguments.metric).await?;
 
-    let scratch = tempfile::Builder::new().prefix("mig-sim-").tempdir().map_err(Error::io("make a scratch folder"))?;
+    let mut scratch = tempfile::Builder::new();
+    #[cfg(unix)]
+    scratch.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    let scratch = scratch.prefix("mig-sim-").tempdir().map_err(Error::io("make a scratch folder"))?;
     let mut environment = Environment::new(env::vars_os(), simulator.url(), scratch.path(), &arguments);
     // The commands `pulumi-resource-mig rollout` and `mig-sim fail` must be at hand.
     for folder in plugins::install(&environment.pulumi_home())? {
@@ -62,8 +74,11 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode, Error> {
         None => eprintln!("mig-sim: {} is in no Pulumi project, so no stack is prepared.", folder.display()),
     }
 
-    let code = run_command(&arguments, &environment, &mut signals).await?;
-    eprint!("\n{}", remote.timeline().await?);
+    let stack_files = StackFiles::save(project.as_ref().map_or(&[], |project| &project.stack_files))?;
+    let code = run_command(&arguments, &environment, &mut signals).await;
+    stack_files.restore()?;
+    let code = code?;
+    say(&format!("\n{}", remote.timeline().await?.trim_end()));
     Ok(code)
 }
 
@@ -72,8 +87,8 @@ async fn run_command(
     environment: &Environment,
     signals: &mut Signals,
 ) -> Result<ExitCode, Error> {
-    let shell = ["SHELL", "COMSPEC"].into_iter().find_map(env::var_os).unwrap_or_else(|| "sh".into());
-    let (program, rest) = arguments.command.split_first().unwrap_or((&shell, &[]));
+    let shell = shell::command(env::var_os("SHELL"));
+    let (program, rest) = arguments.command.split_first().unwrap_or((&shell[0], &shell[1..]));
     if arguments.command.is_empty() {
         eprintln!(
             "This shell is a rehearsal at {} times real speed. Try `pulumi up`, `mig-sim fail unhealthy` and \
@@ -89,9 +104,12 @@ async fn run_command(
                 let code = status.map_err(failed())?.code().and_then(|code| u8::try_from(code).ok());
                 return Ok(code.map_or(ExitCode::FAILURE, ExitCode::from));
             }
-            // After Ctrl-C, `pulumi` needs the simulator to stop its release.
-            signal = signals.next() => if signal == Signal::Terminate {
-                child.start_kill().map_err(failed())?;
+            signal = signals.next() => match signal {
+                // The command has got it too, and needs the simulator to stop its release.
+                Signal::Interrupt => {}
+                // An interactive shell ignores any other.
+                _ if arguments.command.is_empty() => Signal::HangUp.pass_on(&mut child),
+                _ => signal.pass_on(&mut child),
             }
         }
     }

@@ -19,12 +19,14 @@ pub struct Project {
     pub config: Hash,
     /// The stack takes more values from Pulumi ESC.
     pub imports_environments: bool,
+    /// Those of all its stacks.
+    pub stack_files: Vec<PathBuf>,
 }
 
 impl Project {
     /// The project that `folder` lies in, if any. It is refused if it could lead a request past the simulator.
     pub fn find(folder: &Path, stack: Option<&str>) -> Result<Option<Self>, Error> {
-        let Some((root, file)) = folder.ancestors().find_map(|root| Some((root, file_in(root, "Pulumi")?))) else {
+        let Some((root, file)) = folder.ancestors().find_map(|root| Some((root, project_file_in(root)?))) else {
             return Ok(None);
         };
         let project = read(&file)?;
@@ -32,21 +34,23 @@ impl Project {
         refuse_own_plugins(&project, &file)?;
         refuse_own_endpoints(&project, &file)?;
 
-        let stacks = root.join(project["stackConfigDir"].as_str().unwrap_or_default());
-        let Some(stack) = choose_stack(&stacks, stack)? else {
-            return Ok(Some(Self {
-                name,
-                stack: DEFAULT_STACK.into(),
-                config: Hash::new(),
-                imports_environments: false,
-            }));
-        };
-        let stem = format!("Pulumi.{stack}");
-        let file = file_in(&stacks, &stem).ok_or_else(|| Error::NoSuchStack(stacks.join(format!("{stem}.yaml"))))?;
-        let settings = read(&file)?;
-        refuse_own_endpoints(&settings, &file)?;
-        let config = settings["config"].as_hash().cloned().unwrap_or_default();
-        Ok(Some(Self { name, stack, config, imports_environments: !settings["environment"].is_badvalue() }))
+        let folder = root.join(project["stackConfigDir"].as_str().unwrap_or_default());
+        let stacks = stacks_in(&folder);
+        let chosen = choose_stack(&stacks, stack)?;
+        let mut settings = Yaml::Null;
+        if let Some(stack) = &chosen {
+            let missing = || Error::NoSuchStack(folder.join(format!("Pulumi.{stack}.yaml")));
+            let (_, file) = stacks.iter().find(|(name, _)| name == stack).ok_or_else(missing)?;
+            settings = read(file)?;
+            refuse_own_endpoints(&settings, file)?;
+        }
+        Ok(Some(Self {
+            name,
+            stack: chosen.unwrap_or_else(|| DEFAULT_STACK.into()),
+            config: settings["config"].as_hash().cloned().unwrap_or_default(),
+            imports_environments: !settings["environment"].is_badvalue(),
+            stack_files: stacks.into_iter().map(|(_, file)| file).collect(),
+        }))
     }
 }
 
@@ -69,20 +73,27 @@ pub fn provider_setting(key: &Yaml) -> Option<&str> {
     plugins::is_simulated(provider).then(|| name.trim_start_matches("config:"))
 }
 
-fn file_in(folder: &Path, stem: &str) -> Option<PathBuf> {
-    EXTENSIONS.iter().map(|extension| folder.join(format!("{stem}.{extension}"))).find(|file| file.is_file())
+fn project_file_in(folder: &Path) -> Option<PathBuf> {
+    EXTENSIONS.iter().map(|extension| folder.join(format!("Pulumi.{extension}"))).find(|file| file.is_file())
 }
 
-/// `None` if none is named, and none has a file in `folder`.
-fn choose_stack(folder: &Path, named: Option<&str>) -> Result<Option<String>, Error> {
+/// Each stack that has a file there, with that file.
+fn stacks_in(folder: &Path) -> Vec<(String, PathBuf)> {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut stacks: Vec<_> =
+        files.filter_map(|file| Some((stack_of(file.file_name().to_str()?)?, file.path()))).collect();
+    stacks.sort();
+    stacks
+}
+
+/// `None` if none is named, and none has a file.
+fn choose_stack(stacks: &[(String, PathBuf)], named: Option<&str>) -> Result<Option<String>, Error> {
     if let Some(named) = named {
         // A full name is ORGANIZATION/PROJECT/STACK.
         return Ok(named.trim().rsplit('/').next().map(str::to_owned));
     }
-    let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut stacks: Vec<_> = files.filter_map(|file| stack_of(file.file_name().to_str()?)).collect();
-    stacks.sort();
-    if stacks.len() > 1 { Err(Error::SeveralStacks(stacks)) } else { Ok(stacks.pop()) }
+    let mut names: Vec<_> = stacks.iter().map(|(name, _)| name.clone()).collect();
+    if names.len() > 1 { Err(Error::SeveralStacks(names)) } else { Ok(names.pop()) }
 }
 
 fn stack_of(file_name: &str) -> Option<String> {

@@ -13,20 +13,21 @@ use super::Error;
 use super::environment::Environment;
 use super::project::{self, Project};
 
-/// The value of every secret, since the real ones are encrypted.
-const PLACEHOLDER: &str = "secret-of-a-rehearsal";
-/// Settings that would sign in to something real.
-const CREDENTIALS: [&str; 7] = [
+/// The value of every secret, since the real ones are encrypted. It will do for a number too.
+const PLACEHOLDER: &str = "12345678";
+/// Settings that would sign in to something real, or overrule the rehearsal's speed.
+const LEFT_OUT: [&str; 8] = [
     "accessToken",
     "credentials",
     "externalCredentials",
     "impersonateServiceAccount",
     "impersonateServiceAccountDelegates",
+    "timeScale",
     "yandexServiceAccountKeyFile",
     "yandexToken",
 ];
 
-/// Makes and selects the stack. `pulumi` then reads and writes the copy, so the user's files never change.
+/// Makes and selects the stack. `pulumi config` and `pulumi up` then use the copy in place of the user's file.
 pub async fn prepare(project: &Project, scratch: &Path, environment: &mut Environment) -> Result<(), Error> {
     let folder = scratch.join("project");
     fs::create_dir(&folder).map_err(Error::io("make a scratch project"))?;
@@ -53,8 +54,8 @@ pub async fn prepare(project: &Project, scratch: &Path, environment: &mut Enviro
 
 /// `placeholder` is a secret that the scratch stack can decrypt.
 fn without_secrets(config: &Hash, placeholder: &Yaml) -> Yaml {
-    let is_credential = |key| project::provider_setting(key).is_some_and(|name| CREDENTIALS.contains(&name));
-    let kept = config.iter().filter(|(key, _)| !is_credential(key));
+    let is_left_out = |key| project::provider_setting(key).is_some_and(|name| LEFT_OUT.contains(&name));
+    let kept = config.iter().filter(|(key, _)| !is_left_out(key));
     Yaml::Hash(kept.map(|(key, value)| (key.clone(), replace_secrets(value, placeholder))).collect())
 }
 

@@ -147,6 +147,7 @@ impl Cloud {
                 let mut group =
                     Group::new(target.clone(), identity, *definition, self.assumptions.fleet, journal, ends);
                 group.attach(autoscaler::of_group(&self.objects, target), &self.assumptions);
+                group.fleet.set_flaws(self.flaws.given.clone());
                 self.groups.insert(target.clone(), group);
             }
             Effect::ChangeGroup(link, change) => {

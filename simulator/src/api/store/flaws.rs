@@ -8,7 +8,7 @@ use crate::fleet::{Area, Behavior, Flaw, Spec};
 pub struct Flaws {
     pub planned: Option<(Behavior, Area)>,
     /// The releases that have had their turn stay bad.
-    given: Vec<Flaw>,
+    pub given: Vec<Flaw>,
 }
 
 impl Cloud {

@@ -33,17 +33,20 @@ pub struct CheckGate {
     under_way: JoinSet<(Measurement, Duration)>,
     /// The kinds of measurement that this bake has warned of.
     warned: Vec<Outcome>,
+    /// In this bake or an earlier one.
+    was_measured: bool,
 }
 
 impl CheckGate {
     pub fn new(check: Check, probe: Probe) -> Self {
         let (tally, under_way, warned) = Default::default();
         let began = probe.api.pace().scale.stopwatch();
-        Self { check, probe, began, tally, under_way, warned }
+        Self { check, probe, began, tally, under_way, warned, was_measured: false }
     }
 
     fn record(&mut self, task: &Task, (measurement, asked): (Measurement, Duration)) {
         let outcome = measurement.outcome;
+        self.was_measured = true;
         self.tally.record(&self.check, measurement, asked);
         if let Some(warning) = self.tally.warning(&self.check).filter(|_| !self.warned.contains(&outcome)) {
             task.reporter.warn(&warning);
@@ -73,7 +76,7 @@ impl Gate for CheckGate {
                 self.record(task, measured);
             }
         }
-        if self.tally.is_missed(&self.check) && !self.warned.contains(&Outcome::Unanswered) {
+        if self.tally.is_missed(&self.check) && !self.was_measured && !self.warned.contains(&Outcome::Unanswered) {
             task.reporter
                 .warn(&format!("the bake has ended before the dry run of check {} was measured", self.check.name));
             self.warned.push(Outcome::Unanswered);

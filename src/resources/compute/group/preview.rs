@@ -63,7 +63,10 @@ async fn predict(
     let mut warnings = Vec::new();
     let staged = staged(update, &vms, &mut warnings).await?;
     let mut forecast = forecast_of(update, status, &vms, staged.as_ref()).await;
-    forecast.lines.extend(left_to_fleet);
+    if let Some(release) = left_to_fleet {
+        forecast.lines.retain(|line| line != Forecast::NO_EFFECT);
+        forecast.lines.push(release);
+    }
     forecast.lines.extend(
         read_error.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),
     );

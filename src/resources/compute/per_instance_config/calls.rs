@@ -30,7 +30,7 @@ pub async fn own_vm(api: &Api, at: &Address) -> Result<Option<Vm>, google::Error
 
 /// Google lists a deleted config until the VM has lost its state.
 pub async fn listed(api: &Api, at: &Address) -> Result<Option<Json>, google::Error> {
-    // Without the filter, each of a group's configs would read them all.
+    // Without the filter, each of a group's configs would read them all. gcloud sends the same one.
     let request = Request::post(&at.owner(), LIST_CONFIGS).with_query("filter", format!("name eq {}", at.name));
     let configs: Vec<Json> = none_if_gone(api.list(&request).await, at)?;
     Ok(configs.into_iter().find(|config| config["name"] == *at.name))

@@ -41,7 +41,8 @@ impl Roster {
         let leaves =
             |old: &&GroupState| !may_be_listed && listed.iter().all(|(_, new)| new.group != old.publication.group);
         let unknown_slots = slots(&inputs).filter(|(_, _, text)| text.is_unknown()).count();
-        let is_guessed = unknown_slots > 1 && unknown_slots > unknown.len();
+        // One unknown group cannot have changed places with another.
+        let is_guessed = unknown_slots > 1 && unknown.len() < unknown_slots;
         let mut entries: Vec<_> = state.groups.iter().filter(leaves).map(Entry::leaving).collect();
 
         for (index, publication) in listed {

@@ -264,8 +264,10 @@ pub async fn set_membership(run: &mut Run, owner: Option<&str>, wanted: Option<&
 pub fn check_no_other_fleet(run: &Run, fleet: &str) -> Result<(), Error> {
     let Some(other) = membership(run).map(|found| found.fleet).filter(|other| other != fleet) else { return Ok(()) };
     Err(Error::Halted(format!(
-        "it belongs to the FleetRollout {other}, and a group can be in one only. If this is that fleet under a new name, give it an \
-         alias. Otherwise take the group out of that one, and run `pulumi up` before you add it here. If that one no longer exists, remove the line {} from the group's description",
+        "it belongs to the FleetRollout {other}, and a group can be in one only.\n\
+         If this is that fleet under a new name, give it an alias.\n\
+         To move the group, take it out of that fleet, and run `pulumi up` before you add it here.\n\
+         If that fleet no longer exists, remove the line {} from the group's description",
         Membership::MARKER
     )))
 }

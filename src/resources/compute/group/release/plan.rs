@@ -187,7 +187,9 @@ impl Plan {
         }
         let ahead = stages.get(journal.passed..).unwrap_or_default();
         let least_time = least_time(ahead, Check::longest_initial_delay(&checks), proposal.approval_wait());
-        warnings.extend(credentials_warning(least_time, update.run.api().credentials_last().await));
+        let api = update.run.api();
+        let credentials_last = api.credentials_last().await.map(|left| api.pace().scale.to_program(left));
+        warnings.extend(credentials_warning(least_time, credentials_last));
         if purpose == Purpose::Update && skips_startup_script(proposal, release, &base, &template) {
             warnings.push(startup_script_warning(release.least_action, true));
         }
