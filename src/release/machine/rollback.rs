@@ -57,7 +57,9 @@ impl Machine {
         // Google may move other VMs that are behind first.
         let has_live_template = |vm: &Vm| look.group.versions.iter().any(|live| live.template == vm.template());
         let lags = |vm: &Vm| [!self.is_good(vm), !has_live_template(vm), look.group.status.has_older_settings(vm)];
-        let behind = list.members.iter().flat_map(|vm| lags(vm)).filter(|lags| *lags).count();
+        // Until the group has its last good versions again, what it says of its VMs is about the release.
+        let is_unknown = !look.group.has_versions(&self.spec.last_good.versions);
+        let behind = list.members.iter().flat_map(|vm| lags(vm)).filter(|lags| *lags || is_unknown).count();
         if self.is_stalled(booted, to_do + behind, look.now) {
             return self.give_up_rollback(list);
         }
@@ -184,7 +186,8 @@ impl Machine {
         list: &VmList,
     ) -> Option<Command> {
         let down = self.other_vms_down(list).0.iter().filter(|vm| !vm.is_alive()).count();
-        let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_serving());
+        // Google takes a VM for available whatever a load balancer says of it.
+        let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_alive());
         let is_blocked = is_waiting && awaited == 0 && list.leaving == 0 && down > self.rollback.allowance;
         self.raise_allowance_if_blocked(is_blocked, down, look.now);
 

@@ -1,4 +1,4 @@
-use super::Is::{Recreating, Serving, StockedOut, Unhealthy, Verifying};
+use super::Is::{NotReady, Recreating, Serving, StockedOut, Unhealthy, Verifying};
 use super::*;
 
 /// A revert of a release that an earlier run left on the group, at the first look that may move a VM.
@@ -78,6 +78,30 @@ fn googles_budget_is_raised_for_a_sick_vm_and_not_for_one_that_is_booting() {
         }
         assert_eq!(bench.unavailable_budget(), budget);
     }
+}
+
+#[test]
+fn googles_budget_is_raised_also_when_the_vm_to_take_back_is_alive_and_not_ready() {
+    let mut bench = revert(by_google(spec(1)), [vm("a", NEW, NotReady), vm("b", OLD, Unhealthy)]);
+    for _ in 0..4 {
+        bench.after(A_WHILE).act();
+    }
+    assert_eq!(bench.unavailable_budget(), 2);
+}
+
+#[test]
+fn a_slow_rollback_has_not_stalled_although_its_own_patch_left_every_vm_behind() {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
+    let on_template = |mut vm: Vm, template: &str| {
+        vm.version.instance_template = template.into();
+        vm
+    };
+    let mut bench = revert(spec(1), names.map(|name| on_template(vm(name, NEW, Serving), "v2")));
+    assert_eq!(bench.act(), "update a");
+    bench.vms[0] = on_template(vm("a", OLD, Serving), "v1");
+    assert_eq!(bench.after(400).act(), "update b");
+    assert_eq!(bench.after(400).act(), "wait");
+    assert_eq!(bench.journal().run.as_deref(), Some("this-run"));
 }
 
 #[test]
