@@ -58,6 +58,7 @@ async fn the_page_size_caps_every_list_and_survives_other_changes() {
             "requestsPerMinute": null,
             "expiredTokens": ["old"],
             "pageSize": 1,
+            "lenient": false,
             "pace": "quick",
             "seed": 0,
             "listLagSec": 0,
