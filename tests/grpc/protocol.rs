@@ -100,11 +100,10 @@ async fn a_time_scale_needs_an_endpoint_on_loopback() {
     let cloud = Cloud::empty(1.0).await;
     let plugin = Plugin::launch(&cloud, &[("MIG_TIME_SCALE", " 120 ")], |_| Vec::new()).await;
     plugin.configure(&cloud, json!({})).await.unwrap();
-    let google = json!({ "computeCustomEndpoint": null });
-    plugin.configure(&cloud, with(&google, json!({ "timeScale": 1 }))).await.unwrap();
+    plugin.configure(&cloud, json!({ "computeCustomEndpoint": null, "timeScale": 1 })).await.unwrap();
     for (settings, problem) in [
-        (google.clone(), "MIG_TIME_SCALE shortens bakes"),
-        (with(&google, json!({ "timeScale": "60" })), "timeScale shortens bakes"),
+        (json!({ "computeCustomEndpoint": null }), "MIG_TIME_SCALE shortens bakes"),
+        (json!({ "computeCustomEndpoint": null, "timeScale": "60" }), "timeScale shortens bakes"),
         (json!({ "computeCustomEndpoint": "https://localhost.example.invalid/compute/beta/" }), "must be on loopback"),
         (json!({ "timeScale": 0.01 }), "timeScale must be from 1 to 1000"),
     ] {

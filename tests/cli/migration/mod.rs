@@ -124,7 +124,9 @@ async fn every_resource_is_taken_over_untouched_and_then_updated_refreshed_and_d
     let fleet = Fleet::new(DEPLOYED).await;
     let covered: BTreeSet<_> = fleet.inherited().map(|entry| entry["type"].to_string()).collect();
     let schema = mig::resources::schema();
-    let aliases = schema["resources"].as_object().unwrap().values().map(|one| one["aliases"][0]["type"].to_string());
+    // pulumi-gcp has no twin of a fleet.
+    let twins = schema["resources"].as_object().unwrap().iter().filter(|(token, _)| *token != FLEET);
+    let aliases = twins.map(|(_, one)| one["aliases"][0]["type"].to_string());
     assert_eq!(covered, aliases.collect(), "each resource needs an entry in tests/fixtures/pulumi-gcp/derived");
 
     fleet.load_state();

@@ -11,14 +11,23 @@ use crate::api::listing::{Page, requested_size, sort_key};
 use crate::api::request::Call;
 use crate::api::store::{Cloud, Effect, Identity, Mutation, Object, within};
 
+/// Clients send these fingerprints back with a change.
+const FINGERPRINTED: [&str; 6] =
+    ["forwardingRules", "securityPolicies", "subnetworks", "targetHttpProxies", "targetHttpsProxies", "urlMaps"];
+const LABELLED: [&str; 4] = ["addresses", "disks", "forwardingRules", "securityPolicies"];
+
 pub fn answer(cloud: &Cloud, call: &Call) -> Result<Answer> {
     let request = call.request;
     let kind = kind_of(call.collection);
     let render = |(link, object): (&Link, &Object)| {
         let mut reply = object.document.clone();
         fill(&mut reply, allocated(link, object.identity));
-        reply["fingerprint"] = json!(fingerprint(&object.document));
-        reply["labelFingerprint"] = json!(fingerprint(&object.document["labels"]));
+        if FINGERPRINTED.contains(&call.collection) {
+            reply["fingerprint"] = json!(fingerprint(&object.document));
+        }
+        if LABELLED.contains(&call.collection) {
+            reply["labelFingerprint"] = json!(fingerprint(&object.document["labels"]));
+        }
         object.identity.describe(&mut reply, &cloud.clock, &kind, link, request.version);
         reply
     };
