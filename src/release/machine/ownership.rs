@@ -1,10 +1,10 @@
 //! Whether the group is still as this run left it, or someone else has stepped in.
 
 use super::layout::{Layout, SettingsSent};
-use super::{Ending, Machine, Mode};
+use super::{Ending, Machine};
 use crate::fleet::Group;
 use crate::release::operator::policy_with_request;
-use crate::release::{Description, Journal, Phase, digest_of_passed, release_of};
+use crate::release::{Description, Journal};
 
 /// What this run has written to the group.
 #[derive(Default)]
@@ -109,7 +109,6 @@ impl Machine {
         let Some(known) = &mut self.written.known else {
             let run = live.journal.as_ref().and_then(|journal| journal.run.clone());
             self.written.earlier_run = run.or(self.written.earlier_run.take());
-            live.journal.iter().for_each(|journal| self.catch_up_with(journal, group));
             let release = live.journal.as_ref().map(|journal| &journal.release);
             let is_expected = |release: &String| {
                 *release == self.journal.release || Some(release) == self.spec.found_release.as_ref()
@@ -145,18 +144,5 @@ impl Machine {
         self.good_policy.adopt_changes(&known.policy, &group.update_policy);
         known.policy = group.update_policy;
         None
-    }
-
-    /// The earlier run may have passed a stage since this one was planned. Repeating it would move VMs back.
-    fn catch_up_with(&mut self, earlier: &Journal, group: &Group) {
-        let goes_forward = matches!(earlier.phase, Phase::Updating | Phase::Baking | Phase::AwaitingApproval);
-        let is_live = group.versions.iter().any(|version| release_of(&version.name) == Some(&earlier.release));
-        let is_same_release = earlier.release == self.journal.release && goes_forward && is_live;
-        let has_same_stages = earlier.passed < self.spec.stages.len()
-            && earlier.passed_digest == digest_of_passed(&self.spec.stages, earlier.passed);
-        if self.mode == Mode::Forward && is_same_release && has_same_stages && earlier.passed > self.journal.passed {
-            self.pass_stages_up_to(earlier.passed);
-            self.journal.is_empty = earlier.is_empty;
-        }
     }
 }

@@ -20,21 +20,6 @@ fn a_run_takes_the_group_over_again_from_an_earlier_one_that_missed_it() {
 }
 
 #[test]
-fn a_stage_that_the_earlier_run_passes_just_before_the_takeover_stays_passed() {
-    let mut spec = resuming(spec(1));
-    spec.stages.insert(0, stage(Extent::Count(1), 60));
-    let passed_digest = crate::release::digest_of_passed(&spec.stages, 1);
-    for (passed_digest, passed) in [(passed_digest, 1), ("of other stages".into(), 0)] {
-        let earlier = Journal { run: Some("earlier".into()), passed: 1, passed_digest, ..spec.journal.clone() };
-        let mut bench = Bench::new(spec.clone(), [vm("a", NEW, Serving), vm("b", OLD, Serving)]);
-        bench.group["versions"] = json!([{ "instanceTemplate": "v2", "name": NEW }]);
-        bench.set_journal(&earlier);
-        bench.act();
-        assert_eq!((bench.journal().run.as_deref(), bench.journal().passed), (Some("this-run"), passed));
-    }
-}
-
-#[test]
 fn a_run_that_has_let_go_does_not_write_over_what_another_has_left() {
     let mut bench = Bench::new(Spec { goal: Goal::Hold, ..resuming(spec(1)) }, [vm("a", NEW, Serving)]);
     assert_eq!((bench.act().as_str(), bench.journal().run), ("wait", None));
