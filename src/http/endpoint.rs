@@ -57,6 +57,12 @@ impl Endpoint {
         self
     }
 
+    /// With `version` in place of a last segment `v1`.
+    pub fn with_v1_as(self, version: &str) -> Self {
+        let is_v1 = self.0.path().trim_end_matches('/').ends_with("/v1");
+        if is_v1 { Self(self.without_version().url([version])) } else { self }
+    }
+
     /// Each segment is percent-encoded, so none can add another or end the path.
     pub fn url(&self, segments: impl IntoIterator<Item = impl AsRef<str>>) -> Url {
         let mut url = self.0.clone();
@@ -99,6 +105,16 @@ mod tests {
         for url in ["https://example.com/", "https://example.com/v3", "https://example.com/v1/"] {
             let endpoint = url.parse::<Endpoint>().unwrap().without_version();
             assert_eq!(endpoint.url(["v3", "a"]).as_str(), "https://example.com/v3/a");
+        }
+    }
+
+    #[test]
+    fn only_a_last_v1_gives_way_to_another_version() {
+        for (given, used) in
+            [("v1", "v2"), ("gke/v1/", "gke/v2"), ("v2/", "v2"), ("v1/gke/", "v1/gke"), ("apiv1/", "apiv1")]
+        {
+            let endpoint = format!("https://example.com/{given}").parse::<Endpoint>().unwrap().with_v1_as("v2");
+            assert_eq!(endpoint.url(["a"]).as_str(), format!("https://example.com/{used}/a"));
         }
     }
 

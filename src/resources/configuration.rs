@@ -130,7 +130,11 @@ pub fn table() -> Table {
             &BaseUrl,
             "The base URL of the Compute Engine API, ending in `/compute/beta/`.",
         ),
-        Property::new("containerCustomEndpoint", Type::Text, "The base URL of the GKE API, ending in `/v1/`."),
+        Property::new(
+            "containerCustomEndpoint",
+            Type::Text,
+            "The base URL of the GKE API, ending in `/v1beta1/`, for which `/v1/` also stands.",
+        ),
         Property::new("monitoringCustomEndpoint", Type::Text, "The base URL of Cloud Monitoring, without a version."),
         formatted("iamCredentialsCustomEndpoint", &BaseUrl, "The base URL for impersonation, ending in `/v1/`."),
         formatted(
@@ -306,7 +310,13 @@ impl<'a> Configuration<'a> {
 
     fn service_endpoint(&self, service: &Service) -> Option<(&'static str, Endpoint)> {
         let endpoint = self.endpoint(service.endpoint_key, service.name, &service.endpoint_path()).ok()?;
-        Some((service.name, if service.base_path.is_empty() { endpoint.without_version() } else { endpoint }))
+        let endpoint = match service.base_path {
+            "" => endpoint.without_version(),
+            // GKE's v1 lacks some properties, and the same host serves both versions.
+            "v1beta1" => endpoint.with_v1_as(service.base_path),
+            _ => endpoint,
+        };
+        Some((service.name, endpoint))
     }
 
     fn endpoint(&self, key: &str, service: &str, path: &str) -> Result<Endpoint, EndpointError> {

@@ -436,6 +436,19 @@ async fn every_input_that_the_docs_list_as_absent_is_refused_as_such() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_endpoint_that_ends_in_v1_reaches_the_beta_api_and_links_stay_in_v1() {
+    let (cloud, plugin) = start().await;
+    for ending in ["v1", "v1/", "v1beta1", "v1beta1/"] {
+        let endpoint = format!("{}/container/{ending}", cloud.url());
+        plugin.configure(&cloud, json!({ "containerCustomEndpoint": endpoint })).await.unwrap();
+        cloud.take_requests().await;
+        let found = plugin.invoke_token(GET_CLUSTER, json!({ "name": "wide", "location": REGION })).await.unwrap();
+        assert_eq!(found["selfLink"], format!("https://container.googleapis.com/v1/{REGIONAL_CLUSTER}"));
+        assert_eq!(cloud.take_requests().await[0]["path"], format!("/container/v1beta1/{REGIONAL_CLUSTER}"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_bad_container_endpoint_concerns_only_those_who_use_it() {
     let (cloud, plugin) = start().await;
     plugin.configure(&cloud, json!({ "containerCustomEndpoint": "not a URL" })).await.unwrap();

@@ -67,7 +67,7 @@ impl Project {
 
     pub fn new(id: String, endpoint: String, token: String, http: reqwest::Client) -> Self {
         let prefix = format!("{MARK}{:08x}-", fastrand::u32(..));
-        let container_endpoint = "https://container.googleapis.com/v1/".into();
+        let container_endpoint = "https://container.googleapis.com/v1beta1/".into();
         Self {
             id,
             zone: ZONE.into(),

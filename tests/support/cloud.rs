@@ -45,7 +45,7 @@ pub fn only_reads(request: &Json) -> bool {
 
 /// Where the simulator serves a path from `projects/`.
 fn route(path: &str) -> String {
-    format!("{}/{path}", if path.contains("/locations/") { "container/v1" } else { "compute/beta" })
+    format!("{}/{path}", if path.contains("/locations/") { "container/v1beta1" } else { "compute/beta" })
 }
 
 pub struct Cloud {
@@ -136,7 +136,7 @@ impl Cloud {
         variables
             .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name, self.url().into())));
         variables.extend(["NO_PROXY", "no_proxy"].map(|name| (name, "127.0.0.1".into())));
-        variables.push(("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{}/container/v1/", self.url())));
+        variables.push(("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{}/container/v1beta1/", self.url())));
         variables.push(("GOOGLE_MONITORING_CUSTOM_ENDPOINT", format!("{}/monitoring/", self.url())));
         variables
     }

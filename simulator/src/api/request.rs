@@ -29,7 +29,8 @@ impl Request {
         let (version, project, rest) = match &segments[..] {
             ["", "compute", "v1", "projects", project, rest @ ..] => (Version::V1, project, rest),
             ["", "compute", "beta", "projects", project, rest @ ..] => (Version::Beta, project, rest),
-            ["", "container", "v1" | "v1beta1", "projects", project, rest @ ..] => (Version::V1, project, rest),
+            ["", "container", "v1", "projects", project, rest @ ..] => (Version::V1, project, rest),
+            ["", "container", "v1beta1", "projects", project, rest @ ..] => (Version::Beta, project, rest),
             ["", "monitoring", "v1" | "v3", "projects", project, rest @ ..] => (Version::V1, project, rest),
             _ => return Err(unserved(method, path)),
         };

@@ -85,7 +85,7 @@ impl Environment {
     /// Both providers read these.
     fn point_google_at(&mut self, url: &str) {
         self.set("GOOGLE_COMPUTE_CUSTOM_ENDPOINT", format!("{url}/compute/beta/"));
-        self.set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{url}/container/v1/"));
+        self.set("GOOGLE_CONTAINER_CUSTOM_ENDPOINT", format!("{url}/container/v1beta1/"));
         self.set("GOOGLE_MONITORING_CUSTOM_ENDPOINT", format!("{url}/monitoring/"));
         self.set("GOOGLE_OAUTH_ACCESS_TOKEN", "token-of-a-rehearsal");
         self.set("GCE_METADATA_HOST", url.trim_start_matches("http://"));

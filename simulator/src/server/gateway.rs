@@ -107,7 +107,7 @@ pub async fn handle(
     let incoming = Incoming { method, uri, query, headers, body };
     let path = incoming.uri.path();
     let Some(service) = Service::at(path) else {
-        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/, /monitoring/, /prometheus/, /yandex/ and /sim/.";
+        let served = "The simulator serves /compute/v1/, /compute/beta/, /container/v1/, /container/v1beta1/, /monitoring/, /prometheus/, /yandex/ and /sim/.";
         return ApiError::new(404, "notFound", served).into_response();
     };
     let (ticket, fault) = {

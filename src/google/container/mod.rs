@@ -16,7 +16,7 @@ const BUSY_CLUSTER: [&str; 3] = ["incompatible operation", "try again once it", 
 
 pub static CONTAINER: Service = Service {
     name: "container",
-    base_path: "v1",
+    base_path: "v1beta1",
     endpoint_key: "containerCustomEndpoint",
     has_request_ids: false,
     precondition: (Method::PUT, "etag"),
@@ -88,7 +88,7 @@ impl Protocol for Container {
                  roles/container.clusterAdmin covers node pools."
             }
             Condition::Redirected | Condition::Other if refusal.is_foreign() => {
-                "The reply was not Google's. Check any proxy, and that mig:containerCustomEndpoint ends in /v1/."
+                "The reply was not Google's. Check any proxy, and that mig:containerCustomEndpoint ends in /v1beta1/."
             }
             _ => return None,
         })

@@ -53,7 +53,8 @@ fn rows() -> Table {
     let pool = [text("name", "The pool's name.")].into_iter().chain(table::settings()).collect();
     vec![
         text("id", "Its path from `projects/` on.").derived(),
-        text("selfLink", "Its full URL in the GKE API."),
+        text("selfLink", "Its full URL in the GKE API.")
+            .read_with(|link| Some(link.as_str()?.replacen("/v1beta1/", "/v1/", 1).into())),
         text("description", "Its description."),
         text("endpoint", "The IP address of its control plane."),
         block(

@@ -11,7 +11,9 @@ use crate::support::*;
 use crate::traffic::{is_with_yandex, logged};
 
 static DOCUMENTS: LazyLock<Vec<Document>> = LazyLock::new(|| {
-    ["compute.beta", "compute.v1", "container.v1", "monitoring.v1", "monitoring.v3"].map(Document::load).into()
+    ["compute.beta", "compute.v1", "container.v1", "container.v1beta1", "monitoring.v1", "monitoring.v3"]
+        .map(Document::load)
+        .into()
 });
 
 fn is_from_the_provider(exchange: &Json) -> bool {

@@ -35,7 +35,7 @@ fn is_pool(exchange: &Exchange) -> bool {
 /// An operation's links have the project's number.
 fn comparable(document: &Json) -> Json {
     let numbered = regex_lite::Regex::new(r"/projects/\d+/").unwrap();
-    let text = document.to_string().replace("/v1beta1/", "/v1/");
+    let text = document.to_string();
     masked(numbered.replace_all(&text, "/projects/1/").parse().unwrap(), &INCIDENTAL)
 }
 

@@ -135,12 +135,13 @@ impl Cluster {
     /// `below` is the path after the cluster's name.
     pub(super) fn answer(&self, cloud: &Cloud, request: &Request, below: &[&str]) -> Result<Answer> {
         let link = format!("{HOST}/{}", self.path());
+        let render = |pool: &Pool| shape::POOL.write(&pool.render(&link), request.version);
         let job = match (request.method.as_str(), below) {
-            ("GET", []) => return Ok(Answer::Reply(self.render(cloud))),
+            ("GET", []) => return Ok(Answer::Reply(shape::CLUSTER.write(&self.render(cloud), request.version))),
             ("GET", ["nodePools"]) => {
-                return Ok(Answer::Reply(list("nodePools", self.pools.values().map(|pool| pool.render(&link)))));
+                return Ok(Answer::Reply(list("nodePools", self.pools.values().map(render))));
             }
-            ("GET", ["nodePools", name]) => return Ok(Answer::Reply(self.pool(name)?.render(&link))),
+            ("GET", ["nodePools", name]) => return Ok(Answer::Reply(render(self.pool(name)?))),
             ("DELETE", []) => Job::Dissolve,
             ("PUT", []) => {
                 let mut update = take(&mut request.read(&shape::UPDATE_CLUSTER)?, "update");

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use self::cluster::{Answer, Cluster, Job};
 use self::operation::Operation;
-use self::replies::{already_exists, error_info, list, not_found, path_of};
+use self::replies::{already_exists, error_info, in_version, list, not_found, path_of};
 use super::error::{ApiError, Result};
 use super::link::{Place, Scope};
 use super::locations;
@@ -48,7 +48,7 @@ impl Gke {
         let ["locations", location, path @ ..] = &segments[..] else { return Err(request.unserved()) };
         let place = place(&request.project, location)?;
         let (name, job) = match self.answer(cloud, request, &place, path)? {
-            Answer::Reply(reply) => return Ok(super::reordering::as_set_up(cloud, reply)),
+            Answer::Reply(reply) => return Ok(super::reordering::as_set_up(cloud, in_version(reply, request.version))),
             Answer::Start(name, job) => (name, job),
         };
         let key = (place.clone(), name.clone());
@@ -69,7 +69,7 @@ impl Gke {
             reply["status"] = json!("PENDING");
         }
         self.operations.push(operation);
-        Ok(reply)
+        Ok(in_version(reply, request.version))
     }
 
     fn answer(&self, cloud: &Cloud, request: &Request, place: &Place, path: &[&str]) -> Result<Answer> {
@@ -83,7 +83,10 @@ impl Gke {
             }
             ("GET", ["clusters"]) => {
                 let clusters = self.clusters.iter().filter(|((own, _), _)| own == place);
-                list("clusters", clusters.map(|(_, cluster)| cluster.render(cloud)))
+                list(
+                    "clusters",
+                    clusters.map(|(_, cluster)| shape::CLUSTER.write(&cluster.render(cloud), request.version)),
+                )
             }
             ("POST", ["clusters"]) => {
                 let (name, document) = cluster::definition(request, place)?;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::api::error::{ApiError, Result};
-use crate::api::link::{Place, Scope};
+use crate::api::link::{Place, Scope, Version};
 
 pub const HOST: &str = "https://container.googleapis.com/v1";
 
@@ -18,6 +18,18 @@ pub fn location_of(place: &Place) -> &str {
 pub fn path_of(place: &Place) -> String {
     let kind = if place.scope.is_regional() { "locations" } else { "zones" };
     format!("projects/{}/{kind}/{}", place.project, location_of(place))
+}
+
+/// With GKE's own links as `version` of the API spells them.
+pub fn in_version(reply: Value, version: Version) -> Value {
+    match reply {
+        Value::String(link) if version == Version::Beta && link.starts_with(HOST) => {
+            link.replacen("/v1/", "/v1beta1/", 1).into()
+        }
+        Value::Array(items) => items.into_iter().map(|item| in_version(item, version)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, in_version(field, version))).collect(),
+        other => other,
+    }
 }
 
 pub fn list(field: &str, items: impl Iterator<Item = Value>) -> Value {

@@ -80,7 +80,7 @@ const UPGRADE_SETTINGS: Shape = Object(&[
     ("strategy", Enum(&["BLUE_GREEN", "SURGE", "SHORT_LIVED"])),
 ]);
 
-const POOL: Shape = Object(&[
+pub const POOL: Shape = Object(&[
     ("autoscaling", AUTOSCALING),
     ("config", CONFIG),
     ("etag", OutputOnly),
@@ -122,7 +122,7 @@ pub const SET_MANAGEMENT: Shape = Object(&[("management", MANAGEMENT), ("name", 
 pub const SET_SIZE: Shape = Object(&[("nodeCount", Int32), ("name", Text)]);
 
 /// A cluster keeps, unchecked, whatever has no bearing on its pools.
-const CLUSTER: Shape = Open(&[
+pub const CLUSTER: Shape = Open(&[
     ("initialClusterVersion", Text),
     ("initialNodeCount", Int32),
     ("locations", TEXTS),
