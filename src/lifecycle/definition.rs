@@ -33,6 +33,8 @@ pub struct Options {
     pub longest_name: usize,
     /// Whether pulumi-gcp has an input at this path that the table lacks.
     pub is_unsupported: fn(&Path) -> bool,
+    /// The inputs, as dotted paths, that the table did not have when these outputs were written.
+    pub unseen: fn(outputs: &Value) -> &'static [&'static str],
     /// What stands for the parent's name where the forms of an id are shown.
     pub parent_placeholder: &'static str,
     /// Whether an import id of two parts starts with the project. Otherwise it starts with the location.
@@ -48,6 +50,7 @@ impl Default for Options {
         Self {
             longest_name: LONGEST_NAME,
             is_unsupported: |_| false,
+            unseen: |_| &[],
             parent_placeholder: "PARENT",
             short_id_has_project: false,
             replacement_order: ReplacementOrder::Usual,

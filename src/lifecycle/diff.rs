@@ -1,11 +1,12 @@
 //! Diff: what the program asks for against what state last saw. Its answer needs no request, unless a change has been
-//! withheld. A resource may read its object when Diff finds a replacement, and may then refuse that.
+//! withheld or state is too old to know a property. A resource may read its object when Diff finds a replacement, and may then refuse that.
 
 use super::identity::placing;
 use super::naming::looks_generated;
 use super::replacement::{Move, Predecessor};
 use super::state::{AUTONAMED, ONCE_AUTONAMED, State, open_inputs};
 use super::steering::look_for_end_of_steering;
+use super::unseen::look_at_unseen;
 use super::{Context, Error, Existing, Failure, ReplacementOrder, Resource, Run};
 use crate::google::Address;
 use crate::property::{Change, ChangeKind, Merged, Sides};
@@ -93,6 +94,7 @@ pub async fn diff(
     if run.state.record.has_withheld_change {
         look_for_end_of_steering(&mut run).await;
     }
+    look_at_unseen(&mut run, ignored).await.map_err(failure)?;
     let (Merged { desired, mut changes }, seen) = differences(&run, ignored);
     let reminder = if changes.is_empty() { resource.preview().remind(&mut run).await } else { None };
     let Run { state, wanted, .. } = run;

@@ -24,6 +24,7 @@ mod run;
 mod state;
 mod steering;
 mod steps;
+mod unseen;
 mod update;
 
 use std::sync::Arc;

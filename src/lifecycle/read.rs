@@ -1,7 +1,7 @@
 //! Read: for a refresh, an import and `.get`. It never waits for health.
 
 use super::ownership::{Inserted, confirm_insert, is_ours, unproven};
-use super::state::{AUTONAMED, ONCE_AUTONAMED, State, as_written};
+use super::state::{AUTONAMED, ONCE_AUTONAMED, State, programs_own};
 use super::steering::steered;
 use super::{Context, Error, Existing, Failure, Resource, Run, Saved};
 use crate::property::{importable, normalize, refreshed};
@@ -72,7 +72,7 @@ fn refreshed_inputs(run: &Run, old_inputs: Value, live: &Value) -> Value {
     let table = &run.definition().table;
     let state = &run.state;
     let (old, secrets) = Secrets::split(old_inputs);
-    let written = normalize(table, &as_written(&old), &state.place);
+    let written = programs_own(table, &old, &state.place);
     let mut inputs = refreshed(table, &written, live, &state.comparison(&[]));
     if inputs.get("name").is_null() || old.get(AUTONAMED).is_true() {
         inputs.set("name", old.get("name").clone());

@@ -7,7 +7,9 @@ use serde_json::Value as Json;
 
 use super::{Context, Definition, Error, Steered};
 use crate::google::{Address, Receipt};
-use crate::property::{Comparison, Place, forget_googles_choices, normalize, secret_keys, secret_paths};
+use crate::property::{
+    Comparison, Place, Property, forget_googles_choices, forget_googles_entries, normalize, secret_keys, secret_paths,
+};
 use crate::value::{Path, Pattern, Secrets, Value};
 
 pub const RECORD: &str = "__mig";
@@ -144,6 +146,8 @@ pub struct State {
     pub(super) outputs: Value,
     /// The engine has lost them, or a failure had no room for them. Nothing is known until the object is read.
     pub(super) lacks_outputs: bool,
+    /// The inputs of which the outputs are too old to say anything.
+    pub(super) unseen: Vec<&'static str>,
     pub(super) applied: Value,
     /// Earlier outputs that the resource has asked to keep until an update succeeds.
     pub(super) checkpoint: Value,
@@ -159,6 +163,7 @@ impl State {
             place,
             outputs: Value::Null,
             lacks_outputs: false,
+            unseen: Vec::new(),
             applied: Value::Null,
             checkpoint: Value::Null,
             record: Record::default(),
@@ -178,7 +183,13 @@ impl State {
         state.lacks_outputs = outputs.get("name").is_null();
         let applied = state.record.unfinished.as_ref().map(|unfinished| unfinished.applied.clone().into());
         let applied = applied.filter(|_| !state.lacks_outputs);
-        state.applied = normalize(&definition.table, &applied.unwrap_or_else(|| as_written(&inputs)), &state.place);
+        state.applied = match applied {
+            Some(applied) => normalize(&definition.table, &applied, &state.place),
+            None => programs_own(&definition.table, &inputs, &state.place),
+        };
+        if !state.lacks_outputs {
+            state.unseen = (definition.options.unseen)(&outputs).into();
+        }
 
         state.checkpoint = outputs.at(IN_RECORD[1]).clone();
 
@@ -191,13 +202,19 @@ impl State {
     }
 
     pub(super) fn seen(&self, definition: &Definition) -> Value {
-        normalize(&definition.table, if self.lacks_outputs { &self.applied } else { &self.outputs }, &self.place)
+        let known = if self.lacks_outputs { &self.applied } else { &self.outputs };
+        let mut seen = normalize(&definition.table, known, &self.place);
+        for input in &self.unseen {
+            seen.set_at(input, seen.at(input).or(self.applied.at(input)).clone());
+        }
+        seen
     }
 
     /// After an import, all that was found counts as applied. This takes out what Google may have chosen and `wanted`
     /// leaves out, and returns those places.
     pub(super) fn allow_for_import(&mut self, definition: &Definition, wanted: &Value) -> Vec<Path> {
         if self.record.imported {
+            forget_googles_entries(&definition.table, &mut self.applied, &self.place);
             forget_googles_choices(&definition.table, &mut self.applied, wanted, &self.place)
         } else {
             Vec::new()
@@ -278,8 +295,18 @@ impl Record {
     }
 }
 
+/// Saved inputs, normalized, as far as a program is known to have set them.
+pub(super) fn programs_own(table: &[Property], inputs: &Value, place: &Place) -> Value {
+    let mut own = normalize(table, &as_written(inputs), place);
+    // pulumi-gcp's refresh copies live lists into them.
+    if inputs.get("__defaults").is_set() {
+        forget_googles_entries(table, &mut own, place);
+    }
+    own
+}
+
 /// Inputs without those that pulumi-gcp filled in by itself, which it lists under `__defaults`.
-pub(super) fn as_written(inputs: &Value) -> Value {
+fn as_written(inputs: &Value) -> Value {
     match inputs {
         Value::List(items) => items.iter().map(as_written).collect(),
         Value::Object(members) => {

@@ -204,6 +204,9 @@ impl Update {
         for property in run.state.record.unfinished.iter().flat_map(|unfinished| &unfinished.in_doubt) {
             self.seen.set(property, live.get(property).clone());
         }
+        for input in run.state.unseen_among(&self.merge(&self.seen, &self.seen).changes) {
+            self.seen.set_at(input, live.at(input).clone());
+        }
         self.run.state.record.steered.retain(|property, _| self.steered.contains_key(property));
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map as JsonMap, Value as Json, json};
 
-use super::table::{DefaultSent, Order, Traffic};
+use super::table::{DefaultSent, Order, Traffic, row};
 use super::{Place, Property, Type};
 use crate::value::{Path, Value};
 
@@ -28,6 +28,8 @@ pub enum Form {
     Documents,
     /// Text here, a number there.
     Numeral,
+    /// `TRUE` or `FALSE` here, a boolean there.
+    Flag,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +50,14 @@ pub fn encode(table: &[Property], tree: &Value, place: &Place) -> Result<Json, A
 /// The outputs that a reply holds, with defaults filled in.
 pub fn decode(table: &[Property], reply: &Json, place: &Place) -> Result<Value, ApiFormError> {
     decode_object(table, reply, place, &Path::default())
+}
+
+/// The row at a dotted path, and the keys that lead to its value in the API's object.
+pub fn locate<'a>(table: &'a [Property], dotted: &str) -> Option<(&'a Property, Vec<&'static str>)> {
+    let (name, rest) = dotted.split_once('.').unwrap_or((dotted, ""));
+    let outer = row(table, name)?;
+    let (found, inner_keys) = if rest.is_empty() { (outer, Vec::new()) } else { locate(outer.kind.members(), rest)? };
+    Some((found, keys_of(outer.fields.first()?).chain(inner_keys).collect()))
 }
 
 fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -> Result<Json, ApiFormError> {
@@ -168,6 +178,7 @@ impl Form {
                 entries.into_iter().map(|(key, text)| (key, text.as_str().and_then(document).unwrap_or(text))).collect()
             }
             (Self::Numeral, Json::String(digits)) => digits.parse::<i64>().map_or(digits.into(), Json::from),
+            (Self::Flag, Json::String(word)) => (word == "TRUE").into(),
             (_, json) => json,
         }
     }
@@ -195,6 +206,7 @@ impl Form {
             }
             Self::Documents => json.as_object()?.iter().map(|(key, entry)| (key, entry.to_string())).collect(),
             Self::Numeral => json.as_i64()?.to_string().into(),
+            Self::Flag => json.as_bool()?.to_string().to_ascii_uppercase().into(),
         })
     }
 }

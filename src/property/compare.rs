@@ -1,7 +1,7 @@
 //! When two values mean the same, and which elements of two lists belong together.
 
 use super::table::{Order, row};
-use super::{Place, Type};
+use super::{Place, Property, Type};
 use crate::value::Value;
 
 /// Whether two normalized values are the same but for spelling, set order and defaults. An unknown never equals anything.
@@ -14,7 +14,7 @@ pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> b
         (Type::Object(table), ..) => table
             .iter()
             .filter(|row| row.is_input())
-            .all(|row| alike(&row.kind, row.value_in(one), row.value_in(other), place)),
+            .all(|row| row.alike(one.get(&row.name), other.get(&row.name), place)),
         (Type::List(element, order), Value::List(one), Value::List(other)) => {
             let partners = partners(element, *order, one, other, place);
             one.len() == other.len()
@@ -24,6 +24,14 @@ pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> b
                     .all(|(item, at)| at.is_some_and(|at| alike(element, item, &other[at], place)))
         }
         _ => !one.has_unknown() && one == other,
+    }
+}
+
+impl Property {
+    /// As `alike`, for two values of this row, either of which may be left out.
+    pub fn alike(&self, one: &Value, other: &Value, place: &Place) -> bool {
+        let comes_or_goes = self.counts_when_empty && one.is_null() != other.is_null();
+        !comes_or_goes && alike(&self.kind, one.or(&self.default), other.or(&self.default), place)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Input trees that no program wrote: for an import, after a refresh, after a failure, and as rules see them.
 
+use super::additions::without_googles_entries;
 use super::compare::{counterparts, partners};
 use super::table::{Absence, Order};
 use super::{Comparison, Place, Property, Type};
@@ -30,10 +31,10 @@ pub fn refreshed(table: &[Property], inputs: &Value, live: &Value, comparison: &
 fn refreshed_object(table: &[Property], inputs: &Value, live: &Value, comparison: &Comparison, path: &Path) -> Value {
     Value::object(table.iter().map(|row| {
         let given = inputs.get(&row.name);
-        let live = live.get(&row.name);
+        let live = &without_googles_entries(row, live.get(&row.name), given, comparison.place);
         let path = path.key(&row.name);
         let value = match (&row.kind, given, live) {
-            _ if !comparison.drifted(row, given, live, &path) => given.clone(),
+            _ if !comparison.drifted(&row.beside(inputs), given, live, &path) => given.clone(),
             (Type::Object(table), Value::Object(_), Value::Object(_)) => {
                 refreshed_object(table, given, live, comparison, &path)
             }
@@ -57,7 +58,8 @@ fn refreshed_object(table: &[Property], inputs: &Value, live: &Value, comparison
 /// `applied`, and also what `attempted` adds: a call whose outcome is unknown may have made those ours to clear.
 /// A remembered property is left out, since for it "applied" would mean that there is nothing more to send.
 pub fn claimed(property: &Property, applied: &Value, attempted: &Value, place: &Place) -> Value {
-    if property.remembered { applied.clone() } else { claimed_value(&property.kind, applied, attempted, place) }
+    let may_be_remembered = property.remembered || property.remembered_if.is_some();
+    if may_be_remembered { applied.clone() } else { claimed_value(&property.kind, applied, attempted, place) }
 }
 
 fn claimed_value(kind: &Type, applied: &Value, attempted: &Value, place: &Place) -> Value {

@@ -1,5 +1,6 @@
 //! The one comparison behind both Diff and Update, so that an update does what its preview showed.
 
+use super::additions::with_googles_entries;
 use super::compare::{alike, counterparts, key_of, partners};
 use super::table::{Absence, Order, Replacement};
 use super::{Form, Place, Property, Type};
@@ -92,8 +93,9 @@ impl Walk<'_> {
     fn members(&mut self, table: &[Property], sides: Sides, path: &Path) -> Value {
         let rows = table.iter().map(|row| (row, sides.get(&row.name)));
         let in_play = rows.filter(|(row, sides)| !(sides.are_null() && row.default.is_null()));
-        let mut desired =
-            Value::object(in_play.map(|(row, sides)| (&row.name, self.property(row, sides, &path.key(&row.name)))));
+        let mut desired = Value::object(
+            in_play.map(|(row, own)| (&row.name, self.property(&row.beside(sides.wanted), own, &path.key(&row.name)))),
+        );
         for chosen in table.iter().filter(|row| sides.wanted.get(&row.name).is_set()) {
             if !desired.get(&chosen.name).is_null() {
                 let displaced = |row: &&Property| row.conflicts_with(chosen) && sides.wanted.get(&row.name).is_null();
@@ -110,7 +112,9 @@ impl Walk<'_> {
         if !property.is_input() || self.comparison.ignores(path) {
             return sides.live.clone();
         }
-        let completed = with_googles_entries(property, sides, place);
+        let is_emptied = property.drops_by_member && sides.wanted.is_null() && sides.applied.is_set() && !imported;
+        let completed =
+            if is_emptied { Some(property.kind.zero()) } else { with_googles_entries(property, sides, place) };
         let sides = Sides { wanted: completed.as_ref().unwrap_or(sides.wanted), ..sides };
         let remembered = property.remembered || (path.segments().len() == 1 && steered.contains(&path.root()));
         if sides.wanted.is_null() {
@@ -271,27 +275,6 @@ impl Walk<'_> {
             self.changes.push(Change { path: path.clone(), kind, replaces });
         }
     }
-}
-
-/// What the program asks for together with what Google has added to it, if Google has.
-fn with_googles_entries(property: &Property, sides: Sides, place: &Place) -> Option<Value> {
-    let is_added = property.added_by_google?;
-    let wanted = sides.wanted;
-    let is_cleared = wanted.is_null() && !sides.applied.is_null() && property.absence != Absence::KeepsLive;
-    let completed = match (&property.kind, sides.seen) {
-        _ if !wanted.is_set() && !is_cleared => return None,
-        (Type::Map, Value::Object(entries)) => {
-            let added = entries.iter().filter(|(key, _)| is_added(&key.as_str().into()));
-            Value::object(added.chain(wanted.members()).map(|(key, value)| (key, value.clone())))
-        }
-        (Type::List(element, _), Value::List(items)) => {
-            let is_asked = |item: &Value| wanted.items().iter().any(|own| alike(element, own, item, place));
-            let added = items.iter().filter(|item| is_added(item) && !is_asked(item));
-            wanted.items().iter().chain(added).cloned().collect()
-        }
-        _ => return None,
-    };
-    Some(completed.unless_empty())
 }
 
 /// Keeps the entries of a keyed list that appeared after state last looked: no preview showed their removal.

@@ -1,5 +1,6 @@
 //! Property tables, and all that derives from them. No I/O.
 
+mod additions;
 mod api;
 mod check;
 mod compare;
@@ -16,7 +17,8 @@ mod secrecy;
 mod short;
 mod table;
 
-pub use api::{ApiFormError, Form, decode, encode};
+pub use additions::forget_googles_entries;
+pub use api::{ApiFormError, Form, decode, encode, locate};
 pub use check::{check, normalize};
 pub use findings::{Finding, Findings};
 pub use format::{Format, Place, Shaped};

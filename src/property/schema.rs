@@ -99,7 +99,7 @@ fn description(row: &Property) -> String {
         Replacement::OnRemoval => sentences.push("Removing it replaces the resource.".into()),
         Replacement::Never => {}
     }
-    if row.absence == Absence::KeepsLive {
+    if row.absence == Absence::KeepsLive && !row.drops_by_member {
         sentences.push("Removing it from a program keeps the live value.".into());
     }
     sentences.join(" ")

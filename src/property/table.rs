@@ -1,5 +1,6 @@
 //! The one place that declares a property: a row of a table.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use serde_json::Value as Json;
@@ -134,8 +135,12 @@ pub struct Property {
     pub(super) absence: Absence,
     pub(super) replacement: Replacement,
     pub(super) remembered: bool,
+    pub(super) remembered_if: Option<&'static str>,
+    pub(super) drops_by_member: bool,
     /// True for the keys of a map, or the elements of a set, that Google adds by itself.
     pub(super) added_by_google: Option<fn(&Value) -> bool>,
+    /// Those stay although a program that had them drops them.
+    pub(super) always_added: bool,
     pub(super) excludes: Vec<&'static str>,
     pub(super) secret: bool,
     pub(super) counts_when_empty: bool,
@@ -167,7 +172,10 @@ impl Property {
             absence: Absence::ClearsOurs,
             replacement: Replacement::Never,
             remembered: false,
+            remembered_if: None,
+            drops_by_member: false,
             added_by_google: None,
+            always_added: false,
             excludes: Vec::new(),
             secret: false,
             counts_when_empty: false,
@@ -267,6 +275,11 @@ impl Property {
         Self { absence: Absence::KeepsLive, ..self }
     }
 
+    /// A block that Google fills too. Dropping it from a program is the same as dropping each member.
+    pub fn drops_by_member(self) -> Self {
+        Self { drops_by_member: true, ..self.keeps_live() }
+    }
+
     /// Leaving it out is itself a setting, so a value from elsewhere is a difference.
     pub fn absent_means_none(self) -> Self {
         Self { absence: Absence::Clears, ..self }
@@ -290,9 +303,19 @@ impl Property {
         Self { remembered: true, ..self }
     }
 
+    /// As `remembered`, while the program sets this sibling to true.
+    pub fn remembered_if(self, sibling: &'static str) -> Self {
+        Self { remembered_if: Some(sibling), ..self }
+    }
+
     /// A map or set to which Google adds the keys or elements that pass `test`. A program need not repeat them.
     pub fn shared_with_google(self, test: fn(&Value) -> bool) -> Self {
         Self { added_by_google: Some(test), ..self }
+    }
+
+    /// As `shared_with_google`, where Google would put back an entry that a program drops. Dropping one is no change.
+    pub fn always_added_by_google(self, test: fn(&Value) -> bool) -> Self {
+        Self { always_added: true, ..self.shared_with_google(test) }
     }
 
     /// Sent, and never returned.
@@ -359,6 +382,11 @@ impl Property {
         self.traffic == Traffic::None && self.remembered
     }
 
+    /// Whether a change to it is sent to the object that exists.
+    pub fn is_updatable(&self) -> bool {
+        self.is_input() && self.traffic != Traffic::None && self.replacement != Replacement::OnChange
+    }
+
     /// An output that comes from the provider, and not from Google.
     pub fn is_own_output(&self) -> bool {
         !self.is_input() && self.traffic == Traffic::None
@@ -381,6 +409,14 @@ impl Property {
     /// Whether either row declares the two as alternatives.
     pub(super) fn conflicts_with(&self, other: &Property) -> bool {
         self.excludes.contains(&other.name.as_str()) || other.excludes.contains(&self.name.as_str())
+    }
+
+    /// The row as it applies beside these `siblings`.
+    pub(super) fn beside(&self, siblings: &Value) -> Cow<'_, Self> {
+        match self.remembered_if {
+            Some(flag) if siblings.get(flag).is_true() => Cow::Owned(self.clone().remembered()),
+            _ => Cow::Borrowed(self),
+        }
     }
 
     /// This row's value in `object`, or its default.

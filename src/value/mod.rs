@@ -99,6 +99,14 @@ impl Value {
         }
     }
 
+    /// As `set`, for a nested member. It makes the objects on the way.
+    pub fn set_at(&mut self, dotted: &str, value: Value) {
+        let Some((key, rest)) = dotted.split_once('.') else { return self.set(dotted, value) };
+        let mut member = self.get(key).clone();
+        member.set_at(rest, value);
+        self.set(key, member);
+    }
+
     pub fn members(&self) -> &Map {
         match self {
             Self::Object(members) => members,

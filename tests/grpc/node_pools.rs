@@ -387,15 +387,13 @@ async fn every_form_of_id_imports_and_pools_are_listed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
+async fn check_refuses_what_cannot_work() {
     let (cloud, plugin) = start().await;
     let web = plugin.resource(NODE_POOL, &"long-".repeat(20));
     for (more, problem) in [
-        (
-            json!({ "networkConfig": { "podRange": "a" } }),
-            "networkConfig is a property of pulumi-gcp's that mig does not offer",
-        ),
-        (json!({ "nodeConfig": { "kubeletConfig": {} } }), "nodeConfig.kubeletConfig is a property of pulumi-gcp's"),
+        (json!({ "nodeConfig": { "diskSizeGb": 20, "bootDisk": { "sizeGb": 30 } } }), "sizeGb is another name for"),
+        (json!({ "nodeConfig": { "effectiveTaints": [] } }), "effectiveTaints is set by Google"),
+        (json!({ "networkConfig": { "podIpv4CidrBlock": "10.0.0.0" } }), "must be a range such as"),
         (json!({ "nodeConfig": { "machinType": "a" } }), "did you mean machineType"),
         (json!({ "version": 1.30 }), "version must be a version in quotes"),
         (json!({ "name": "a".repeat(41) }), "name must be 1 to 40"),
@@ -419,20 +417,6 @@ async fn check_refuses_by_name_what_is_not_offered_or_cannot_work() {
         &["location is required", "mig:zone"],
     );
     assert_eq!(web.preview(&pool(json!({ "cluster": unknown() }))).await.unwrap()["location"], unknown());
-}
-
-/// The references hold that table to pulumi-gcp's SDK.
-#[tokio::test(start_paused = true)]
-async fn every_input_that_the_docs_list_as_absent_is_refused_as_such() {
-    let (_cloud, plugin) = start().await;
-    let rows = listed_differences("Properties").into_iter().filter(|row| row[0] == "NodePool" && row[1] != "operation");
-    let paths: Vec<_> = rows.flat_map(|row| Vec::from_iter(row[1].split(", ").map(str::to_owned))).collect();
-    assert!(paths.len() > 30);
-    for path in paths {
-        let given = path.rsplit('.').fold(json!("any"), |value, key| json!({ key: value }));
-        let refusal = plugin.resource(NODE_POOL, "web").check(&pool(given)).await.unwrap_err();
-        assert_mentions(&refusal, &[&format!("{path} is a property of pulumi-gcp's")]);
-    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,124 +1,144 @@
-//! The calls that change a node pool. GKE takes one kind of change at a time.
+//! The calls that make and change a node pool.
 
-use serde_json::{Value as Json, json};
+use std::sync::LazyLock;
 
-use super::formats::Version;
-use crate::google::{Address, Request};
-use crate::lifecycle::Call;
+use serde_json::Value as Json;
 
-/// The inputs that make GKE recreate the nodes. Each set takes one pass over them.
-pub const PASSES: [&[&str]; 5] = [
-    &["nodeConfig.workloadMetadataConfig"],
-    &["nodeConfig.resourceLabels"],
-    &["nodeConfig.machineType", "nodeConfig.diskType", "nodeConfig.diskSizeGb"],
-    &["nodeConfig.guestAccelerators"],
-    &["version", "nodeConfig.imageType"],
+use super::steps::Effect::{RecreatesNodes, Resizes, UpgradesNodes};
+use super::steps::{self, Due, Forms, Step};
+use super::{additions, table};
+use crate::google::Address;
+use crate::lifecycle::{Call, Error};
+use crate::property::{Table, encode};
+use crate::value::Value;
+
+pub static SETTINGS: LazyLock<Table> = LazyLock::new(table::settings);
+
+/// Settings come first, since they govern the rest.
+static STEPS: &[Step] = &[
+    Step::put(&[("upgradeSettings", "upgradeSettings")]),
+    Step::put(&[("nodeDrainConfigs", "nodeDrainConfig")]),
+    Step::put(&[("maintenancePolicies", "maintenancePolicy")]),
+    Step::post("setManagement", &[("management", "management")]),
+    Step::post("setAutoscaling", &[("autoscaling", "autoscaling")]).finished_by(switch_autoscaling),
+    Step::put(&[("nodeConfig.labels", "labels.labels")]),
+    Step::put(&[("nodeConfig.taints", "taints.taints")]),
+    Step::put(&[("nodeConfig.taintConfig", "taintConfig")]),
+    Step::put(&[("nodeConfig.tags", "tags.tags")]),
+    Step::put(&[("nodeConfig.resourceManagerTags", "resourceManagerTags.tags")]),
+    Step::put(&[("nodeConfig.workloadMetadataConfig.mode", "workloadMetadataConfig.mode")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.resourceLabels", "resourceLabels.labels")]).with(RecreatesNodes),
+    Step::put(&[
+        ("nodeConfig.machineType", "machineType"),
+        ("nodeConfig.diskType", "diskType"),
+        ("nodeConfig.diskSizeGb", "diskSizeGb"),
+        ("nodeConfig.bootDisk.provisionedIops", "bootDisk.provisionedIops"),
+        ("nodeConfig.bootDisk.provisionedThroughput", "bootDisk.provisionedThroughput"),
+        ("nodeConfig.storagePools", "storagePools"),
+    ])
+    .with(RecreatesNodes)
+    .finished_by(widen_disk_size),
+    Step::put(&[("nodeConfig.guestAccelerators", "accelerators")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.confidentialNodes", "confidentialNodes")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.gvnic", "gvnic")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.fastSocket", "fastSocket")]).with(RecreatesNodes),
+    Step::put(&[
+        ("networkConfig.enablePrivateNodes", "nodeNetworkConfig.enablePrivateNodes"),
+        ("networkConfig.networkPerformanceConfig", "nodeNetworkConfig.networkPerformanceConfig"),
+    ])
+    .with(RecreatesNodes),
+    Step::put(&[
+        ("version", "nodeVersion"),
+        ("nodeConfig.imageType", "imageType"),
+        ("nodeConfig.nodeImageConfigs", "image"),
+    ])
+    .with(UpgradesNodes)
+    .finished_by(name_version_and_image),
+    // These may need the new version or image.
+    Step::put(&[("nodeConfig.loggingVariant", "loggingConfig.variantConfig.variant")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.gcfsConfig", "gcfsConfig")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.containerdConfig", "containerdConfig")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.kubeletConfig", "kubeletConfig")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.linuxNodeConfig", "linuxNodeConfig")]).with(RecreatesNodes),
+    Step::put(&[("nodeConfig.windowsNodeConfig", "windowsNodeConfig")]).with(RecreatesNodes),
+    Step::put(&[("nodeLocations", "locations")]).with(Resizes),
+    Step::post("setSize", &[("nodeCount", "nodeCount")]).with(Resizes),
 ];
 
-/// The pool in the API's form.
-pub struct Change<'a> {
-    pub pool: &'a Address,
-    pub live: &'a Json,
-    pub desired: &'a Json,
-    /// A merge patch from the one to the other.
-    pub patch: &'a Json,
+fn switch_autoscaling(body: &mut Json, forms: &Forms) {
+    body["autoscaling"]["enabled"] = forms.desired["autoscaling"].is_object().into();
+}
+
+/// It has 32 bits in a pool, and 64 in an update.
+fn widen_disk_size(body: &mut Json, _forms: &Forms) {
+    if let Some(size) = body.get_mut("diskSizeGb") {
+        *size = size.to_string().into();
+    }
+}
+
+/// The version is required, and an update holds a custom image in two fields.
+fn name_version_and_image(body: &mut Json, forms: &Forms) {
+    body["nodeVersion"] = forms.desired["version"].clone();
+    if body.as_object_mut().and_then(|members| members.remove("image")).is_some() {
+        for (name, value) in forms.desired["config"]["nodeImageConfig"].as_object().into_iter().flatten() {
+            body[name] = value.clone();
+        }
+    }
 }
 
 /// The API has no `nodeCount`, and wants to be told that limits are in force.
-pub fn insertion(pool: &Address, mut body: Json) -> Request {
-    if let Some(count) = body.as_object_mut().and_then(|fields| fields.remove("nodeCount")) {
-        body["initialNodeCount"] = count;
+pub fn new_pool(mut encoded: Json) -> Json {
+    if let Some(count) = encoded.as_object_mut().and_then(|fields| fields.remove("nodeCount")) {
+        encoded["initialNodeCount"] = count;
     }
-    if let Some(limits) = body.get_mut("autoscaling") {
+    if let Some(limits) = encoded.get_mut("autoscaling") {
         limits["enabled"] = true.into();
     }
-    Request::insert(pool, json!({ "nodePool": body }))
+    encoded
 }
 
-impl Change<'_> {
-    /// Settings come first, since they govern the rest. A pool shrinks before its nodes are recreated, and grows after.
-    pub fn calls(&self) -> Vec<Call> {
-        let nodes = |pool: &Json| {
-            pool["nodeCount"]
-                .as_u64()
-                .unwrap_or(0)
-                .saturating_mul(pool["locations"].as_array().map_or(0, Vec::len) as u64)
-        };
-        let phases = if nodes(self.desired) < nodes(self.live) {
-            [self.settings(), self.sizing(), self.recreations()]
-        } else {
-            [self.settings(), self.recreations(), self.sizing()]
-        };
-        phases.into_iter().flatten().flatten().collect()
+/// How many nodes a pool's settings ask for, if they say.
+pub fn size(pool: &Value) -> Option<u64> {
+    let zones = Some(pool.get("nodeLocations")).filter(|zones| zones.is_set() && !zones.has_unknown())?;
+    u64::try_from(pool.get("nodeCount").as_integer()?).ok()?.checked_mul(zones.items().len() as u64)
+}
+
+/// The steps from one normalized pool to another. A pool shrinks before its nodes are recreated, and grows after.
+pub fn plan(before: &Value, after: &Value) -> Vec<Due> {
+    let mut plan = steps::due(STEPS, &SETTINGS, before, after);
+    if size(after) < size(before) {
+        plan.sort_by_key(|due| matches!(due.step.effect, RecreatesNodes | UpgradesNodes));
+    }
+    plan
+}
+
+/// `reply` is the pool as `groups::completed` returns it, and `asked` is what the program sets.
+pub fn calls(pool: &Address, reply: &Json, live: &Value, desired: &Value, asked: &Value) -> Result<Vec<Call>, Error> {
+    let mut own = desired.clone();
+    if let Some(config) = own.get_mut("nodeConfig") {
+        additions::remove(config, asked.get("nodeConfig"));
+    }
+    let place = pool.place();
+    let forms = Forms { reply, live: &encode(&SETTINGS, live, &place)?, desired: &encode(&SETTINGS, &own, &place)? };
+    Ok(plan(live, desired).iter().map(|due| due.call(pool, &SETTINGS, &forms)).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_input_that_can_be_updated_has_a_step() {
+        // `node_config::join_aliases` sends these by their other names.
+        assert_eq!(steps::uncovered(STEPS, &SETTINGS), ["nodeConfig.bootDisk.diskType", "nodeConfig.bootDisk.sizeGb"]);
     }
 
-    fn settings(&self) -> Vec<Option<Call>> {
-        let Self { pool, desired, .. } = *self;
-        let mut limits = desired["autoscaling"].clone();
-        limits["enabled"] = limits.is_object().into();
-        let set = |field, verb, value: &Json| {
-            self.patch.get(field).map(|_| Call::new(field, Request::custom(pool, verb, json!({ field: value }))))
-        };
-        vec![
-            self.put("upgradeSettings"),
-            set("management", "setManagement", &desired["management"]),
-            set("autoscaling", "setAutoscaling", &limits),
-            self.put_whole("labels", "labels", json!({})),
-            self.put_whole("taints", "taints", json!([])),
-            self.put_whole("tags", "tags", json!([])),
-        ]
-    }
-
-    /// In the order of [`PASSES`].
-    fn recreations(&self) -> Vec<Option<Call>> {
-        vec![
-            self.put_config(&["workloadMetadataConfig"]),
-            self.put_whole("resourceLabels", "labels", json!({})),
-            self.put_config(&["machineType", "diskType", "diskSizeGb"]),
-            self.put_config(&["accelerators"]),
-            self.upgrade(),
-        ]
-    }
-
-    fn sizing(&self) -> Vec<Option<Call>> {
-        let resize =
-            |count| Call::new("nodeCount", Request::custom(self.pool, "setSize", json!({ "nodeCount": count })));
-        vec![self.put("locations"), self.patch.get("nodeCount").map(resize)]
-    }
-
-    fn upgrade(&self) -> Option<Call> {
-        let live = self.live["version"].as_str().unwrap_or_default();
-        let version = self.patch["version"].as_str().filter(|wanted| !Version::covers(wanted, live));
-        let image = self.patch["config"].get("imageType");
-        let mut body = json!({ "nodeVersion": version.unwrap_or(live) });
-        if let Some(image) = image {
-            body["imageType"] = image.clone();
-        }
-        let fields: Vec<_> =
-            [version.map(|_| "version"), image.map(|_| "config")].into_iter().flatten().map(String::from).collect();
-        (!fields.is_empty()).then(|| Call { request: Request::put(self.pool, body), fields })
-    }
-
-    fn put(&self, field: &str) -> Option<Call> {
-        self.patch.get(field).map(|_| Call::new(field, Request::put(self.pool, json!({ field: self.desired[field] }))))
-    }
-
-    /// Those of the config's `fields` that change.
-    fn put_config(&self, fields: &[&str]) -> Option<Call> {
-        let value = |field: &str| match &self.desired["config"][field] {
-            // The only number here is 32 bits in a pool, and 64 in an update.
-            Json::Number(size) => size.to_string().into(),
-            other => other.clone(),
-        };
-        let changed = fields.iter().filter(|field| self.patch["config"].get(field).is_some());
-        let body: Json = changed.map(|field| (*field, value(field))).collect();
-        (body != json!({})).then(|| Call::new("config", Request::put(self.pool, body)))
-    }
-
-    /// A map or list of the config that is replaced whole. It travels in a wrapper, so that it can be `empty`.
-    fn put_whole(&self, field: &str, wrapper: &str, empty: Json) -> Option<Call> {
-        self.patch["config"].get(field)?;
-        let body = json!({ field: { wrapper: self.desired["config"].get(field).unwrap_or(&empty) } });
-        Some(Call::new("config", Request::put(self.pool, body)))
+    #[test]
+    fn a_default_that_is_spelled_out_needs_no_step() {
+        let config = json!({ "gvnic": { "enabled": false }, "loggingVariant": "DEFAULT", "tags": ["web"] });
+        let plan = plan(&Value::Null, &json!({ "nodeConfig": config }).into());
+        assert_eq!(Vec::from_iter(plan.iter().map(|due| &due.inputs)), [&["nodeConfig.tags"]]);
     }
 }

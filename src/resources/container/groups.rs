@@ -45,6 +45,14 @@ pub async fn completed(api: &Api, mut pool: Json) -> Result<Json, Error> {
     if pool["autoscaling"]["enabled"] != true {
         pool["autoscaling"] = Json::Null;
     }
+    // GKE may leave the newer spelling out.
+    if let Some(config) = pool["config"].as_object_mut() {
+        let mut disk = config.get("bootDisk").and_then(Json::as_object).cloned().unwrap_or_default();
+        for (old, new) in [("diskType", "diskType"), ("diskSizeGb", "sizeGb")] {
+            disk.entry(new).or_insert_with(|| config.get(old).cloned().unwrap_or_default());
+        }
+        config.insert("bootDisk".into(), disk.into());
+    }
     Ok(pool)
 }
 

@@ -6,13 +6,16 @@ mod engine_versions;
 mod formats;
 mod get_cluster;
 mod groups;
+mod network_config;
 mod node_config;
 mod node_pool;
+mod old_state;
 mod preview;
+mod rows;
 mod rules;
+mod steps;
 mod successor;
 mod table;
-mod unoffered;
 
 use crate::google::{Address, CONTAINER, Reach};
 use crate::lifecycle::{Error, Function, LOCATION, PROJECT, Resource};

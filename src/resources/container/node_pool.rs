@@ -5,17 +5,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::{Map as JsonMap, Value as Json};
+use serde_json::{Map as JsonMap, Value as Json, json};
 
-use super::{additions, calls, formats, groups, preview, rules, successor, table, unoffered};
+use super::node_config::{ALIASES, join_aliases};
+use super::{additions, calls, formats, groups, old_state, preview, rules, successor, table};
 use crate::google::{self, Address, Api, CONTAINER, Reach, Request};
 use crate::lifecycle::{
     Call, Context, Definition, Error, Mapping, NextStep, Notice, Options, Preview, Projection, Replacement, Requests,
-    Resource, Run, Steered, Steering, Update, Workflow,
+    Resource, Run, Steered, Steering, Update, Views, Workflow,
 };
-use crate::property::{Findings, Place, Sides, encode};
+use crate::property::{Findings, Place, Sides};
 use crate::resources::compute::template::formats::{GKE_SCOPES, with_scope_sets_expanded};
-use crate::value::Value;
+use crate::value::{Path, Value};
 
 pub struct NodePool(Definition);
 
@@ -31,7 +32,7 @@ pub static NODE_POOL: LazyLock<NodePool> = LazyLock::new(|| {
         table: table::table(),
         options: Options {
             longest_name: formats::LONGEST_NAME,
-            is_unsupported: unoffered::includes,
+            unseen: old_state::unseen,
             parent_placeholder: "CLUSTER",
             steering: Steering::BySettings(steered),
             progress: Some(|api, pool| Box::pin(groups::progress(api, pool))),
@@ -79,8 +80,22 @@ impl Mapping for NodePool {
         inputs.set("nodeConfig", config);
     }
 
+    /// GKE does not say whether it made the range. A program that never said so either is believed.
+    fn align(&self, views: &mut Views, _place: &Place, _defaults: &Value) {
+        let input = "networkConfig.createPodRange";
+        views.applied.set_at(input, views.applied.at(input).or(views.wanted.at(input)).clone());
+    }
+
+    fn possible_secrets(&self, run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
+        let secrets = run.secrets().widened();
+        let repeated = ALIASES.into_iter().chain([["nodeConfig.taints", "nodeConfig.effectiveTaints"]]);
+        let is_secret = |pair: &[Path; 2]| pair.iter().any(|path| secrets.around(path).is_some());
+        repeated.map(|pair| pair.map(Path::from)).filter(is_secret).flatten().collect()
+    }
+
     fn refine(&self, desired: &mut Value, sides: Sides, _place: &Place) {
         rules::drop_other_strategy(desired, sides);
+        join_aliases(desired, sides.live);
     }
 
     fn trim_import(&self, inputs: &mut Value) {
@@ -96,8 +111,14 @@ impl Mapping for NodePool {
                 settings.set(name, Value::Null);
             }
         }
+        // Without `createPodRange`, the name of the range says it all.
+        inputs.set_at("networkConfig.podIpv4CidrBlock", Value::Null);
+        for [_, repeated] in ALIASES {
+            inputs.set_at(repeated, Value::Null);
+        }
         if let Some(config) = inputs.get_mut("nodeConfig") {
             additions::remove(config, &Value::Null);
+            config.set("bootDisk", config.get("bootDisk").clone().unless_empty());
             if let Some(sandbox) = config.get_mut("sandboxConfig") {
                 sandbox.set("sandboxType", Value::Null);
             }
@@ -126,16 +147,11 @@ impl Requests for NodePool {
     }
 
     async fn insertion(&self, run: &Run, body: Json) -> Result<Request, Error> {
-        Ok(calls::insertion(run.address(), body))
+        Ok(Request::insert(run.address(), json!({ "nodePool": calls::new_pool(body) })))
     }
 
-    fn calls(&self, run: &Run, patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
-        let mut own = desired.clone();
-        if let Some(config) = own.get_mut("nodeConfig") {
-            additions::remove(config, run.asked("nodeConfig"));
-        }
-        let desired = &encode(&self.0.table, &own, &run.address().place())?;
-        Ok(calls::Change { pool: run.address(), live: run.object(), desired, patch: &patch.into() }.calls())
+    fn calls(&self, run: &Run, _patch: JsonMap<String, Json>, desired: &Value) -> Result<Vec<Call>, Error> {
+        calls::calls(run.address(), run.object(), &run.live(), desired, &run.wanted)
     }
 
     /// An operation of which we lost track may still be at work.
@@ -182,12 +198,12 @@ impl Workflow for NodePool {
     }
 
     async fn after_change(&self, run: &mut Run) -> Result<(), Error> {
-        check_status(run)
+        check_status(run.api(), run.object())
     }
 }
 
 /// An autoscaler that the program has never mentioned is somebody else's, and stays.
-fn steered(wanted: &Value, applied: &Value, seen: &Value) -> Steered {
+pub fn steered(wanted: &Value, applied: &Value, seen: &Value) -> Steered {
     let has_autoscaling = |pool: &Value| pool.get("autoscaling").is_set();
     let mut steered = Steered::new();
     if has_autoscaling(wanted) || (has_autoscaling(seen) && !has_autoscaling(applied)) {
@@ -201,8 +217,7 @@ async fn waiting(run: &Run, status: &str) -> NextStep {
     NextStep::Wait(format!("the pool is {status}{}", news.unwrap_or_default()))
 }
 
-fn check_status(run: &Run) -> Result<(), Error> {
-    let pool = run.object();
+pub fn check_status(api: &Api, pool: &Json) -> Result<(), Error> {
     let conditions = pool["conditions"].as_array().into_iter().flatten().map(|condition| &condition["message"]);
     let cause = conditions.chain([&pool["statusMessage"]]).find_map(Json::as_str).unwrap_or("it gives no reason");
     match pool["status"].as_str() {
@@ -211,7 +226,7 @@ fn check_status(run: &Run) -> Result<(), Error> {
             Err(Error::Unready(format!("GKE reports the status ERROR: {cause}")).with_details(vec![advice.into()]))
         }
         Some("RUNNING_WITH_ERROR") => {
-            run.api().task.reporter.warn(&format!("GKE reports the status RUNNING_WITH_ERROR: {cause}"));
+            api.task.reporter.warn(&format!("GKE reports the status RUNNING_WITH_ERROR: {cause}"));
             Ok(())
         }
         _ => Ok(()),

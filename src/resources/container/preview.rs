@@ -1,25 +1,24 @@
 //! Tells a preview what a change will do to the nodes.
 
-use super::calls::PASSES;
+use super::calls::{self, SETTINGS, size};
 use super::formats::Version;
 use super::groups::nodes;
+use super::steps::{Due, Effect};
 use super::successor::OldPool;
 use crate::lifecycle::{Error, PREVIEW_TIMEOUT, Projection, Replacement, Update};
+use crate::property::{Place, normalize};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
-
-/// GKE follows the strategy BLUE_GREEN only for these. For any other change it surges.
-const FOLLOW_STRATEGY: [&str; 2] = ["version", "nodeConfig.imageType"];
 
 pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     update.run.limit_to(PREVIEW_TIMEOUT);
     let planned = update.projection();
-    let touches_nodes = !passes(&planned).is_empty() || is_resized(&planned);
+    let touches_nodes = plan(&planned.before, &planned.after).iter().any(|due| due.step.effect != Effect::None);
     let read_error = if touches_nodes { update.look().await.err() } else { None };
 
     let projection = update.projection();
     let total = update.run.object()["totalNodeCount"].as_u64().or(size(&projection.before));
-    let mut lines = lines(&projection, total.unwrap_or(0));
+    let mut lines = lines(&projection.before, &projection.after, total.unwrap_or(0));
     lines.extend(
         read_error.map(|error| format!("this is from state, as the pool could not be read: {}", explain(&error))),
     );
@@ -35,9 +34,10 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
 
 /// The outputs, without those that only the update itself will show.
 pub fn predict(projection: Projection) -> Value {
-    let is_changed = |name| projection.changed.iter().any(|changed| changed == name);
-    let keeps_groups = !passes(&projection).concat().iter().any(|cause| FOLLOW_STRATEGY.contains(cause))
-        || projection.after.at("upgradeSettings.strategy").is("SURGE");
+    let plan = plan(&projection.before, &projection.after);
+    let is_changed = |input| plan.iter().any(|due| due.inputs.contains(&input));
+    let keeps_groups =
+        !has(&plan, Effect::UpgradesNodes) || projection.after.at("upgradeSettings.strategy").is("SURGE");
     let mut open = Vec::new();
     if is_changed("nodeLocations") || !keeps_groups {
         open.extend(["instanceGroupUrls", "managedInstanceGroupUrls"]);
@@ -48,9 +48,15 @@ pub fn predict(projection: Projection) -> Value {
     if is_changed("nodeCount") {
         open.push("initialNodeCount");
     }
+    if ["nodeConfig.taints", "nodeConfig.taintConfig", "nodeConfig.machineType"].into_iter().any(is_changed) {
+        open.push("nodeConfig.effectiveTaints");
+    }
+    if is_changed("maintenancePolicies") {
+        open.push("maintenancePolicies");
+    }
     let mut outputs = projection.after;
-    for name in open {
-        outputs.set(name, Value::Unknown);
+    for path in open {
+        outputs.set_at(path, Value::Unknown);
     }
     outputs
 }
@@ -72,35 +78,28 @@ pub fn replacement_notice(replacement: &Replacement, live: Option<OldPool>) -> S
     )
 }
 
-/// For each time that the nodes are recreated, the inputs that cause it.
-fn passes(Projection { before, after, .. }: &Projection) -> Vec<Vec<&'static str>> {
-    let causes = |inputs: &[&'static str]| {
-        Vec::from_iter(inputs.iter().copied().filter(|input| before.at(input) != after.at(input)))
-    };
-    PASSES.into_iter().map(causes).filter(|causes| !causes.is_empty()).collect()
+/// The steps between two sets of a pool's outputs.
+pub fn plan(before: &Value, after: &Value) -> Vec<Due> {
+    let [before, after] = [before, after].map(|outputs| normalize(&SETTINGS, outputs, &Place::anywhere()));
+    calls::plan(&before, &after)
 }
 
-fn is_resized(projection: &Projection) -> bool {
-    projection.changed.iter().any(|name| name == "nodeCount" || name == "nodeLocations")
+fn has(plan: &[Due], effect: Effect) -> bool {
+    plan.iter().any(|due| due.step.effect == effect)
 }
 
-fn size(outputs: &Value) -> Option<u64> {
-    let zones = Some(outputs.get("nodeLocations")).filter(|zones| zones.is_set() && !zones.has_unknown())?;
-    u64::try_from(outputs.get("nodeCount").as_integer()?).ok()?.checked_mul(zones.items().len() as u64)
-}
-
-/// `total` is how many nodes there are now.
-fn lines(projection: &Projection, total: u64) -> Vec<String> {
-    let Projection { before, after, .. } = projection;
-    let passes = passes(projection);
-    let later = if is_resized(projection) { size(after) } else { Some(total) };
+/// What happens to the nodes between two sets of a pool's outputs. `total` is how many there are now.
+pub fn lines(before: &Value, after: &Value, total: u64) -> Vec<String> {
+    let mut passes = plan(before, after);
+    let later = if has(&passes, Effect::Resizes) { size(after) } else { Some(total) };
+    passes.retain(|due| matches!(due.step.effect, Effect::RecreatesNodes | Effect::UpgradesNodes));
     let recreated = later.map_or(total, |later| later.min(total));
     let mut lines = vec![match passes.len() {
         count if count == 0 || recreated == 0 => "no node is recreated".to_owned(),
         count => {
             let times = if count == 1 { String::new() } else { format!(" {count} times over") };
-            let causes = passes.concat();
-            format!("recreates {}{times} for {}, {}", nodes(recreated), causes.join(", "), pace(after, &causes))
+            let causes: Vec<_> = passes.iter().flat_map(|due| due.inputs.iter().copied()).collect();
+            format!("recreates {}{times} for {}, {}", nodes(recreated), causes.join(", "), pace(after, &passes))
         }
     }];
     lines.extend(match later {
@@ -118,9 +117,8 @@ fn lines(projection: &Projection, total: u64) -> Vec<String> {
     lines
 }
 
-fn pace(pool: &Value, causes: &[&str]) -> String {
+fn pace(pool: &Value, passes: &[Due]) -> String {
     let settings = pool.get("upgradeSettings");
-    let follows_strategy = causes.iter().filter(|cause| FOLLOW_STRATEGY.contains(cause)).count();
     let whole_set = "with a whole new set beside the old (BLUE_GREEN)";
     match (
         settings.get("strategy").as_str(),
@@ -130,8 +128,8 @@ fn pace(pool: &Value, causes: &[&str]) -> String {
         (Some("SURGE"), Some(surge), Some(unavailable)) => {
             format!("{} at a time (maxSurge {surge}, maxUnavailable {unavailable})", surge.saturating_add(unavailable))
         }
-        (Some("BLUE_GREEN"), ..) if follows_strategy == causes.len() => whole_set.into(),
-        (Some("BLUE_GREEN"), ..) if follows_strategy == 0 => {
+        (Some("BLUE_GREEN"), ..) if !has(passes, Effect::RecreatesNodes) => whole_set.into(),
+        (Some("BLUE_GREEN"), ..) if !has(passes, Effect::UpgradesNodes) => {
             "by a surge upgrade, although the strategy is blue-green".into()
         }
         (Some("BLUE_GREEN"), ..) => {

@@ -1,7 +1,8 @@
 //! Rules across a node pool's properties.
 
 use super::formats::Cluster;
-use crate::google::region_of;
+use super::node_config::ALIASES;
+use crate::google::{last_segment, region_of};
 use crate::property::{Findings, Sides};
 use crate::value::{Path, Value};
 
@@ -44,6 +45,13 @@ pub fn validate(settings: &Value, before: &Value, findings: &mut Findings) {
             "nodeConfig.sandboxConfig.sandboxType",
             "is an older name for type, and differs from it; remove it",
         );
+    }
+    for [old, new] in ALIASES {
+        let values = [old, new].map(|path| settings.at(path));
+        let [one, other] = values.map(|value| value.as_str().map_or(value.clone(), |text| last_segment(text).into()));
+        if one.is_set() && other.is_set() && one != other {
+            findings.refuse(new, format!("is another name for {old}, and differs from it; remove one of them"));
+        }
     }
 }
 

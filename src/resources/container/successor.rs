@@ -30,7 +30,8 @@ impl OldPool {
     /// How many nodes in each zone the successor takes over. `None` if it starts as the program says.
     pub fn inherited_count(self, wanted: &Value, applied: &Value) -> Option<u64> {
         let number = |path| wanted.at(path).as_integer().and_then(|number| u64::try_from(number).ok());
-        let is_fixed = wanted.get("nodeCount").is_set() && !wanted.get("autoscaling").is_set();
+        let is_sized_elsewhere = wanted.get("autoscaling").is_set() || wanted.get("ignoreNodeCountChanges").is_true();
+        let is_fixed = wanted.get("nodeCount").is_set() && !is_sized_elsewhere;
         let is_chosen_anew = ["initialNodeCount", "nodeCount"].iter().any(|name| wanted.get(name) != applied.get(name));
         let named_zones = wanted.get("nodeLocations").items().len() as u64;
         let zones = if named_zones > 0 { named_zones } else { self.zones.max(1) };

@@ -1,11 +1,14 @@
 //! The properties of a node pool.
 
+use serde_json::json;
+
 use super::formats::{Cluster, NAME, PREFIX, Version, ZONE_NAME};
-use super::node_config;
+use super::rows::{amount, block, blocks, choice, enabled, feature, filled_in, flag, span, text};
+use super::{network_config, node_config};
 use crate::google::{Reach, SelfLink};
 use crate::lifecycle::{deletion_policy_row, identity_rows, name_prefix_row, parent_row};
 use crate::property::{Form, Property, Table, Type};
-use crate::resources::compute::rollout_plan::Seconds;
+use crate::value::Value;
 
 pub fn table() -> Table {
     let adapted = |row: Property| match row.name.as_str() {
@@ -40,7 +43,8 @@ pub fn settings() -> Table {
             "nodeCount",
             Type::COUNT,
             "The nodes in each zone. Under `autoscaling` it is only the initial number.",
-        ),
+        )
+        .remembered_if("ignoreNodeCountChanges"),
         Property::new(
             "nodeLocations",
             Type::set(Type::Formatted(&ZONE_NAME)),
@@ -60,7 +64,9 @@ pub fn settings() -> Table {
             .replaces(),
         Property::new("management", Type::Object(management()), "What GKE does to the nodes unasked."),
         Property::new("upgradeSettings", Type::Object(upgrade_settings()), "How GKE goes about recreating the nodes."),
-        Property::new("nodeConfig", Type::Object(node_config::table()), "What each node is like.").at("config"),
+        block("nodeConfig", "What each node is like.", node_config::table()).at("config").drops_by_member(),
+        block("networkConfig", "Where its network differs from the cluster's.", network_config::table())
+            .drops_by_member(),
     ];
     let others = [
         Property::new(
@@ -69,6 +75,15 @@ pub fn settings() -> Table {
             "Lets the cluster autoscaler size the pool, within limits for each zone or for all.",
         )
         .counts_when_empty(),
+        Property::new(
+            "ignoreNodeCountChanges",
+            Type::Bool,
+            "Leaves a resize that was made elsewhere alone. A new `nodeCount` in the program still applies.",
+        )
+        .default(false)
+        .client_side(),
+        drain(),
+        maintenance(),
         links("instanceGroupUrls", "The links of its managed instance groups, one in each zone.").always(),
         links(
             "managedInstanceGroupUrls",
@@ -76,7 +91,57 @@ pub fn settings() -> Table {
         )
         .always(),
     ];
-    live.into_iter().map(|row| row.keeps_live().always()).chain(others).collect()
+    live.into_iter().map(|row| row.keeps_live().always()).chain(others).chain(provisioning()).collect()
+}
+
+/// How its VMs are obtained.
+fn provisioning() -> Table {
+    let is_implied = |policy: &Value| !policy.get("policyName").or(policy.get("tpuTopology")).is_null();
+    let placement = vec![
+        choice("type", &["COMPACT"], "`COMPACT` puts the nodes close together.")
+            .required_unless(is_implied)
+            .keeps_live(),
+        filled_in(text("policyName", "A resource policy in the pool's project and region.")),
+        filled_in(text("tpuTopology", "The shape of a TPU slice, such as `2x2x2`.")),
+    ];
+    let best_effort = vec![enabled(), amount("minProvisionNodes", "The nodes that must start for it to succeed.")];
+    let rows = [
+        filled_in(block("placementPolicy", "Where the nodes are in relation to each other.", placement)),
+        feature("queuedProvisioning", "Gets nodes only all at once, by a Kubernetes ProvisioningRequest."),
+        block("bestEffortProvisioning", "Lets the creation succeed although a zone is out of stock.", best_effort),
+    ];
+    rows.map(Property::replaces).into()
+}
+
+fn drain() -> Property {
+    let members = vec![
+        filled_in(span("graceTerminationDuration", "The most time that a pod gets to stop.")),
+        filled_in(span("pdbTimeoutDuration", "How long a PodDisruptionBudget may hold a drain up.")),
+        flag("respectPdbDuringNodePoolDeletion", "Keeps to those budgets when the pool is deleted, too."),
+    ];
+    filled_in(blocks("nodeDrainConfigs", "How a node is drained.", members))
+        .at("nodeDrainConfig")
+        .form(Form::OnlyElement)
+        .default(json!([{ "respectPdbDuringNodePoolDeletion": false }]))
+        .always()
+}
+
+fn maintenance() -> Property {
+    let members = vec![
+        flag("enabled", "Whether it is on."),
+        text("startTime", "When it was turned on.").output(),
+        text("endTime", "When the support ends.").output(),
+    ];
+    let off = json!([{ "enabled": false }]);
+    let exclusion =
+        blocks("exclusionUntilEndOfSupports", "Holds upgrades back while the version is supported.", members)
+            .at("exclusionUntilEndOfSupport")
+            .form(Form::OnlyElement)
+            .default(off.clone());
+    blocks("maintenancePolicies", "When GKE may not upgrade the pool by itself.", vec![exclusion])
+        .at("maintenancePolicy")
+        .form(Form::OnlyElement)
+        .default(json!([{ "exclusionUntilEndOfSupports": off }]))
 }
 
 fn autoscaling() -> Table {
@@ -102,7 +167,7 @@ fn management() -> Table {
     ]
 }
 
-fn upgrade_settings() -> Table {
+pub fn upgrade_settings() -> Table {
     let count = |name, description| Property::new(name, Type::COUNT, description).unreported_means(0).keeps_live();
     let strategy =
         "`SURGE` replaces a few nodes at a time; `BLUE_GREEN` makes a whole new set and then drains the old.";
@@ -117,7 +182,6 @@ fn upgrade_settings() -> Table {
 }
 
 fn blue_green() -> Table {
-    let span = |name, description| Property::new(name, Type::Formatted(&Seconds), description);
     let standard = vec![
         Property::new("batchNodeCount", Type::COUNT, "The old nodes in a batch.").keeps_live(),
         Property::new("batchPercentage", Type::Number, "The share of the old nodes in a batch, above 0 and up to 1.")

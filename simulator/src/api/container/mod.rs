@@ -3,6 +3,7 @@
 //! GKE is a client of Compute Engine, so a pool's nodes are the VMs of ordinary groups in the [`Cloud`].
 
 mod cluster;
+mod node_config;
 mod nodes;
 mod operation;
 mod pool;

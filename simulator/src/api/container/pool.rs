@@ -8,22 +8,36 @@ use super::replies::require;
 use super::settings::{check_reserved, check_size, drop_zeros, number, text};
 use super::shape;
 use crate::api::error::{ApiError, Result};
-use crate::api::json::{items, take};
+use crate::api::json::{fill, items, merge_patch, take};
 use crate::api::link::Version;
 use crate::api::request::Request;
 use crate::api::store::Notice;
 
 /// The fields of an update that can go in one request, and whether they recreate the nodes.
-const FAMILIES: [(&[&str], bool); 10] = [
-    (&["nodeVersion", "imageType"], true),
-    (&["machineType", "diskType", "diskSizeGb"], true),
+const FAMILIES: [(&[&str], bool); 24] = [
+    (&["nodeVersion", "imageType", "image", "imageProject"], true),
+    (&["machineType", "diskType", "diskSizeGb", "bootDisk", "storagePools"], true),
     (&["accelerators"], true),
+    (&["confidentialNodes"], true),
+    (&["containerdConfig"], true),
+    (&["fastSocket"], true),
+    (&["gcfsConfig"], true),
+    (&["gvnic"], true),
+    (&["kubeletConfig"], true),
+    (&["linuxNodeConfig"], true),
+    (&["loggingConfig"], true),
+    (&["nodeNetworkConfig"], true),
+    (&["windowsNodeConfig"], true),
     (&["workloadMetadataConfig"], true),
     (&["resourceLabels"], true),
     (&["labels"], false),
     (&["tags"], false),
     (&["taints"], false),
+    (&["taintConfig"], false),
+    (&["resourceManagerTags"], false),
     (&["locations"], false),
+    (&["maintenancePolicy"], false),
+    (&["nodeDrainConfig"], false),
     (&["upgradeSettings"], false),
 ];
 
@@ -52,7 +66,13 @@ impl Pool {
     pub fn render(&self, cluster_link: &str) -> Value {
         let mut reply = self.document.clone();
         let config = &mut reply["config"];
-        config["bootDisk"] = json!({"diskType": config["diskType"], "sizeGb": config["diskSizeGb"].to_string()});
+        let repeated = json!({"diskType": config["diskType"], "sizeGb": config["diskSizeGb"].to_string()});
+        fill(&mut config["bootDisk"], repeated);
+        if let Some(exclusion) = reply.pointer_mut("/maintenancePolicy/exclusionUntilEndOfSupport")
+            && exclusion["enabled"] == true
+        {
+            fill(exclusion, json!({"startTime": "2026-01-01T00:00:00Z", "endTime": "2027-01-01T00:00:00Z"}));
+        }
         reply["etag"] = json!(self.etag());
         reply["instanceGroupUrls"] = self.nodes.groups().map(|group| Version::V1.url(group)).collect();
         reply["selfLink"] = json!(format!("{cluster_link}/nodePools/{}", self.nodes.pool));
@@ -108,7 +128,30 @@ impl Pool {
             let mut value = take(&mut body, field);
             match field {
                 "nodeVersion" => document["version"] = value,
-                "locations" | "upgradeSettings" => document[field] = value,
+                "locations" | "maintenancePolicy" | "nodeDrainConfig" | "upgradeSettings" => document[field] = value,
+                "image" | "imageProject" => document["config"]["nodeImageConfig"][field] = value,
+                "nodeNetworkConfig" => {
+                    for changing in ["enablePrivateNodes", "networkPerformanceConfig"] {
+                        let given = take(&mut value, changing);
+                        if !given.is_null() {
+                            document["networkConfig"][changing] = given;
+                        }
+                    }
+                    require(value == json!({}), "Only private nodes and network performance can be updated.")?;
+                }
+                "diskType" if value != "hyperdisk-balanced" => {
+                    take(&mut document["config"], "bootDisk");
+                    document["config"][field] = value;
+                }
+                "bootDisk" => {
+                    // `settings::complete` fills the older fields again.
+                    for (repeated, older) in [("diskType", "diskType"), ("sizeGb", "diskSizeGb")] {
+                        if !value[repeated].is_null() && request.body[older].is_null() {
+                            take(&mut document["config"], older);
+                        }
+                    }
+                    merge_patch(&mut document["config"][field], value);
+                }
                 "accelerators" => {
                     let is_same = hardware(&value) == hardware(&document["config"][field]);
                     require(is_same, "Accelerator count, type and partition size should not be updated.")?;

@@ -2,26 +2,19 @@
 
 use serde_json::{Value, json};
 
+pub use super::node_config::check_reserved;
 use super::replies::require;
-use super::versions;
+use super::{node_config, versions};
 use crate::api::error::Result;
-use crate::api::json::{children_mut, fill, items, take};
+use crate::api::json::{fill, items, take};
 use crate::api::link::{Place, check_name};
 use crate::api::locations::zones_of;
 
 pub const LARGEST_GROUP: i64 = 1000;
-const SANDBOX: &str = "sandbox.gke.io/runtime";
-const GPU: &str = "nvidia.com/gpu";
-const DEFAULT_SCOPES: [&str; 6] = [
-    "devstorage.read_only",
-    "logging.write",
-    "monitoring",
-    "service.management.readonly",
-    "servicecontrol",
-    "trace.append",
-];
-const RESERVED_METADATA: [&str; 7] =
-    ["cluster-location", "cluster-name", "cluster-uid", "configure-sh", "kube-env", "startup-script", "user-data"];
+
+/// Booleans for which the API tells false from not set.
+const OPTIONAL_FLAGS: [&str; 3] = ["cpuCfsQuota", "enablePrivateNodes", "insecureKubeletReadonlyPortEnabled"];
+const MAPS: [&str; 5] = ["labels", "metadata", "resourceLabels", "sysctls", "tags"];
 
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -39,8 +32,10 @@ pub fn drop_zeros(message: &mut Value) {
     }
     let Some(fields) = message.as_object_mut() else { return };
     fields.retain(|name, value| {
-        if ["labels", "resourceLabels", "metadata"].contains(&name.as_str()) {
-            return value.as_object().is_some_and(|entries| !entries.is_empty());
+        match value {
+            Value::Object(entries) if MAPS.contains(&name.as_str()) => return !entries.is_empty(),
+            Value::Bool(_) if OPTIONAL_FLAGS.contains(&name.as_str()) => return true,
+            _ => {}
         }
         drop_zeros(value);
         ![Value::Null, json!(false), json!(0), json!(""), json!([])].contains(value)
@@ -57,15 +52,6 @@ pub fn complete(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> 
     drop_zeros(pool);
     pool["version"] = json!(versions::resolve(text(&pool["version"]), text(&cluster["currentMasterVersion"]))?);
     let defaults = json!({
-        "config": {
-            "diskSizeGb": 100,
-            "diskType": "pd-balanced",
-            "imageType": versions::IMAGE_TYPES[0],
-            "machineType": "e2-medium",
-            "metadata": {"disable-legacy-endpoints": "true"},
-            "oauthScopes": DEFAULT_SCOPES.map(|scope| format!("https://www.googleapis.com/auth/{scope}")),
-            "serviceAccount": "default",
-        },
         "locations": cluster["locations"],
         "maxPodsConstraint": {"maxPodsPerNode": "110"},
         "upgradeSettings": {"strategy": "SURGE"},
@@ -74,7 +60,8 @@ pub fn complete(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> 
     if pool["management"].is_null() {
         pool["management"] = json!({"autoRepair": true, "autoUpgrade": true});
     }
-    complete_config(&mut pool["config"]);
+    node_config::complete(&mut pool["config"], cluster)?;
+    complete_network(pool, place, cluster)?;
     complete_upgrade_settings(&mut pool["upgradeSettings"])?;
     if pool["autoscaling"]["enabled"] == true {
         fill(&mut pool["autoscaling"], json!({"locationPolicy": "BALANCED"}));
@@ -82,12 +69,45 @@ pub fn complete(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> 
     } else if let Some(limits) = pool.get_mut("autoscaling") {
         *limits = json!({});
     }
-    check_config(&pool["config"], cluster)?;
+    let best_effort = &pool["bestEffortProvisioning"];
+    let is_whole = best_effort["enabled"] == true || best_effort["minProvisionNodes"].is_null();
+    require(is_whole, "A minimum of nodes needs best-effort provisioning.")?;
     check_zones(&pool["locations"], place)?;
     check_gke_name("Node_pool.name", text(&pool["name"]))?;
     check_size(number(&pool["initialNodeCount"]))?;
     let pods = number(&pool["maxPodsConstraint"]["maxPodsPerNode"]);
-    require((8..=512).contains(&pods), "Max pods constraint must be from 8 to 512.")
+    require((8..=512).contains(&pods), "Max pods constraint must be from 8 to 512.")?;
+    // A node gets twice as many addresses as it may have pods.
+    pool["podIpv4CidrSize"] = json!(31 - pods.unsigned_abs().next_power_of_two().ilog2());
+    drop_zeros(pool);
+    Ok(())
+}
+
+/// A pool shares the cluster's range for pods, unless it names or makes another.
+fn complete_network(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> {
+    let (pool_name, cluster_name) = (text(&pool["name"]).to_owned(), text(&cluster["name"]));
+    let network = &mut pool["networkConfig"];
+    let is_new = take(network, "createPodRange") == true;
+    let (range, start) = match network["podRange"].as_str() {
+        Some(range) => (range.to_owned(), "10.96.0.0"),
+        None if is_new => (format!("gke-{pool_name}-pods"), "10.96.0.0"),
+        None => (format!("gke-{cluster_name}-pods"), "10.76.0.0"),
+    };
+    let block = match network["podIpv4CidrBlock"].as_str().unwrap_or("/14") {
+        size if size.starts_with('/') => format!("{start}{size}"),
+        block => block.to_owned(),
+    };
+    require(block.contains('/'), "The pod range must be in CIDR notation.")?;
+    let subnetwork = network["subnetwork"].as_str().or(cluster["subnetwork"].as_str()).unwrap_or("default");
+    let region = place.scope.region().unwrap_or_default();
+    if subnetwork.contains('/') {
+        network["subnetwork"] = json!(subnetwork);
+    } else {
+        network["subnetwork"] = json!(format!("projects/{}/regions/{region}/subnetworks/{subnetwork}", place.project));
+    }
+    network["podRange"] = json!(range);
+    network["podIpv4CidrBlock"] = json!(block);
+    Ok(())
 }
 
 pub fn check_size(nodes: i64) -> Result<()> {
@@ -102,64 +122,6 @@ pub fn check_zones(zones: &Value, place: &Place) -> Result<()> {
             format!("Location \"{zone}\" is not a zone of the cluster's region."),
         )
     })
-}
-
-/// What a request cannot hold, since GKE sets it.
-pub fn check_reserved(config: &Value) -> Result<()> {
-    let keys = |map: &str| config[map].as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-    let reserved = (keys("labels").filter(|key| *key == SANDBOX))
-        .chain(keys("metadata").filter(|key| RESERVED_METADATA.contains(key)))
-        .chain(items(&config["taints"]).map(|taint| text(&taint["key"])).filter(|key| *key == SANDBOX));
-    reserved
-        .into_iter()
-        .try_for_each(|key| require(false, format!("The key \"{key}\" is managed by GKE and must not be specified.")))
-}
-
-fn complete_config(config: &mut Value) {
-    config["imageType"] = json!(text(&config["imageType"]).to_ascii_uppercase());
-    if config["shieldedInstanceConfig"].is_null() {
-        config["shieldedInstanceConfig"] = json!({"enableIntegrityMonitoring": true});
-    }
-    let is_evictable = config["spot"] == true || config["preemptible"] == true;
-    config["resourceLabels"]["goog-gke-node-pool-provisioning-model"] =
-        json!(if is_evictable { "spot" } else { "on-demand" });
-    if !items(&config["oauthScopes"]).any(|scope| text(scope).ends_with("/cloud-platform")) {
-        for scope in ["logging.write", "monitoring"] {
-            add(&mut config["oauthScopes"], json!(format!("https://www.googleapis.com/auth/{scope}")));
-        }
-    }
-    if let Some(built_in) = built_in_gpus(text(&config["machineType"])) {
-        fill(config, json!({"accelerators": [built_in]}));
-    }
-    for accelerator in children_mut(config, "/accelerators") {
-        fill(accelerator, json!({"gpuDriverInstallationConfig": {"gpuDriverVersion": "DEFAULT"}}));
-    }
-    if config["accelerators"].is_array() {
-        add(&mut config["taints"], json!({"key": GPU, "value": "present", "effect": "NO_SCHEDULE"}));
-    }
-    if config["sandboxConfig"]["type"] == "GVISOR" {
-        config["labels"][SANDBOX] = json!("gvisor");
-        add(&mut config["taints"], json!({"key": SANDBOX, "value": "gvisor", "effect": "NO_SCHEDULE"}));
-    }
-}
-
-/// Those that come with the machine type.
-fn built_in_gpus(machine: &str) -> Option<Value> {
-    let models = [
-        ("a2-ultragpu", "nvidia-a100-80gb"),
-        ("a2-", "nvidia-tesla-a100"),
-        ("a3-", "nvidia-h100-80gb"),
-        ("g2-", "nvidia-l4"),
-    ];
-    let (_, model) = models.into_iter().find(|(series, _)| machine.starts_with(series))?;
-    let count = machine.rsplit('-').next().and_then(|end| end.strip_suffix('g')).unwrap_or("1");
-    Some(json!({"acceleratorCount": count, "acceleratorType": model}))
-}
-
-fn add(list: &mut Value, item: Value) {
-    if !items(list).any(|other| *other == item) {
-        *list = items(list).cloned().chain([item]).collect();
-    }
 }
 
 fn complete_upgrade_settings(settings: &mut Value) -> Result<()> {
@@ -194,23 +156,4 @@ fn check_autoscaling(limits: &Value) -> Result<()> {
     require(min + max == 0 || total_min + total_max == 0, "Per-zone and total limits are mutually exclusive.")?;
     let is_ordered = (0..=max).contains(&min) && (0..=total_max).contains(&total_min);
     require(is_ordered, "The maximum node count must be at least the minimum.")
-}
-
-fn check_config(config: &Value, cluster: &Value) -> Result<()> {
-    let image = text(&config["imageType"]);
-    require(versions::IMAGE_TYPES.contains(&image), format!("Image type \"{image}\" is not supported."))?;
-    require(number(&config["diskSizeGb"]) >= 10, "The disk size must be at least 10 GB.")?;
-    require(config["spot"] != true || config["preemptible"] != true, "A node cannot be both Spot and preemptible.")?;
-    require(
-        config["sandboxConfig"]["type"] != "GVISOR" || image == "COS_CONTAINERD",
-        "GKE Sandbox needs the COS_CONTAINERD image.",
-    )?;
-    let has_identity = cluster["workloadIdentityConfig"]["workloadPool"].is_string();
-    let needs_identity = config["workloadMetadataConfig"]["mode"] == "GKE_METADATA";
-    require(has_identity || !needs_identity, "GKE_METADATA needs Workload Identity on the cluster.")?;
-    require(
-        items(&config["taints"]).all(|taint| taint["key"].is_string() && taint["effect"].is_string()),
-        "A taint needs a key and an effect.",
-    )?;
-    items(&config["tags"]).try_for_each(|tag| check_name("Node_config.tags", text(tag)))
 }

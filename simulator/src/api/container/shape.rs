@@ -1,68 +1,29 @@
 //! The bodies that GKE takes.
 
-use crate::api::shape::Shape::{self, Bool, Enum, Float, Int32, Int64, List, Object, Open, OutputOnly, Seconds, Text};
+mod config;
+mod system;
+
+pub use self::config::CONFIG;
+use self::config::{ACCELERATOR, BOOT_DISK, CONFIDENTIAL, LOGGING, TAINT, TAINT_CONFIG, WINDOWS, WORKLOAD_METADATA};
+pub use self::system::{CONTAINERD, KUBELET, LINUX};
+use crate::api::shape::Shape::{
+    self, Beta, Bool, Enum, Float, InputOnly, Int32, Int64, List, Object, Open, OutputOnly, Seconds, Text,
+};
 use crate::api::shape::{TEXT_MAP, TEXTS};
 
-const ACCELERATORS: Shape = List(&Object(&[
-    ("acceleratorCount", Int64),
-    ("acceleratorType", Text),
-    ("gpuPartitionSize", Text),
-    (
-        "gpuDriverInstallationConfig",
-        Object(&[(
-            "gpuDriverVersion",
-            Enum(&["GPU_DRIVER_VERSION_UNSPECIFIED", "INSTALLATION_DISABLED", "DEFAULT", "LATEST"]),
-        )]),
-    ),
-    (
-        "gpuSharingConfig",
-        Object(&[("gpuSharingStrategy", Enum(&["TIME_SHARING", "MPS"])), ("maxSharedClientsPerGpu", Int64)]),
-    ),
-]));
+const SWITCH: Shape = Object(&[("enabled", Bool)]);
 
-const TAINTS: Shape = List(&Object(&[
-    ("key", Text),
-    ("value", Text),
-    ("effect", Enum(&["NO_SCHEDULE", "PREFER_NO_SCHEDULE", "NO_EXECUTE"])),
-]));
-
-const WORKLOAD_METADATA: Shape = Object(&[("mode", Enum(&["MODE_UNSPECIFIED", "GCE_METADATA", "GKE_METADATA"]))]);
-
-const CONFIG: Shape = Object(&[
-    ("accelerators", ACCELERATORS),
-    ("bootDiskKmsKey", Text),
-    ("diskSizeGb", Int32),
-    ("diskType", Text),
-    ("imageType", Text),
-    ("kubeletConfig", Open(&[])),
-    ("labels", TEXT_MAP),
-    ("localSsdCount", Int32),
-    ("loggingConfig", Open(&[])),
-    ("machineType", Text),
-    ("metadata", TEXT_MAP),
-    ("minCpuPlatform", Text),
-    ("oauthScopes", TEXTS),
-    ("preemptible", Bool),
-    ("resourceLabels", TEXT_MAP),
-    ("sandboxConfig", Object(&[("type", Enum(&["GVISOR", "MICROVM"]))])),
-    ("serviceAccount", Text),
-    ("shieldedInstanceConfig", Object(&[("enableIntegrityMonitoring", Bool), ("enableSecureBoot", Bool)])),
-    ("spot", Bool),
-    ("tags", TEXTS),
-    ("taints", TAINTS),
-    ("workloadMetadataConfig", WORKLOAD_METADATA),
-]);
-
-const AUTOSCALING: Shape = Object(&[
+pub const AUTOSCALING: Shape = Object(&[
+    ("autoprovisioned", Bool),
     ("enabled", Bool),
-    ("locationPolicy", Enum(&["BALANCED", "ANY"])),
+    ("locationPolicy", Enum(&["LOCATION_POLICY_UNSPECIFIED", "BALANCED", "ANY"])),
     ("maxNodeCount", Int32),
     ("minNodeCount", Int32),
     ("totalMaxNodeCount", Int32),
     ("totalMinNodeCount", Int32),
 ]);
 
-const MANAGEMENT: Shape = Object(&[("autoRepair", Bool), ("autoUpgrade", Bool)]);
+pub const MANAGEMENT: Shape = Object(&[("autoRepair", Bool), ("autoUpgrade", Bool), ("upgradeOptions", OutputOnly)]);
 
 const BLUE_GREEN: Shape = Object(&[
     ("autoscaledRolloutPolicy", Object(&[("waitForDrainDuration", Seconds)])),
@@ -73,26 +34,100 @@ const BLUE_GREEN: Shape = Object(&[
     ),
 ]);
 
-const UPGRADE_SETTINGS: Shape = Object(&[
+pub const UPGRADE_SETTINGS: Shape = Object(&[
     ("blueGreenSettings", BLUE_GREEN),
     ("maxSurge", Int32),
     ("maxUnavailable", Int32),
-    ("strategy", Enum(&["BLUE_GREEN", "SURGE", "SHORT_LIVED"])),
+    ("strategy", Enum(&["NODE_POOL_UPDATE_STRATEGY_UNSPECIFIED", "BLUE_GREEN", "SURGE", "SHORT_LIVED"])),
+]);
+
+const DRAIN: Shape = Object(&[
+    ("graceTerminationDuration", Seconds),
+    ("pdbTimeoutDuration", Seconds),
+    ("respectPdbDuringNodePoolDeletion", Bool),
+]);
+
+const MAINTENANCE: Shape = Object(&[(
+    "exclusionUntilEndOfSupport",
+    Object(&[("enabled", Bool), ("endTime", OutputOnly), ("startTime", OutputOnly)]),
+)]);
+
+const MAX_PODS: Shape = Object(&[("maxPodsPerNode", Int64)]);
+
+const NETWORK: Shape = Object(&[
+    ("acceleratorNetworkProfile", Text),
+    (
+        "additionalNodeNetworkConfigs",
+        List(&Object(&[
+            ("network", Text),
+            ("stackType", Beta(&Enum(&["STACK_TYPE_UNSPECIFIED", "IPV4", "IPV4_IPV6", "IPV6"]))),
+            ("subnetwork", Text),
+        ])),
+    ),
+    (
+        "additionalPodNetworkConfigs",
+        List(&Object(&[
+            ("maxPodsPerNode", MAX_PODS),
+            ("networkAttachment", Text),
+            ("secondaryPodRange", Text),
+            ("subnetwork", Text),
+        ])),
+    ),
+    ("createPodRange", InputOnly(&Bool)),
+    (
+        "datapathProvider",
+        Enum(&[
+            "DATAPATH_PROVIDER_UNSPECIFIED",
+            "LEGACY_DATAPATH",
+            "ADVANCED_DATAPATH",
+            "MIGRATE_TO_ADVANCED_DATAPATH",
+            "MIGRATE_TO_LEGACY_DATAPATH",
+        ]),
+    ),
+    ("enablePrivateNodes", Bool),
+    ("network", Text),
+    (
+        "networkPerformanceConfig",
+        Object(&[
+            ("externalIpEgressBandwidthTier", Beta(&Enum(&["TIER_UNSPECIFIED", "TIER_1"]))),
+            ("totalEgressBandwidthTier", Enum(&["TIER_UNSPECIFIED", "TIER_1"])),
+        ]),
+    ),
+    ("networkTierConfig", OutputOnly),
+    ("podCidrOverprovisionConfig", Object(&[("disable", Bool)])),
+    ("podIpv4CidrBlock", Text),
+    ("podIpv4RangeUtilization", OutputOnly),
+    ("podRange", Text),
+    ("subnetwork", Text),
 ]);
 
 pub const POOL: Shape = Object(&[
+    ("autopilotConfig", SWITCH),
     ("autoscaling", AUTOSCALING),
+    ("bestEffortProvisioning", Object(&[("enabled", Bool), ("minProvisionNodes", Int32)])),
+    ("conditions", OutputOnly),
     ("config", CONFIG),
     ("etag", OutputOnly),
     ("initialNodeCount", Int32),
     ("instanceGroupUrls", OutputOnly),
+    ("kubeletCertInfo", OutputOnly),
     ("locations", TEXTS),
+    ("maintenancePolicy", MAINTENANCE),
     ("management", MANAGEMENT),
-    ("maxPodsConstraint", Object(&[("maxPodsPerNode", Int64)])),
+    ("maxPodsConstraint", MAX_PODS),
     ("name", Text),
-    ("networkConfig", Open(&[])),
+    ("networkConfig", NETWORK),
+    ("nodeDrainConfig", DRAIN),
+    (
+        "placementPolicy",
+        Object(&[("policyName", Text), ("tpuTopology", Text), ("type", Enum(&["TYPE_UNSPECIFIED", "COMPACT"]))]),
+    ),
+    ("podIpv4CidrSize", OutputOnly),
+    ("queuedProvisioning", SWITCH),
     ("selfLink", OutputOnly),
     ("status", OutputOnly),
+    ("statusMessage", OutputOnly),
+    ("updateInfo", OutputOnly),
     ("upgradeSettings", UPGRADE_SETTINGS),
     ("version", Text),
 ]);
@@ -100,20 +135,38 @@ pub const POOL: Shape = Object(&[
 pub const CREATE_POOL: Shape = Object(&[("nodePool", POOL), ("parent", Text)]);
 
 pub const UPDATE_POOL: Shape = Object(&[
-    ("accelerators", ACCELERATORS),
+    ("accelerators", List(&ACCELERATOR)),
+    ("bootDisk", BOOT_DISK),
+    ("confidentialNodes", CONFIDENTIAL),
+    ("containerdConfig", CONTAINERD),
     ("diskSizeGb", Int64),
     ("diskType", Text),
     ("etag", Text),
+    ("fastSocket", SWITCH),
+    ("gcfsConfig", SWITCH),
+    ("gvnic", SWITCH),
+    ("image", Text),
+    ("imageProject", Text),
     ("imageType", Text),
+    ("kubeletConfig", KUBELET),
     ("labels", Object(&[("labels", TEXT_MAP)])),
+    ("linuxNodeConfig", LINUX),
     ("locations", TEXTS),
+    ("loggingConfig", LOGGING),
     ("machineType", Text),
+    ("maintenancePolicy", MAINTENANCE),
     ("name", Text),
+    ("nodeDrainConfig", DRAIN),
+    ("nodeNetworkConfig", NETWORK),
     ("nodeVersion", Text),
     ("resourceLabels", Object(&[("labels", TEXT_MAP)])),
+    ("resourceManagerTags", Object(&[("tags", TEXT_MAP)])),
+    ("storagePools", TEXTS),
     ("tags", Object(&[("tags", TEXTS)])),
-    ("taints", Object(&[("taints", TAINTS)])),
+    ("taintConfig", TAINT_CONFIG),
+    ("taints", Object(&[("taints", List(&TAINT))])),
     ("upgradeSettings", UPGRADE_SETTINGS),
+    ("windowsNodeConfig", WINDOWS),
     ("workloadMetadataConfig", WORKLOAD_METADATA),
 ]);
 
