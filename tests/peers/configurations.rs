@@ -142,7 +142,7 @@ pub fn all() -> Vec<Configuration> {
     cases.iter().flat_map(|(title, case)| case.kinds.iter().map(|kind| configure(title, case, kind))).collect()
 }
 
-fn merge(target: &mut Json, patch: &Json) {
+pub fn merge(target: &mut Json, patch: &Json) {
     let (Some(members), true) = (target.as_object_mut(), patch.is_object()) else { return target.clone_from(patch) };
     for (name, value) in entries(patch) {
         merge(members.entry(name).or_insert(Json::Null), value);

@@ -7,6 +7,7 @@ mod backend_services;
 mod client;
 mod configurations;
 mod gcloud;
+mod node_pools;
 mod prometheus;
 mod templates;
 mod terraform;

@@ -78,7 +78,9 @@ fn widen_disk_size(body: &mut Json, _forms: &Forms) {
 
 /// The version is required, and an update holds a custom image in two fields.
 fn name_version_and_image(body: &mut Json, forms: &Forms) {
-    body["nodeVersion"] = forms.desired["version"].clone();
+    if body["nodeVersion"].is_null() {
+        body["nodeVersion"] = forms.live["version"].clone();
+    }
     if body.as_object_mut().and_then(|members| members.remove("image")).is_some() {
         for (name, value) in forms.desired["config"]["nodeImageConfig"].as_object().into_iter().flatten() {
             body[name] = value.clone();
@@ -106,6 +108,13 @@ pub fn size(pool: &Value) -> Option<u64> {
 /// The steps from one normalized pool to another. A pool shrinks before its nodes are recreated, and grows after.
 pub fn plan(before: &Value, after: &Value) -> Vec<Due> {
     let mut plan = steps::due(STEPS, &SETTINGS, before, after);
+    // Fast Socket needs gVNIC, so it goes off first.
+    let position = |input| plan.iter().position(|due| due.inputs == [input]);
+    if let Some((gvnic, fast_socket)) = position("nodeConfig.gvnic").zip(position("nodeConfig.fastSocket"))
+        && !after.at("nodeConfig.gvnic.enabled").is_true()
+    {
+        plan.swap(gvnic, fast_socket);
+    }
     if size(after) < size(before) {
         plan.sort_by_key(|due| matches!(due.step.effect, RecreatesNodes | UpgradesNodes));
     }

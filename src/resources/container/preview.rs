@@ -3,6 +3,7 @@
 use super::calls::{self, SETTINGS, size};
 use super::formats::Version;
 use super::groups::nodes;
+use super::old_state;
 use super::steps::{Due, Effect};
 use super::successor::OldPool;
 use crate::lifecycle::{Error, PREVIEW_TIMEOUT, Projection, Replacement, Update};
@@ -14,7 +15,8 @@ pub async fn forecast(update: &mut Update) -> Result<(), Error> {
     update.run.limit_to(PREVIEW_TIMEOUT);
     let planned = update.projection();
     let touches_nodes = plan(&planned.before, &planned.after).iter().any(|due| due.step.effect != Effect::None);
-    let read_error = if touches_nodes { update.look().await.err() } else { None };
+    let is_state_old = !old_state::unseen(&planned.before).is_empty();
+    let read_error = if touches_nodes || is_state_old { update.look().await.err() } else { None };
 
     let projection = update.projection();
     let total = update.run.object()["totalNodeCount"].as_u64().or(size(&projection.before));

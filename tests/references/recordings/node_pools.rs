@@ -9,17 +9,15 @@ use super::files::{self, Exchange};
 use crate::support::*;
 
 /// These differ from one run to the next, or with what GKE offers at the time. They must still be present.
-const INCIDENTAL: [&str; 6] = ["/etag", "/version", "/instanceGroupUrls/0", "/startTime", "/name", "/selfLink"];
-
-/// What Google adds to a pool and the simulator does not. `NodePool` has no property for any of them.
-const NOT_SIMULATED: [&str; 7] = [
-    "podIpv4CidrSize",
-    "config.effectiveCgroupMode",
-    "config.kubeletConfig",
-    "config.windowsNodeConfig",
-    "networkConfig.podIpv4CidrBlock",
-    "networkConfig.podRange",
-    "networkConfig.subnetwork",
+const INCIDENTAL: [&str; 8] = [
+    "/networkConfig/podRange",
+    "/networkConfig/podIpv4CidrBlock",
+    "/etag",
+    "/version",
+    "/instanceGroupUrls/0",
+    "/startTime",
+    "/name",
+    "/selfLink",
 ];
 
 fn exchanges() -> Vec<Exchange> {
@@ -54,8 +52,8 @@ async fn the_simulator_gives_the_recorded_operations_and_pools() {
         }
         if is_pool(exchange) || exchange.method != "GET" {
             let found = differing_fields(&comparable(&exchange.reply), &comparable(&reply));
-            let found = found.into_iter().filter(|(field, _)| !NOT_SIMULATED.contains(&field.as_str()));
-            problems.extend(found.map(|(field, [google, ours])| format!("{path}: {field} is {google}, not {ours}")));
+            problems
+                .extend(found.iter().map(|(field, [google, ours])| format!("{path}: {field} is {google}, not {ours}")));
             compared += 1;
         }
     }

@@ -5,6 +5,7 @@ mod dice;
 mod groups;
 mod health_checks;
 mod members;
+mod node_configs;
 mod node_pools;
 mod plans;
 mod policies;
@@ -222,5 +223,6 @@ fn declared(schema: &Json, properties: &Json) -> BTreeSet<String> {
     // Pulumi gives a block one type for input and output, so the schema cannot show that Google sets this.
     found.remove("/waves/number");
     found.retain(|place| !templates::NESTED_OUTPUTS.contains(&place.as_str()));
+    found.retain(|place| !node_pools::NESTED_OUTPUTS.iter().any(|output| place.contains(output)));
     found
 }

@@ -1,7 +1,14 @@
 //! GKE's node pools.
 
+use super::node_configs::node_config;
 use super::{Dice, Subject};
 use crate::support::*;
+
+pub const NESTED_OUTPUTS: [&str; 3] = [
+    "/nodeConfig/effectiveTaints",
+    "/maintenancePolicies/exclusionUntilEndOfSupports/startTime",
+    "/maintenancePolicies/exclusionUntilEndOfSupports/endTime",
+];
 
 pub fn node_pool() -> Subject {
     let pool =
@@ -19,7 +26,6 @@ pub fn node_pool() -> Subject {
             ("/management", "/management"),
             ("/autoscaling/locationPolicy", "/autoscaling/locationPolicy"),
             ("/upgradeSettings", "/upgradeSettings"),
-            ("/nodeConfig", "/config"),
             ("/nodeConfig/machineType", "/config/machineType"),
             ("/nodeConfig/diskType", "/config/diskType"),
             ("/nodeConfig/diskSizeGb", "/config/diskSizeGb"),
@@ -31,11 +37,34 @@ pub fn node_pool() -> Subject {
             ("/nodeConfig/oauthScopes", "/config/oauthScopes"),
             ("/nodeConfig/serviceAccount", "/config/serviceAccount"),
             ("/nodeConfig/shieldedInstanceConfig", "/config/shieldedInstanceConfig"),
+            ("/nodeConfig/confidentialNodes", "/config/confidentialNodes"),
+            ("/nodeConfig/gcfsConfig", "/config/gcfsConfig"),
+            (
+                "/nodeConfig/kubeletConfig/insecureKubeletReadonlyPortEnabled",
+                "/config/kubeletConfig/insecureKubeletReadonlyPortEnabled",
+            ),
+            ("/nodeConfig/kubeletConfig/maxParallelImagePulls", "/config/kubeletConfig/maxParallelImagePulls"),
+            ("/nodeConfig/linuxNodeConfig/cgroupMode", "/config/linuxNodeConfig/cgroupMode"),
+            ("/networkConfig/enablePrivateNodes", "/networkConfig/enablePrivateNodes"),
+            ("/networkConfig/podRange", "/networkConfig/podRange"),
+            ("/networkConfig/podIpv4CidrBlock", "/networkConfig/podIpv4CidrBlock"),
+            ("/networkConfig/subnetwork", "/networkConfig/subnetwork"),
+            ("/networkConfig/podCidrOverprovisionConfig", "/networkConfig/podCidrOverprovisionConfig"),
         ],
         yielding: &["/nodeCount", "/initialNodeCount"],
-        // A resize overwrites the initial count, and `bootDisk` repeats two other fields.
-        incidental: &["etag", "instanceGroupUrls", "initialNodeCount", "bootDisk"],
-        assumed: json!({}),
+        // A resize overwrites the initial count, and the last three follow from other fields.
+        incidental: &[
+            "etag",
+            "instanceGroupUrls",
+            "initialNodeCount",
+            "bootDisk",
+            "effectiveCgroupMode",
+            "podIpv4CidrSize",
+        ],
+        assumed: json!({
+            "variant": "DEFAULT", "cpuManagerPolicy": "none", "cpuCfsQuota": true, "confidentialInstanceType": "SEV",
+            "totalEgressBandwidthTier": "TIER_UNSPECIFIED",
+        }),
     }
 }
 
@@ -60,7 +89,13 @@ fn generate(dice: &Dice) -> Json {
         "management": dice.maybe([json!({ "autoRepair": dice.pick([true, false]), "autoUpgrade": dice.maybe([true, false]) })]),
         "upgradeSettings": dice.maybe([upgrade_settings(dice)]),
         "nodeConfig": if dice.one_in(8) { Json::Null } else { node_config(dice) },
+        "networkConfig": dice.maybe([network_config(dice)]),
+        "ignoreNodeCountChanges": dice.seldom([true, false]),
+        "nodeDrainConfigs": dice.maybe([drain(dice)]),
+        "maintenancePolicies":
+            dice.maybe([json!([{ "exclusionUntilEndOfSupports": [{ "enabled": dice.pick([true, false]) }] }])]),
     });
+    let settings = if dice.one_in(12) { with(&settings, provisioning(dice)) } else { settings };
     with(&place, settings)
 }
 
@@ -77,40 +112,39 @@ fn upgrade_settings(dice: &Dice) -> Json {
     ])
 }
 
-fn node_config(dice: &Dice) -> Json {
-    let taint = |key, value, effect| json!({ "key": key, "value": value, "effect": effect });
-    let accelerator = json!({
-        "type": dice.pick(["nvidia-l4", "nvidia-tesla-a100"]),
-        "count": dice.pick([1, 2]),
-        "gpuPartitionSize": dice.maybe(["1g.5gb"]),
-        "gpuSharingConfig": dice.maybe([json!({ "gpuSharingStrategy": "MPS", "maxSharedClientsPerGpu": 2 })]),
-        "gpuDriverInstallationConfig": { "gpuDriverVersion": dice.pick(["DEFAULT", "LATEST"]) },
-    });
-    let sandbox = dice.seldom([json!({ "type": "GVISOR" }), json!({ "sandboxType": "gvisor" })]);
-    let fixed = json!({
-        "bootDiskKmsKey": dice.maybe(["projects/shop/locations/europe-west1/keyRings/r/cryptoKeys/k"]),
-        "preemptible": dice.maybe([true, false]),
-        "spot": dice.maybe([true, false]),
-        "localSsdCount": dice.maybe([0, 1]),
-        "metadata": dice.maybe([json!({ "team": "shop" }), json!({ "disable-legacy-endpoints": "true" })]),
-        "minCpuPlatform": dice.maybe(["Intel Ice Lake"]),
-        "oauthScopes": dice.maybe([dice.some(["cloud-platform", "https://www.googleapis.com/auth/compute"])]),
-        "serviceAccount": dice.maybe(["nodes@shop.iam.gserviceaccount.com"]),
-        "shieldedInstanceConfig":
-            dice.maybe([json!({ "enableSecureBoot": true, "enableIntegrityMonitoring": dice.maybe([true, false]) })]),
-    });
+fn provisioning(dice: &Dice) -> Json {
+    let placement =
+        json!({ "type": "COMPACT", "policyName": dice.maybe(["close"]), "tpuTopology": dice.maybe(["2x2"]) });
+    json!({
+        "placementPolicy": placement,
+        "queuedProvisioning": { "enabled": dice.pick([true, false]) },
+        "bestEffortProvisioning": { "enabled": true, "minProvisionNodes": dice.maybe([1]) },
+    })
+}
+
+fn network_config(dice: &Dice) -> Json {
     let changing = json!({
-        "machineType": dice.maybe(["e2-small", "n2-standard-4"]),
-        "diskType": dice.maybe(["pd-ssd", "pd-balanced"]),
-        "diskSizeGb": dice.maybe([50, 100]),
-        "imageType": if sandbox.is_null() { dice.maybe(["UBUNTU_CONTAINERD", "cos_containerd"]) } else { "COS_CONTAINERD".into() },
-        "sandboxConfig": sandbox,
-        "guestAccelerators": if dice.one_in(5) { json!([accelerator]) } else { Json::Null },
-        "workloadMetadataConfig": dice.maybe([json!({ "mode": dice.pick(["GKE_METADATA", "GCE_METADATA"]) })]),
-        "resourceLabels": dice.maybe([json!({ "team": "shop" }), json!({ "team": "till", "cost": "" })]),
-        "labels": dice.maybe([json!({ "tier": "web" }), json!({ "example.com/tier": "api" })]),
-        "taints": dice.maybe([dice.some([taint("batch", "only", "NO_SCHEDULE"), taint("spot", "", "NO_EXECUTE")])]),
-        "tags": dice.maybe([dice.some(["web", "ssh"])]),
+        "enablePrivateNodes": dice.maybe([true, false]),
+        "networkPerformanceConfig": dice.maybe([json!({ "totalEgressBandwidthTier": dice.pick(["TIER_1", "TIER_UNSPECIFIED"]) })]),
     });
-    if dice.one_in(6) { with(&changing, fixed) } else { changing }
+    let fixed = json!({
+        "createPodRange": true,
+        "podRange": "own-pods",
+        "podIpv4CidrBlock": dice.pick(["/20", "10.8.0.0/16"]),
+        "subnetwork": dice.maybe(["spare", "projects/shop/regions/europe-west1/subnetworks/spare"]),
+        "podCidrOverprovisionConfig": dice.maybe([json!({ "disabled": dice.pick([true, false]) })]),
+        "acceleratorNetworkProfile": dice.maybe(["auto"]),
+        "additionalNodeNetworkConfigs": [{ "network": "data", "subnetwork": "data", "stackType": dice.maybe(["IPV4"]) }],
+        "additionalPodNetworkConfigs":
+            [{ "subnetwork": "data", "secondaryPodRange": "pods", "maxPodsPerNode": dice.maybe([16]) }],
+    });
+    if dice.one_in(8) { with(&changing, fixed) } else { changing }
+}
+
+fn drain(dice: &Dice) -> Json {
+    json!([{
+        "graceTerminationDuration": dice.maybe(["600s", "3600s"]),
+        "pdbTimeoutDuration": dice.maybe(["1800s"]),
+        "respectPdbDuringNodePoolDeletion": dice.pick([true, false]),
+    }])
 }

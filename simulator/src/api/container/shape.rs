@@ -158,6 +158,7 @@ pub const UPDATE_POOL: Shape = Object(&[
     ("name", Text),
     ("nodeDrainConfig", DRAIN),
     ("nodeNetworkConfig", NETWORK),
+    ("nodePoolId", Text),
     ("nodeVersion", Text),
     ("resourceLabels", Object(&[("labels", TEXT_MAP)])),
     ("resourceManagerTags", Object(&[("tags", TEXT_MAP)])),
