@@ -130,15 +130,7 @@ impl Pool {
                 "nodeVersion" => document["version"] = value,
                 "locations" | "maintenancePolicy" | "nodeDrainConfig" | "upgradeSettings" => document[field] = value,
                 "image" | "imageProject" => document["config"]["nodeImageConfig"][field] = value,
-                "nodeNetworkConfig" => {
-                    for changing in ["enablePrivateNodes", "networkPerformanceConfig"] {
-                        let given = take(&mut value, changing);
-                        if !given.is_null() {
-                            document["networkConfig"][changing] = given;
-                        }
-                    }
-                    require(value == json!({}), "Only private nodes and network performance can be updated.")?;
-                }
+                "nodeNetworkConfig" => update_network(&mut document["networkConfig"], value)?,
                 "diskType" if value != "hyperdisk-balanced" => {
                     take(&mut document["config"], "bootDisk");
                     document["config"][field] = value;
@@ -168,6 +160,18 @@ impl Pool {
         }
         Ok(Change { operation_type: "UPGRADE_NODES", document, recreates, size: None })
     }
+}
+
+/// Terraform sends the whole block, so what cannot change may be repeated.
+fn update_network(network: &mut Value, mut given: Value) -> Result<()> {
+    take(&mut given, "createPodRange");
+    drop_zeros(&mut given);
+    for (field, value) in given.as_object().into_iter().flatten() {
+        let can_change = ["enablePrivateNodes", "networkPerformanceConfig"].contains(&field.as_str());
+        require(can_change || network[field] == *value, format!("The network's {field} cannot be updated."))?;
+        network[field] = value.clone();
+    }
+    Ok(())
 }
 
 /// What cannot change of a pool's accelerators.
