@@ -9,7 +9,7 @@ use super::{Call, Context, Definition, Error, NextStep, Notice, Projection, Repl
 use super::{create_object, delete_object};
 use crate::google::{self, Address, Api, Request};
 use crate::property::{Findings, Place, Sides};
-use crate::value::{Path, Value};
+use crate::value::{Path, Secrets, Value};
 
 /// A plain resource needs only `definition`. To go beyond that, implement one of the four traits below, and return
 /// `self` from the method of its name. Without that second step the trait's methods are never called.
@@ -65,6 +65,11 @@ pub trait Mapping: Sync {
 
     /// Removes from an import's inputs the defaults that a table cannot state.
     fn trim_import(&self, _inputs: &mut Value) {}
+
+    /// The outputs that repeat one of the `secrets` under another name.
+    fn copies_of(&self, _secrets: &Secrets) -> Vec<Path> {
+        Vec::new()
+    }
 
     /// The places in `outputs` that may hold a secret which a killed run sent, and of which state knows nothing.
     fn possible_secrets(&self, _run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {

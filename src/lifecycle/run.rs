@@ -159,7 +159,13 @@ impl Run {
         let outputs = self.outputs();
         let unmarked = self.resource.mapping().possible_secrets(self, &self.state.outputs, &outputs);
         self.state.secrets.extend(unmarked);
+        self.hide_copies();
         outputs
+    }
+
+    pub(super) fn hide_copies(&mut self) {
+        let copies = self.resource.mapping().copies_of(&self.state.secrets.widened());
+        self.state.secrets.extend(copies);
     }
 
     pub(super) fn succeed(mut self, secrets: &Secrets) -> Saved {

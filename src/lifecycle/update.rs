@@ -59,6 +59,7 @@ pub async fn preview_update(
     update.warn_of_steered();
     let Update { mut run, secrets, .. } = update;
     run.state.adopt_secrets(&run.wanted, &secrets);
+    run.hide_copies();
     Ok(run.state.secrets.widened().mark(outputs))
 }
 

@@ -16,7 +16,7 @@ use crate::lifecycle::{
 };
 use crate::property::{Findings, Place, Sides};
 use crate::resources::compute::template::formats::{GKE_SCOPES, with_scope_sets_expanded};
-use crate::value::{Path, Value};
+use crate::value::{Path, Secrets, Value};
 
 pub struct NodePool(Definition);
 
@@ -86,11 +86,13 @@ impl Mapping for NodePool {
         views.applied.set_at(input, views.applied.at(input).or(views.wanted.at(input)).clone());
     }
 
-    fn possible_secrets(&self, run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
-        let secrets = run.secrets().widened();
-        let repeated = ALIASES.into_iter().chain([["nodeConfig.taints", "nodeConfig.effectiveTaints"]]);
-        let is_secret = |pair: &[Path; 2]| pair.iter().any(|path| secrets.around(path).is_some());
-        repeated.map(|pair| pair.map(Path::from)).filter(is_secret).flatten().collect()
+    fn copies_of(&self, secrets: &Secrets) -> Vec<Path> {
+        let aliases = ALIASES.into_iter().flat_map(|[one, other]| [[one, other], [other, one]]);
+        let copies = aliases.chain([["nodeConfig.taints", "nodeConfig.effectiveTaints"]]);
+        copies
+            .filter(|[source, _]| secrets.around(&Path::from(*source)).is_some())
+            .map(|[_, copy]| copy.into())
+            .collect()
     }
 
     fn refine(&self, desired: &mut Value, sides: Sides, _place: &Place) {
@@ -119,6 +121,10 @@ impl Mapping for NodePool {
         if let Some(config) = inputs.get_mut("nodeConfig") {
             additions::remove(config, &Value::Null);
             config.set("bootDisk", config.get("bootDisk").clone().unless_empty());
+            // GKE reports its own image too, which changes with each upgrade.
+            if !config.get("imageType").as_str().is_some_and(|kind| kind.starts_with("CUSTOM")) {
+                config.set("nodeImageConfigs", Value::Null);
+            }
             if let Some(sandbox) = config.get_mut("sandboxConfig") {
                 sandbox.set("sandboxType", Value::Null);
             }

@@ -47,6 +47,9 @@ pub fn predict(projection: Projection) -> Value {
     if is_changed("version") {
         open.push("version");
     }
+    if has(&plan, Effect::UpgradesNodes) {
+        open.push("nodeConfig.nodeImageConfigs");
+    }
     if is_changed("nodeCount") {
         open.push("initialNodeCount");
     }

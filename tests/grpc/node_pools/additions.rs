@@ -116,7 +116,7 @@ async fn effective_taints_hold_gkes_too_and_are_as_secret_as_the_programs() {
     assert_mentions(&web.outputs()["nodeConfig"]["effectiveTaints"].to_string(), &["shop", "nvidia.com/gpu"]);
 
     let hidden = program(secret(MARKER));
-    assert_eq!(web.preview(&hidden).await.unwrap()["nodeConfig"]["effectiveTaints"], unknown());
+    assert_eq!(web.preview(&hidden).await.unwrap()["nodeConfig"]["effectiveTaints"], secret(unknown()));
     web.up(&hidden).await.unwrap();
     assert!(!in_the_open(web.outputs()).to_string().contains(MARKER));
     web.refresh().await.unwrap();

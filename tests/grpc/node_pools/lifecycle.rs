@@ -148,7 +148,9 @@ async fn every_form_of_id_imports_and_pools_are_listed() {
         let generated = web.import(form).await.expect(form).to_string();
         assert_eq!(web.id(), id);
         assert!(
-            !["goog-gke", "version", "initialNodeCount"].iter().any(|noise| generated.contains(noise)),
+            !["goog-gke", "version", "initialNodeCount", "nodeImage", "bootDisk"]
+                .iter()
+                .any(|noise| generated.contains(noise)),
             "{generated}"
         );
     }

@@ -104,6 +104,23 @@ async fn an_update_keeps_the_rest_of_a_block_even_what_has_no_property() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn gkes_own_image_is_no_diff_and_a_custom_one_is_an_upgrade() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(NODE_POOL, &pool(json!({ "version": "1.32" }))).await;
+    let generated = plugin.resource(NODE_POOL, "web").import(web.id()).await.unwrap();
+    cloud.mutate(Method::PUT, web.id(), json!({ "nodeVersion": "1.33" })).await;
+    let mut imported = plugin.resource(NODE_POOL, "web");
+    imported.import(web.id()).await.unwrap();
+    imported.assert_no_changes(&generated).await;
+
+    let image = json!({ "image": "own", "imageProject": "shop" });
+    cloud.take_requests().await;
+    web.up(&pool(config(json!({ "nodeImageConfigs": [image] })))).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["image+imageProject+nodeVersion"]);
+    assert_eq!(cloud.get(web.id()).await["config"]["nodeImageConfig"], image);
+}
+
+#[tokio::test(start_paused = true)]
 async fn fast_socket_comes_after_gvnic_and_goes_before_it() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;

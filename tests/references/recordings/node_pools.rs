@@ -33,7 +33,8 @@ fn is_pool(exchange: &Exchange) -> bool {
 /// An operation's links have the project's number.
 fn comparable(document: &Json) -> Json {
     let numbered = regex_lite::Regex::new(r"/projects/\d+/").unwrap();
-    let text = document.to_string();
+    // GKE began to return this field after the cassette was recorded.
+    let text = pruned(document, &|key, _| key == "nodeImageConfig").to_string();
     masked(numbered.replace_all(&text, "/projects/1/").parse().unwrap(), &INCIDENTAL)
 }
 

@@ -38,6 +38,7 @@ pub fn node_pool() -> Subject {
             ("/nodeConfig/serviceAccount", "/config/serviceAccount"),
             ("/nodeConfig/shieldedInstanceConfig", "/config/shieldedInstanceConfig"),
             ("/nodeConfig/confidentialNodes", "/config/confidentialNodes"),
+            ("/nodeConfig/nodeImageConfigs", "/config/nodeImageConfig"),
             ("/nodeConfig/gcfsConfig", "/config/gcfsConfig"),
             (
                 "/nodeConfig/kubeletConfig/insecureKubeletReadonlyPortEnabled",

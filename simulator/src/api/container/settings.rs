@@ -61,6 +61,7 @@ pub fn complete(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> 
         pool["management"] = json!({"autoRepair": true, "autoUpgrade": true});
     }
     node_config::complete(&mut pool["config"], cluster)?;
+    complete_image(pool);
     complete_network(pool, place, cluster)?;
     complete_upgrade_settings(&mut pool["upgradeSettings"])?;
     if pool["autoscaling"]["enabled"] == true {
@@ -81,6 +82,16 @@ pub fn complete(pool: &mut Value, place: &Place, cluster: &Value) -> Result<()> 
     pool["podIpv4CidrSize"] = json!(31 - pods.unsigned_abs().next_power_of_two().ilog2());
     drop_zeros(pool);
     Ok(())
+}
+
+/// Without a custom image, GKE names its own for the version and type.
+fn complete_image(pool: &mut Value) {
+    let name = format!("gke-{}-{}", text(&pool["version"]), text(&pool["config"]["imageType"]));
+    let image = &mut pool["config"]["nodeImageConfig"];
+    if image["image"].is_null() || image["imageProject"] == "gke-node-images" {
+        *image =
+            json!({"image": name.to_ascii_lowercase().replace(['.', '_'], "-"), "imageProject": "gke-node-images"});
+    }
 }
 
 /// A pool shares the cluster's range for pods, unless it names or makes another.

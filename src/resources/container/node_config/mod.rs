@@ -41,11 +41,11 @@ fn software() -> Table {
             "The node image, such as `COS_CONTAINERD`. A change recreates the nodes.",
         )
         .keeps_live(),
-        filled_in(blocks("nodeImageConfigs", "A custom node image. A change recreates the nodes.", image))
+        blocks("nodeImageConfigs", "A custom node image; by default GKE's own. A change recreates the nodes.", image)
             .at("nodeImageConfig")
             .form(Form::OnlyElement)
             .rewritten(without_empty_blocks)
-            .replaces_on_removal(),
+            .keeps_live(),
         block("kubeletConfig", "The kubelet's settings. A change recreates the nodes.", kubelet::table())
             .drops_by_member(),
         block("linuxNodeConfig", "The kernel's settings. A change recreates the nodes.", linux::table())
