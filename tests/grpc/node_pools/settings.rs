@@ -44,6 +44,31 @@ async fn a_setting_comes_and_goes_by_its_own_call_and_the_preview_knows_whether_
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_feature_that_a_pool_may_inherit_stays_when_dropped_and_goes_when_turned_off() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;
+    cloud.take_requests().await;
+    for feature in ["confidentialNodes", "gcfsConfig"] {
+        for is_on in [true, false] {
+            web.up(&pool(config(json!({ feature: { "enabled": is_on } })))).await.unwrap();
+            assert_eq!(take_calls(&cloud).await, [feature]);
+            assert_eq!(cloud.get(web.id()).await["config"][feature]["enabled"] == true, is_on);
+            web.assert_no_changes(&pool(json!({}))).await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn storage_pools_change_in_place_but_only_a_new_pool_can_do_without() {
+    let (cloud, plugin) = start().await;
+    let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;
+    cloud.take_requests().await;
+    web.up(&pool(config(json!({ "storagePools": ["projects/shop/zones/z/storagePools/fast"] })))).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["storagePools"]);
+    assert!(web.plan(&pool(json!({}))).await.unwrap().replaces);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_default_that_is_spelled_out_is_no_diff_and_no_call_beside_another_change() {
     let (cloud, plugin) = start().await;
     let mut web = plugin.deploy(NODE_POOL, &pool(json!({}))).await;

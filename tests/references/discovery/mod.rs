@@ -163,3 +163,23 @@ async fn gkes_traffic_is_held_to_its_own_document() {
     let mistaken = with(&insert, json!({ "body": { "nodePool": { "nodeCount": 1 } } }));
     assert_mentions(&problems_of(&mistaken).concat(), &["nodePools.create: body.nodePool.nodeCount is not a field"]);
 }
+
+#[tokio::test]
+async fn the_traffic_of_every_input_of_a_node_pool_fits() {
+    let subject = subjects().into_iter().find(|subject| subject.token == NODE_POOL).unwrap();
+    let cloud = Subject::cloud().await;
+    let plugin = Plugin::start(&cloud).await;
+    let every_input = subject.every_input(&plugin).await.into_iter().map(|(program, _)| program);
+    let mut web = plugin.resource(NODE_POOL, "web");
+    for program in subject.programs(&plugin, 60).await.into_iter().chain(every_input) {
+        // A value that stays live may clash with the next program.
+        if web.preview(&program).await.is_ok() {
+            web.up(&program).await.unwrap();
+        }
+    }
+    let exchanges = cloud.take_requests().await;
+    assert_eq!(Vec::from_iter(exchanges.iter().flat_map(problems_of)), [""; 0]);
+    let updates = exchanges.iter().filter(|one| is_from_the_provider(one) && one["method"] == "PUT");
+    let members = BTreeSet::from_iter(updates.flat_map(|one| entries(&one["body"])).map(|(name, _)| name));
+    assert!(members.len() >= 20, "only {members:?} were updated");
+}
