@@ -128,9 +128,10 @@ impl Address {
 
     pub fn place(&self) -> Place {
         let (region, zone) = match &self.scope {
-            Scope::Global | Scope::Location(_) => (None, None),
+            Scope::Global => (None, None),
             Scope::Region(region) => (Some(region.clone()), None),
-            Scope::Zone(zone) => (Some(region_of(zone).to_owned()), Some(zone.clone())),
+            Scope::Location(region) if region.ends_with(|c: char| c.is_ascii_digit()) => (Some(region.clone()), None),
+            Scope::Zone(zone) | Scope::Location(zone) => (Some(region_of(zone).to_owned()), Some(zone.clone())),
         };
         Place { project: self.project.clone(), region, zone }
     }

@@ -136,6 +136,11 @@ impl Request {
         self
     }
 
+    /// Whether it goes to the object's own URL.
+    pub fn is_for(&self, address: &Address) -> bool {
+        self.segments() == Self::get(address).segments()
+    }
+
     pub(super) fn segments(&self) -> Vec<&str> {
         let location = self.scope.iter().flat_map(Scope::segments);
         let path = self.path.iter().map(String::as_str);

@@ -3,7 +3,7 @@
 use super::identity::{placing, setting_for};
 use super::replacement::Move;
 use super::state::{AUTONAMED, ONCE_AUTONAMED, reveal};
-use super::{Context, Naming, Resource};
+use super::{Context, Naming, Resource, protection};
 use crate::property::{self, Finding, Findings, with_defaults};
 use crate::value::{Secrets, Value};
 
@@ -31,6 +31,7 @@ impl Checked {
 /// `olds` are empty for a new resource, and for the replacement of an old one.
 pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Value, naming: &Naming) -> Checked {
     let definition = resource.definition();
+    context.note_refresh(false);
     let (olds, _) = Secrets::split(olds);
     let (mut news, secrets) = reveal(context, definition, news);
     let exists = !olds.members().is_empty();
@@ -71,6 +72,7 @@ pub fn check(context: &Context, resource: &dyn Resource, olds: Value, news: Valu
     // An existing object stays where its id says, whatever the provider's configuration has become.
     if !exists {
         place_new_object(context, resource, &mut inputs, &mut findings);
+        protection::refuse_replacement_by_option(context, &mut findings);
     }
     for path in secrets.paths().filter(|path| !exists && definition.is_identity(path.root())) {
         findings.warn(

@@ -13,13 +13,14 @@ use crate::runtime::{Repeat, retry};
 #[derive(Debug)]
 pub struct Call {
     pub request: Request,
-    /// The top-level fields of the API's object that it changes.
+    /// What it changes: top-level fields of the API's object, or the names of properties.
     pub fields: Vec<String>,
 }
 
 impl Call {
     fn changes(&self, property: &Property) -> bool {
-        property.is_input() && self.fields.iter().any(|field| property.root_field() == Some(field))
+        let is_in = |field: &String| property.is_input() && property.root_field() == Some(field);
+        self.fields.contains(&property.name) || self.fields.iter().any(is_in)
     }
 
     pub fn new(field: &str, request: Request) -> Self {
@@ -74,13 +75,13 @@ impl Repeat for Converge<'_> {
         merged.changes.retain(|change| !held_back.contains(&change.path.root()));
         let run = &mut self.update.run;
         resolve_references(run, &mut merged.desired).await?;
-        let patch = merge_patch(&run.definition().table, &run.live(), &merged, &run.state.place)?;
+        let patch = merge_patch(&run.definition().table, &run.managed(run.live()), &merged, &run.state.place)?;
         let calls = run.resource.requests().calls(run, patch, &merged.desired)?;
 
         note_applied(run, &calls, held_back);
         for (index, call) in calls.iter().enumerate() {
             note_attempt(run, call, held_back);
-            let request = call.request.clone().guarded_by(run.object());
+            let request = run.resource.requests().guarded(run, call.request.clone());
             let started = run.api().mutate(run.address(), &request).await?;
             run.first_change = run.first_change.or(started);
             note_applied(run, &calls[index + 1..], held_back);

@@ -7,7 +7,7 @@ use super::ownership::{Inserted, confirm_insert, name_taken, unproven};
 use super::resolve::insert_body;
 use super::state::{AUTONAMED, State, reveal};
 use super::steps::follow_up;
-use super::{Context, Error, Failure, Resource, Run, Saved, Steered, delete_object};
+use super::{Context, Error, Failure, Resource, Run, Saved, Steered, Update, delete_object};
 use crate::google::{self, Condition, Receipt, Submission};
 use crate::property::{Place, normalize, predicted};
 use crate::runtime::{Interrupt, Repeat, retry};
@@ -39,17 +39,29 @@ pub async fn create(context: &Context, resource: &'static dyn Resource, inputs: 
     run.state.secrets = secrets.clone();
     run.has_generated_name = inputs.get(AUTONAMED).is_true();
 
-    let outcome = match resource.workflow().create(&mut run).await {
+    let mut outcome = match resource.workflow().create(&mut run).await {
         Err(cause) if !may_exist_after(&mut run, &cause).await => {
             return Err(definition.failure("create", run.address(), cause));
         }
         outcome => outcome,
     };
     context.note_created(run.address());
+    if outcome.is_ok() && insertable(&run) != run.wanted {
+        let mut update = Update::after_insert(run);
+        outcome = update.converge().await;
+        run = update.run;
+    }
     match outcome {
         Ok(()) => Ok(run.succeed(&secrets)),
         Err(cause) => Err(run.fail("create", cause, &secrets)),
     }
+}
+
+/// What the run wants, less what an insert cannot carry.
+fn insertable(run: &Run) -> Value {
+    let mut inputs = run.wanted.clone();
+    run.resource.mapping().defer(&mut inputs);
+    inputs
 }
 
 /// The usual work of a create.
@@ -146,9 +158,10 @@ impl Repeat for Insert<'_> {
         let address = run.address().clone();
         let definition = run.definition();
         run.wanted.set("name", address.name.as_str());
-        let request = run.resource.requests().insertion(run, insert_body(run).await?).await?;
-        run.state.applied = run.wanted.clone();
-        run.state.outputs = predicted(&definition.table, &run.wanted, &Value::Null, Some(&run.state.place));
+        let inputs = insertable(run);
+        let request = run.resource.requests().insertion(run, insert_body(run, inputs.clone()).await?).await?;
+        run.state.applied = inputs;
+        run.state.outputs = predicted(&definition.table, &run.state.applied, &Value::Null, Some(&run.state.place));
         definition.set_identity(&mut run.state.outputs, &address);
 
         // An earlier request that may yet arrive stays on record until another takes its place.

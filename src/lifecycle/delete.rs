@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::ownership::{Inserted, confirm_insert, is_ours, unproven};
+use super::protection::is_protected;
 use super::state::State;
 use super::steps::{Procedure, run_steps};
 use super::{Context, Error, Existing, Failure, NextStep, Resource, Run};
@@ -28,10 +29,10 @@ pub async fn delete(context: &Context, resource: &'static dyn Resource, existing
     let id = existing.id.clone();
     let failure = |cause| definition.failure("delete", &id, cause);
     let state = State::open(context, definition, existing).map_err(failure)?;
-    // An engine that sends no inputs leaves only the outputs to say.
-    let settings = if state.applied.members().is_empty() { &state.outputs } else { &state.applied }.clone();
+    let settings = state.settings().clone();
     match deletion_policy(&settings, &context.defaults).as_str() {
         Some("ABANDON") => {}
+        Some("DELETE") if is_protected(definition, &state, &context.defaults) => return Err(failure(Error::Protected)),
         Some("DELETE") => {
             context.refuse_to_finish_move(&state.address, &state.outputs).map_err(failure)?;
             let mut run = Run::new(context, resource, state, Value::Null);

@@ -3,6 +3,7 @@
 
 use super::identity::placing;
 use super::naming::looks_generated;
+use super::protection::is_protected;
 use super::replacement::{Move, Predecessor};
 use super::state::{AUTONAMED, ONCE_AUTONAMED, State, open_inputs};
 use super::steering::look_for_end_of_steering;
@@ -120,10 +121,16 @@ pub async fn diff(
     let causes: Vec<_> =
         difference.changes.iter().filter(|change| change.replaces).map(|change| &change.path).collect();
     let mut forced_by = Vec::new();
+    let is_protected = is_protected(definition, &state, &context.defaults);
     if !causes.is_empty() {
         refuse_silent_move(resource, &state, &wanted, &context.defaults).map_err(failure)?;
         let keeps_id =
             name_is_fixed && definition.address(&wanted, &state.outputs).is_ok_and(|address| address == state.address);
+        // A value that is not known yet may turn out to be the old one.
+        let is_certain = causes.iter().any(|path| !wanted.find(path).has_unknown());
+        if is_certain && is_protected && !context.is_refreshing() {
+            return Err(failure(Error::WouldReplaceProtected(listed(&causes))));
+        }
         let replacement = Replacement {
             address: &state.address,
             outputs: &state.outputs,
@@ -146,6 +153,7 @@ pub async fn diff(
         ignored: ignored.to_vec(),
         causes: forced_by,
         goes_first: difference.delete_first,
+        is_protected,
     }));
     Ok(difference)
 }
@@ -154,12 +162,7 @@ pub async fn diff(
 pub(super) fn differences(run: &Run, ignored: &[Pattern]) -> (Merged, Value) {
     let definition = run.definition();
     let state = &run.state;
-    let mut views = Views {
-        wanted: run.wanted.clone(),
-        applied: state.applied.clone(),
-        seen: state.seen(definition),
-        is_imported: state.record.imported,
-    };
+    let mut views = run.views(&run.wanted, &state.applied, state.seen(definition));
     run.resource.mapping().overlay_delegated(&mut views.seen);
     run.resource.mapping().align(&mut views, &state.place, &run.context.defaults);
     let Views { wanted, applied, seen, .. } = &views;
@@ -192,10 +195,13 @@ fn refuse_silent_move(resource: &dyn Resource, state: &State, wanted: &Value, de
     moved.map_or(Ok(()), |moved| Err(Error::WouldMove(moved)))
 }
 
+fn listed(paths: &[impl ToString]) -> String {
+    paths.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
 fn kept_notice(paths: &[Path]) -> Option<Notice> {
-    let paths: Vec<_> = paths.iter().map(Path::to_string).collect();
     (!paths.is_empty()).then(|| {
-        Notice::info(format!("keeps what the import found for {}, which Google may have chosen", paths.join(", ")))
+        Notice::info(format!("keeps what the import found for {}, which Google may have chosen", listed(paths)))
     })
 }
 

@@ -83,6 +83,13 @@ pub enum Error {
     HasMoved { moved: Move, successor: String },
     #[error("its deletionPolicy is PREVENT. Set it to DELETE or ABANDON and run `pulumi up` first")]
     DeletionPrevented,
+    #[error("its deletionProtection is on. Set that to false and run `pulumi up` first")]
+    Protected,
+    #[error(
+        "the change to {0} replaces it, which deletes it with all that it holds, and its deletionProtection is on. Take \
+         the change back, or first run `pulumi up` with deletionProtection set to false and no other change"
+    )]
+    WouldReplaceProtected(String),
     #[error("its state has format {0}, which a later release of this provider wrote. Upgrade the provider")]
     NewerState(i64),
     #[error("the provider's record in its state is damaged. Restore the state from a backup")]

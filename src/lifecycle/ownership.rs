@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::{Error, Run};
+use super::{Error, Run, Views};
 use crate::google::{self, Condition, InsertEvidence, Operation, Receipt};
-use crate::property::{Sides, decode, normalize};
+use crate::property::{Sides, decode, normalize, with_known};
 use crate::value::Value;
 
 /// What became of an insert whose outcome we had not seen.
@@ -67,12 +67,14 @@ fn has_applied_settings(run: &mut Run, object: &Json) -> Result<bool, Error> {
     let definition = run.definition();
     let state = &mut run.state;
     let mut found = decode(&definition.table, object, &state.place)?;
+    found = with_known(&definition.table, &found, &state.applied, &Value::Null, &state.place);
     definition.set_identity(&mut found, &state.address);
-    let live = &normalize(&definition.table, &found, &state.place);
+    let live = normalize(&definition.table, &found, &state.place);
     let applied: &Value = &state.applied.clone();
     state.note_steering(definition, applied);
-    let sides = Sides { wanted: applied, applied, seen: live, live };
-    Ok(state.comparison(&[]).merge(&definition.table, sides).changes.is_empty())
+    let Views { wanted, applied, seen, .. } = &run.views(applied, applied, live);
+    let sides = Sides { wanted, applied, seen, live: seen };
+    Ok(run.state.comparison(&[]).merge(&definition.table, sides).changes.is_empty())
 }
 
 /// When pulumi-gcp is interrupted in a create, it leaves the operation's name in state and nothing of the object.

@@ -20,6 +20,7 @@ pub async fn read(
 ) -> Result<Option<Found>, Failure> {
     let definition = resource.definition();
     let id = existing.id.clone();
+    context.note_refresh(true);
     let old_inputs = existing.inputs.clone();
     let is_import = existing.outputs.members().is_empty() && old_inputs.members().is_empty();
     let state = State::open(context, definition, existing).map_err(|cause| definition.failure("read", id, cause))?;
@@ -73,6 +74,7 @@ fn refreshed_inputs(run: &Run, old_inputs: Value, live: &Value) -> Value {
     let state = &run.state;
     let (old, secrets) = Secrets::split(old_inputs);
     let written = programs_own(table, &old, &state.place);
+    let live = &run.views(&written, &state.applied, live.clone()).seen;
     let mut inputs = refreshed(table, &written, live, &state.comparison(&[]));
     if inputs.get("name").is_null() || old.get(AUTONAMED).is_true() {
         inputs.set("name", old.get("name").clone());

@@ -23,6 +23,8 @@ pub struct Predecessor {
     pub causes: Vec<String>,
     /// It has the id that the new object needs, or is otherwise in its way.
     pub goes_first: bool,
+    /// Its `deletionProtection` is on.
+    pub is_protected: bool,
 }
 
 impl Predecessor {
@@ -38,6 +40,12 @@ struct Notes {
     /// What the new object takes from the provider's configuration, by placing input.
     defaulted: Vec<(&'static str, Value)>,
     successor: Option<Address>,
+    /// A new object has been checked for this URN.
+    is_renewed: bool,
+    /// Diff has found a replacement, and so has had its say.
+    is_announced: bool,
+    /// Read has come after the last Check.
+    is_refreshing: bool,
 }
 
 /// By URN.
@@ -55,11 +63,30 @@ impl Context {
 
     /// `None` if the resource is not being replaced.
     pub(super) fn note_predecessor(&self, predecessor: Option<Predecessor>) {
-        self.with_notes(|notes| *notes = Notes { predecessor, ..Notes::default() });
+        let is_refreshing = self.is_refreshing();
+        let is_announced = !is_refreshing && predecessor.as_ref().is_some_and(|old| !old.causes.is_empty());
+        self.with_notes(|notes| *notes = Notes { predecessor, is_announced, is_refreshing, ..Notes::default() });
+    }
+
+    pub(super) fn note_refresh(&self, is_refreshing: bool) {
+        self.with_notes(|notes| notes.is_refreshing = is_refreshing);
+    }
+
+    /// Whether a Diff is that of a refresh, which only shows drift. Each plan begins with a Check.
+    pub(super) fn is_refreshing(&self) -> bool {
+        self.with_notes(|notes| notes.is_refreshing)
+    }
+
+    /// Whether the deletion of this object is part of a replacement that Diff did not find.
+    pub fn is_replaced_unannounced(&self, address: &Address) -> bool {
+        self.with_notes(|notes| notes.is_renewed && !notes.is_announced && notes.successor.as_ref() != Some(address))
     }
 
     pub(super) fn note_defaulted(&self, defaulted: Vec<(&'static str, Value)>) {
-        self.with_notes(|notes| notes.defaulted = defaulted);
+        self.with_notes(|notes| {
+            notes.defaulted = defaulted;
+            notes.is_renewed = true;
+        });
     }
 
     pub(super) fn note_created(&self, address: &Address) {

@@ -6,9 +6,8 @@ use super::{Error, Run};
 use crate::property::{encode, short_references};
 use crate::value::Value;
 
-/// The body of an insert of what the run wants.
-pub(super) async fn insert_body(run: &Run) -> Result<Json, Error> {
-    let mut tree = run.wanted.clone();
+/// The body of an insert of these inputs.
+pub(super) async fn insert_body(run: &Run, mut tree: Value) -> Result<Json, Error> {
     run.resource.mapping().fold(&mut tree, &run.state.place, &run.context.defaults);
     resolve_references(run, &mut tree).await?;
     Ok(encode(&run.definition().table, &tree, &run.state.place)?)

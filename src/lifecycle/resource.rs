@@ -50,8 +50,15 @@ pub trait Mapping: Sync {
     /// Folds derived rows, and the provider's `defaults`, into the rows that an insert sends.
     fn fold(&self, _inputs: &mut Value, _place: &Place, _defaults: &Value) {}
 
+    /// Takes out of a new object's inputs what an insert cannot carry. The create then goes on as an update.
+    fn defer(&self, _inputs: &mut Value) {}
+
     /// Reads derived rows out of a decoded reply. `previous` are the outputs that state holds.
-    fn unfold(&self, _decoded: &mut Value, _applied: &Value, _previous: &Value) {}
+    fn unfold(&self, _decoded: &mut Value, _applied: &Value, _previous: &Value, _defaults: &Value) {}
+
+    /// For an object of which the resource manages only a part: brings the views down to that part. Unlike `align`, it
+    /// holds for every comparison, also that of an update or a refresh.
+    fn narrow(&self, _views: &mut Views, _defaults: &Value) {}
 
     /// Before Diff compares them, brings to one spelling what can be said through more than one row.
     fn align(&self, _views: &mut Views, _place: &Place, _defaults: &Value) {}
@@ -103,6 +110,11 @@ pub trait Requests: Sync {
     /// The calls that carry out a merge patch, in order.
     fn calls(&self, run: &Run, patch: JsonMap<String, Json>, _desired: &Value) -> Result<Vec<Call>, Error> {
         Ok(Call::patch(run.address(), patch).into_iter().collect())
+    }
+
+    /// Makes a call conditional on the object being as the run last read it.
+    fn guarded(&self, run: &Run, request: Request) -> Request {
+        request.guarded_by(run.object())
     }
 
     /// What the object, as the run last read it, still needs after an insert or an update.

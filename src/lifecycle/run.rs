@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use super::delete::deletion_policy;
 use super::ownership::{inherited_create_lost_its_name, is_ours};
 use super::state::State;
-use super::{Context, Definition, Error, Failure, Resource, Saved, time_limits};
+use super::{Context, Definition, Error, Failure, Resource, Saved, Views, time_limits};
 use crate::google::{Address, Api};
 use crate::property::{decode, normalize, secret_paths, with_known};
 use crate::value::{Secrets, Value};
@@ -122,7 +122,7 @@ impl Run {
         let State { outputs: previous, applied, place, address, .. } = &self.state;
         let Some((_, decoded)) = &self.latest else { return previous.clone() };
         let mut decoded = decoded.clone();
-        self.resource.mapping().unfold(&mut decoded, applied, previous);
+        self.resource.mapping().unfold(&mut decoded, applied, previous, &self.context.defaults);
         let mut outputs = with_known(&self.definition().table, &decoded, applied, previous, place);
         for row in
             self.definition().table.iter().filter(|row| row.is_own_output() && !previous.get(&row.name).is_null())
@@ -137,6 +137,19 @@ impl Run {
     /// The outputs, normalized.
     pub fn live(&self) -> Value {
         normalize(&self.definition().table, &self.outputs(), &self.state.place)
+    }
+
+    /// What to compare, given normalized inputs and outputs.
+    pub(super) fn views(&self, wanted: &Value, applied: &Value, seen: Value) -> Views {
+        let is_imported = self.state.record.imported;
+        let mut views = Views { wanted: wanted.clone(), applied: applied.clone(), seen, is_imported };
+        self.resource.mapping().narrow(&mut views, &self.context.defaults);
+        views
+    }
+
+    /// The part of these normalized outputs that the program is compared with.
+    pub(super) fn managed(&self, outputs: Value) -> Value {
+        self.views(&self.wanted, &self.state.applied, outputs).seen
     }
 
     pub fn limit_to(&mut self, limit: std::time::Duration) {

@@ -210,6 +210,11 @@ impl State {
         seen
     }
 
+    /// Those last applied. An engine that sends no inputs leaves only the outputs to say.
+    pub(super) fn settings(&self) -> &Value {
+        if self.applied.members().is_empty() { &self.outputs } else { &self.applied }
+    }
+
     /// After an import, all that was found counts as applied. This takes out what Google may have chosen and `wanted`
     /// leaves out, and returns those places.
     pub(super) fn allow_for_import(&mut self, definition: &Definition, wanted: &Value) -> Vec<Path> {

@@ -6,10 +6,10 @@ use super::diff::differences;
 use super::ownership::{Inserted, confirm_insert, unproven};
 use super::state::{State, open_inputs};
 use super::steering::steered;
-use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered, Steering};
+use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered, Steering, Views};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::runtime::lock;
-use crate::value::{Pattern, Secrets, Value};
+use crate::value::{Path, Pattern, Secrets, Value};
 
 pub struct Update {
     pub run: Run,
@@ -96,6 +96,12 @@ impl Update {
         let steered = state.record.steered.clone();
         let run = Run::new(context, resource, state, wanted);
         Ok(Self { run, seen, ignored: ignored.to_vec(), steered, secrets })
+    }
+
+    /// For what an insert has left undone.
+    pub(super) fn after_insert(run: Run) -> Self {
+        let steered = run.state.record.steered.clone();
+        Self { seen: run.live(), run, ignored: Vec::new(), steered, secrets: Secrets::default() }
     }
 
     fn begin(
@@ -222,6 +228,11 @@ impl Update {
         self.run.state.is_unfinished()
     }
 
+    /// Where the program differs from what the preview saw.
+    pub fn changed_paths(&self) -> Vec<Path> {
+        self.merged().changes.into_iter().map(|change| change.path).collect()
+    }
+
     pub fn projection(&self) -> Projection {
         self.projection_from(&Value::Null, &[])
     }
@@ -264,7 +275,8 @@ impl Update {
 
     fn merge(&self, seen: &Value, live: &Value) -> Merged {
         let Run { resource, state, wanted, .. } = &self.run;
-        let sides = Sides { wanted, applied: &state.applied, seen, live };
+        let Views { wanted, applied, seen, .. } = &self.run.views(wanted, &state.applied, seen.clone());
+        let sides = Sides { wanted, applied, seen, live: &self.run.managed(live.clone()) };
         let mut merged = state.comparison(&self.ignored).merge(&resource.definition().table, sides);
         resource.mapping().refine(&mut merged.desired, sides, &state.place);
         merged

@@ -136,6 +136,9 @@ impl Package {
         let found = all.iter().find(|one| member.is_some() && own(**one).strip_prefix("mig:") == member);
         found.copied().ok_or_else(|| {
             let missing = format!("has no {kind} {token:?}");
+            if let Some(reason) = member.and_then(resources::why_withdrawn) {
+                return replies::invalid(&format!("mig {missing}: {reason}"));
+            }
             if self == Self::Mig {
                 return replies::invalid(&format!("mig {missing}"));
             }

@@ -3,7 +3,7 @@
 use serde_json::{Map as JsonMap, Value as Json, json};
 
 use super::table::{DefaultSent, Order, Traffic, row};
-use super::{Place, Property, Type};
+use super::{Place, Property, Type, apply_patch};
 use crate::value::{Path, Value};
 
 /// How the API's shape for a property differs from the program's.
@@ -30,6 +30,10 @@ pub enum Form {
     Numeral,
     /// `TRUE` or `FALSE` here, a boolean there.
     Flag,
+    /// True here, false there.
+    Negated,
+    /// A block that is present or absent here, and that has `enabled` there.
+    Switched,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -71,10 +75,7 @@ fn encode_object(table: &[Property], tree: &Value, place: &Place, path: &Path) -
         if !value.is_null() {
             let json = property.form.to_api(encode_value(&property.kind, value, place, &path.key(&property.name))?);
             for field in &property.fields {
-                match (keys_of(field).fold(&mut body, |object, key| &mut object[key]), json.clone()) {
-                    (Json::Object(siblings), Json::Object(members)) => siblings.extend(members),
-                    (place, json) => *place = json,
-                }
+                apply_patch(keys_of(field).fold(&mut body, |object, key| &mut object[key]), &json);
             }
         }
     }
@@ -179,6 +180,10 @@ impl Form {
             }
             (Self::Numeral, Json::String(digits)) => digits.parse::<i64>().map_or(digits.into(), Json::from),
             (Self::Flag, Json::String(word)) => (word == "TRUE").into(),
+            (Self::Negated, Json::Bool(flag)) => (!flag).into(),
+            (Self::Switched, Json::Object(members)) => {
+                members.into_iter().chain([("enabled".into(), true.into())]).collect()
+            }
             (_, json) => json,
         }
     }
@@ -207,6 +212,9 @@ impl Form {
             Self::Documents => json.as_object()?.iter().map(|(key, entry)| (key, entry.to_string())).collect(),
             Self::Numeral => json.as_i64()?.to_string().into(),
             Self::Flag => json.as_bool()?.to_string().to_ascii_uppercase().into(),
+            Self::Negated => (!json.as_bool()?).into(),
+            Self::Switched if json["enabled"] == true => json.clone(),
+            Self::Switched => Json::Null,
         })
     }
 }

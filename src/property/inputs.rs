@@ -77,6 +77,9 @@ fn claimed_value(kind: &Type, applied: &Value, attempted: &Value, place: &Place)
             }
             Value::List(items)
         }
+        (Type::Map, Value::Object(before), Value::Object(attempted)) => {
+            Value::object(attempted.iter().chain(before).map(|(key, value)| (key, value.clone())))
+        }
         (Type::Formatted(format), Value::String(before), _) if applied != attempted => {
             format.in_doubt(before, place).into()
         }

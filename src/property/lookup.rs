@@ -13,7 +13,8 @@ pub fn lookup_table(table: &[Property], optional: &dyn Fn(&str) -> bool) -> Tabl
             kind => Type::list_of(lookup_table(kind.members(), &|_| false)),
         };
         let plain = Property::new("", kind, row.description).output();
-        let secret = row.secret && row.is_input();
+        // A map of outputs is secret only because a program's secrets may be in it.
+        let secret = row.secret && (row.is_input() || !matches!(row.kind, Type::Map));
         Property { name: result_name(row), always_output: !optional(&row.name), secret, ..plain }
     };
     table.iter().map(result_row).collect()

@@ -129,6 +129,9 @@ impl Walk<'_> {
 
         let first = self.changes.len();
         let desired = self.value(&property.kind, Sides { seen: sides.seen.or(&property.default), ..sides }, path);
+        if property.form == Form::Switched && sides.seen.is_null() && self.changes.len() == first {
+            self.note(path, ChangeKind::Add);
+        }
         if property.replacement == Replacement::OnChange {
             for change in &mut self.changes[first..] {
                 change.replaces = true;
@@ -238,7 +241,7 @@ impl Walk<'_> {
                 }
                 None if ignored => {}
                 None => {
-                    self.note_element(element, &path, ChangeKind::Add);
+                    self.note_element(element, order, &path, ChangeKind::Add);
                     desired.push(wanted.clone());
                 }
             }
@@ -247,7 +250,7 @@ impl Walk<'_> {
             if self.comparison.ignores(&path.index(index)) {
                 desired.push(surplus.clone());
             } else {
-                self.note_element(element, &path.index(index), ChangeKind::Delete);
+                self.note_element(element, order, &path.index(index), ChangeKind::Delete);
             }
         }
 
@@ -263,9 +266,11 @@ impl Walk<'_> {
         self.changes.push(Change { path: path.clone(), kind, replaces: false });
     }
 
-    /// An element that comes or goes changes its required members too.
-    fn note_element(&mut self, element: &Type, path: &Path, kind: ChangeKind) {
-        let replaces = element.members().iter().any(|row| row.is_required() && row.replacement != Replacement::Never);
+    /// An element that comes or goes changes its key and its required members too.
+    fn note_element(&mut self, element: &Type, order: Order, path: &Path, kind: ChangeKind) {
+        let is_key = |row: &Property| matches!(order, Order::Insignificant { key: Some(key) } if key == row.name);
+        let mut changed = element.members().iter().filter(|row| row.is_required() || is_key(row));
+        let replaces = changed.any(|row| row.replacement != Replacement::Never);
         self.changes.push(Change { path: path.clone(), kind, replaces });
     }
 

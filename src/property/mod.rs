@@ -27,7 +27,7 @@ pub use inputs::{claimed, importable, refreshed, with_defaults};
 pub use lookup::{lookup_result, lookup_table};
 pub use merge::{Change, ChangeKind, Comparison, Merged, Sides};
 pub use outputs::{predicted, with_known};
-pub use patch::merge_patch;
+pub use patch::{apply_patch, merge_patch};
 pub use schema::SchemaTypes;
 pub use secrecy::{secret_keys, secret_paths};
 pub use short::short_references;

@@ -26,6 +26,20 @@ pub fn merge_patch(
     Ok(patch)
 }
 
+/// Objects merge, a null removes a member, and anything else takes the place of what was there.
+pub fn apply_patch(target: &mut Json, patch: &Json) {
+    let Json::Object(changes) = patch else { return target.clone_from(patch) };
+    let mut members = if let Json::Object(members) = target.take() { members } else { JsonMap::new() };
+    for (key, change) in changes {
+        if change.is_null() {
+            members.remove(key);
+        } else {
+            apply_patch(members.entry(key).or_insert(Json::Null), change);
+        }
+    }
+    *target = members.into();
+}
+
 /// Google is known to clear text with `""`, a list with `[]` and a map key by key. All else is cleared with null.
 fn blank_removed(table: &[Property], live: &Value, desired: &mut Value) {
     for property in table.iter().filter(|row| !live.get(&row.name).is_null()) {

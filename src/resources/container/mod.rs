@@ -11,12 +11,14 @@ mod node_config;
 mod node_pool;
 mod old_state;
 mod preview;
+mod registry;
 mod rows;
 mod rules;
 mod steps;
 mod successor;
 mod table;
 
+pub use self::registry::why_withdrawn;
 use crate::google::{Address, CONTAINER, Reach};
 use crate::lifecycle::{Error, Function, LOCATION, PROJECT, Resource};
 use crate::property::{Property, Table, Type};
@@ -27,7 +29,12 @@ pub fn resources() -> Vec<&'static dyn Resource> {
 }
 
 pub fn functions() -> Vec<Box<dyn Function>> {
-    vec![Box::new(get_cluster::GetCluster::new()), Box::new(engine_versions::GetEngineVersions::new())]
+    vec![
+        Box::new(get_cluster::GetCluster::new()),
+        Box::new(engine_versions::GetEngineVersions::new()),
+        Box::new(registry::RegistryAddress::of_image()),
+        Box::new(registry::RegistryAddress::of_repository()),
+    ]
 }
 
 /// The arguments that say where a function looks.

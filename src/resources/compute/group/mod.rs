@@ -116,7 +116,7 @@ impl Resource for Group {
 }
 
 impl Mapping for Group {
-    fn unfold(&self, decoded: &mut Value, _applied: &Value, _previous: &Value) {
+    fn unfold(&self, decoded: &mut Value, _applied: &Value, _previous: &Value, _defaults: &Value) {
         release::journal::hide(decoded);
     }
 

@@ -122,7 +122,7 @@ impl Mapping for Template {
         implied::add(inputs, implied::by_us);
     }
 
-    fn unfold(&self, decoded: &mut Value, applied: &Value, previous: &Value) {
+    fn unfold(&self, decoded: &mut Value, applied: &Value, previous: &Value, _defaults: &Value) {
         disks::unfold(decoded, applied);
         network::unfold(decoded, applied);
         labels::unfold(decoded, applied, previous);
