@@ -42,6 +42,11 @@ pub fn take(object: &mut Value, key: &str) -> Value {
     object.as_object_mut().and_then(|fields| fields.remove(key)).unwrap_or_default()
 }
 
+/// The place at a dotted path, with the objects on the way made if need be.
+pub fn at_mut<'v>(document: &'v mut Value, path: &str) -> &'v mut Value {
+    path.split('.').fold(document, |object, key| &mut object[key])
+}
+
 pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

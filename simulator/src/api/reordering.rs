@@ -7,15 +7,19 @@ use serde_json::Value;
 use super::store::Cloud;
 
 /// Each as the name of its parent, or "" for any, and its own.
-const SETS: [(&str, &str); 16] = [
+const SETS: [(&str, &str); 20] = [
     ("", "aliasIpRanges"),
     ("", "aliasIpv6Ranges"),
+    ("", "cidrBlocks"),
     ("", "dayOfWeeks"),
+    ("", "enableComponents"),
     ("", "locations"),
     ("", "machineTypes"),
     ("", "namedPorts"),
     ("", "nodeAffinities"),
     ("", "oauthScopes"),
+    ("", "podRangeNames"),
+    ("", "resourceLimits"),
     ("", "scopes"),
     ("", "taints"),
     ("", "targetPools"),

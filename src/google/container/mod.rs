@@ -13,6 +13,8 @@ use super::service::{Protocol, Service};
 use super::{Address, Api, Condition, Error, Reach, Refusal, Request, Scope};
 
 const BUSY_CLUSTER: [&str; 3] = ["incompatible operation", "try again once it", "cluster is currently being"];
+/// Of labels and of a maintenance policy.
+const STALE: [&str; 2] = ["fingerprint", "policy version"];
 
 pub static CONTAINER: Service = Service {
     name: "container",
@@ -68,6 +70,9 @@ impl Protocol for Container {
         match refusal.status {
             _ if refusal.has_reason(&["clusterAlreadyHasOperation"]) => Some(Condition::ClusterBusy),
             400 if refusal.says_any(&BUSY_CLUSTER) => Some(Condition::ClusterBusy),
+            400 if refusal.has_reason(&["failedPrecondition"]) && refusal.says_any(&STALE) => {
+                Some(Condition::StaleFingerprint)
+            }
             409 if refusal.has_reason(&["aborted"]) => Some(Condition::StaleFingerprint),
             _ => None,
         }
@@ -85,7 +90,7 @@ impl Protocol for Container {
             }
             Condition::Forbidden => {
                 "Check the project, and grant the identity in use the permission that Google names. \
-                 roles/container.clusterAdmin covers node pools."
+                 roles/container.clusterAdmin covers clusters and node pools."
             }
             Condition::Redirected | Condition::Other if refusal.is_foreign() => {
                 "The reply was not Google's. Check any proxy, and that mig:containerCustomEndpoint ends in /v1beta1/."

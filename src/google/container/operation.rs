@@ -35,10 +35,10 @@ struct Operations {
 
 impl ContainerOperation {
     /// Its link has the project's number, which we do not know, but it was listed in the project.
-    fn created(&self, pool: &Address) -> bool {
+    fn created(&self, object: &Address) -> bool {
         let target = Address::parse(&self.target_link, None);
-        self.operation_type == "CREATE_NODE_POOL"
-            && target.is_some_and(|target| Address { project: pool.project.clone(), ..target } == *pool)
+        ["CREATE_CLUSTER", "CREATE_NODE_POOL"].contains(&self.operation_type.as_str())
+            && target.is_some_and(|target| Address { project: object.project.clone(), ..target } == *object)
     }
 }
 
@@ -58,12 +58,12 @@ impl From<ContainerOperation> for Operation {
     }
 }
 
-/// The latest operation that set out to create a node pool of this name, if Google still has one.
-pub(super) async fn latest_creation(api: &Api, pool: &Address) -> Result<Option<ContainerOperation>, Error> {
-    let listed: Operations = api.read(&Request::list(&pool.sibling("operations", ""))).await?;
+/// The latest operation that set out to create a cluster or a node pool of this name, if Google still has one.
+pub(super) async fn latest_creation(api: &Api, object: &Address) -> Result<Option<ContainerOperation>, Error> {
+    let listed: Operations = api.read(&Request::list(&object.sibling("operations", ""))).await?;
     if !listed.missing_zones.is_empty() {
         return Err(Error::PartialList(listed.missing_zones.join(", ")));
     }
-    let creations = listed.operations.into_iter().filter(|operation| operation.created(pool));
+    let creations = listed.operations.into_iter().filter(|operation| operation.created(object));
     Ok(creations.max_by_key(|operation| operation.start_time))
 }

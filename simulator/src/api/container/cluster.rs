@@ -1,22 +1,22 @@
 //! A cluster: its pools, and the one operation that it runs at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
+use super::amendment::{Amendment, one_change};
+use super::cluster_settings::{self, is_autopilot};
+use super::job::Job;
 use super::nodes::Nodes;
 use super::operation::{Operation, uuid_of};
 use super::pool::{Change, Pool};
-use super::replies::{HOST, already_exists, list, location_of, not_found, path_of, require};
-use super::settings::{self, check_gke_name, check_reserved, check_zones, drop_zeros, number, text};
-use super::{shape, versions};
+use super::replies::{HOST, already_exists, list, not_found, path_of, require};
+use super::settings::{self, check_gke_name, check_reserved, drop_zeros, number, text};
+use super::{cluster_reply, cluster_shape, shape, versions};
 use crate::api::error::Result;
-use crate::api::json::{children_mut, fill, take};
-use crate::api::link::{Place, last_segment};
-use crate::api::locations::default_zones;
+use crate::api::json::{children_mut, fill, items, take};
+use crate::api::link::Place;
 use crate::api::request::Request;
 use crate::api::store::{Cloud, Notice};
 
@@ -29,6 +29,8 @@ pub enum Answer {
 /// How long an operation waits for nodes that cannot be created.
 const PATIENCE: Duration = Duration::from_secs(5);
 
+const AUTOPILOTS_POOLS: &str = "Autopilot node pools cannot be accessed or modified.";
+
 pub struct Cluster {
     place: Place,
     document: Value,
@@ -37,65 +39,30 @@ pub struct Cluster {
     running: Option<(usize, Job)>,
 }
 
-pub enum Job {
-    Found(Value),
-    Dissolve,
-    AddPool(Value),
-    ChangePool(String, Change),
-    RemovePool(String),
-    /// An operation that is bound to fail.
-    Nothing,
-}
-
-impl Job {
-    pub fn operation_type(&self) -> &'static str {
-        match self {
-            Self::Found(_) => "CREATE_CLUSTER",
-            Self::Dissolve => "DELETE_CLUSTER",
-            Self::AddPool(_) => "CREATE_NODE_POOL",
-            Self::ChangePool(_, change) => change.operation_type,
-            Self::RemovePool(_) => "DELETE_NODE_POOL",
-            Self::Nothing => "TYPE_UNSPECIFIED",
-        }
-    }
-
-    pub fn target(&self, cluster: &str) -> String {
-        format!("clusters/{cluster}{}", self.pool().map(|pool| format!("/nodePools/{pool}")).unwrap_or_default())
-    }
-
-    fn pool(&self) -> Option<&str> {
-        match self {
-            Self::AddPool(document) => document["name"].as_str(),
-            Self::ChangePool(name, _) | Self::RemovePool(name) => Some(name),
-            _ => None,
-        }
-    }
-
-    fn concerns(&self, pool: &str) -> bool {
-        matches!(self, Self::Found(_) | Self::Dissolve) || self.pool() == Some(pool)
-    }
-}
-
 /// The name and the complete document of the cluster that a request asks for, with its pools.
 pub fn definition(request: &Request, place: &Place) -> Result<(String, Value)> {
-    let mut cluster = take(&mut request.read(&shape::CREATE_CLUSTER)?, "cluster");
+    let mut cluster = take(&mut request.read(&cluster_shape::CREATE_CLUSTER)?, "cluster");
     let name = text(&cluster["name"]).to_owned();
     check_gke_name("Cluster.name", &name)?;
-    drop_zeros(&mut cluster);
-    let version = cluster["initialClusterVersion"].as_str().filter(|asked| *asked != "-").unwrap_or(versions::DEFAULT);
-    let version = versions::resolve(version, versions::ALL[0])?;
+    let asked = Some(text(&cluster["initialClusterVersion"])).filter(|asked| !["", "-"].contains(asked));
+    let version = versions::resolve(asked.unwrap_or(versions::DEFAULT), versions::ALL[0])?;
     cluster["currentMasterVersion"] = json!(version);
     cluster["initialClusterVersion"] = json!(version);
-    let location = location_of(place);
-    let zones = if place.scope.is_regional() { default_zones(location) } else { vec![location.to_owned()] };
-    fill(&mut cluster, json!({"locations": zones, "network": "default", "subnetwork": "default"}));
-    check_zones(&cluster["locations"], place)?;
+    let (mut pools, config) = (take(&mut cluster, "nodePools"), take(&mut cluster, "nodeConfig"));
+    cluster_settings::complete(&mut cluster, place)?;
 
-    let mut pools = take(&mut cluster, "nodePools");
-    if pools.is_null() {
-        let size = number(&cluster["initialNodeCount"]);
+    let size = number(&cluster["initialNodeCount"]);
+    if is_autopilot(&cluster) {
+        require(items(&pools).next().is_none(), AUTOPILOTS_POOLS)?;
+        let limits = json!({"autoprovisioned": true, "enabled": true, "maxNodeCount": 1000});
+        pools = json!([{"name": "default-pool", "autoscaling": limits, "config": {"machineType": "e2-small"}}]);
+    } else if items(&pools).next().is_none() {
         require(size > 0, "Cluster.initial_node_count must be greater than zero.")?;
-        pools = json!([{"name": "default-pool", "initialNodeCount": size, "config": take(&mut cluster, "nodeConfig")}]);
+        pools = json!([{"name": "default-pool", "initialNodeCount": size, "config": config}]);
+    } else {
+        require(size == 0 && config.is_null(), "node_pools excludes initial_node_count and node_config.")?;
+        let names: BTreeSet<_> = items(&pools).map(|pool| text(&pool["name"])).collect();
+        require(names.len() == items(&pools).count(), "The names of node pools must differ.")?;
     }
     for pool in children_mut(&mut pools, "") {
         check_reserved(&pool["config"])?;
@@ -132,23 +99,31 @@ impl Cluster {
         self.pools.get(name).ok_or_else(|| not_found(&format!("node pool \"{name}\" not found")))
     }
 
-    /// `below` is the path after the cluster's name.
-    pub(super) fn answer(&self, cloud: &Cloud, request: &Request, below: &[&str]) -> Result<Answer> {
+    /// `verb` follows a colon after the cluster's name, and `below` is the rest of the path.
+    pub(super) fn answer(
+        &self,
+        cloud: &Cloud,
+        request: &Request,
+        verb: Option<&str>,
+        below: &[&str],
+    ) -> Result<Answer> {
+        require(below.is_empty() || !is_autopilot(&self.document), AUTOPILOTS_POOLS)?;
         let link = format!("{HOST}/{}", self.path());
         let render = |pool: &Pool| shape::POOL.write(&pool.render(&link), request.version);
         let job = match (request.method.as_str(), below) {
-            ("GET", []) => return Ok(Answer::Reply(shape::CLUSTER.write(&self.render(cloud), request.version))),
+            ("POST", []) => {
+                Job::Amend(Amendment::call(&self.document, verb.unwrap_or_default(), request, &self.place)?)
+            }
+            _ if verb.is_some() => return Err(request.unserved()),
+            ("GET", []) => {
+                return Ok(Answer::Reply(cluster_shape::CLUSTER.write(&self.render(cloud), request.version)));
+            }
             ("GET", ["nodePools"]) => {
                 return Ok(Answer::Reply(list("nodePools", self.pools.values().map(render))));
             }
             ("GET", ["nodePools", name]) => return Ok(Answer::Reply(render(self.pool(name)?))),
             ("DELETE", []) => Job::Dissolve,
-            ("PUT", []) => {
-                let mut update = take(&mut request.read(&shape::UPDATE_CLUSTER)?, "update");
-                let limits = take(&mut update, "desiredNodePoolAutoscaling");
-                let name = text(&update["desiredNodePoolId"]);
-                self.change(name, self.pool(name)?.setting("UPDATE_CLUSTER", "autoscaling", limits)?)?
-            }
+            ("PUT", []) => self.update(one_change(&self.document, request)?)?,
             ("POST", ["nodePools"]) => self.addition(request)?,
             ("PUT", ["nodePools", name]) => self.change(name, self.pool(name)?.update(request)?)?,
             ("POST", ["nodePools", call]) => {
@@ -159,6 +134,25 @@ impl Cluster {
             _ => return Err(request.unserved()),
         };
         Ok(Answer::Start(self.name().to_owned(), job))
+    }
+
+    fn update(&self, mut update: Value) -> Result<Job> {
+        let Some(name) = update["desiredNodePoolId"].as_str().map(str::to_owned) else {
+            let amendment = Amendment::update(&self.document, &update, &self.place)?;
+            // The pools must be able to live with the new settings.
+            for pool in self.pools.values() {
+                settings::complete(&mut pool.document.clone(), &self.place, &amendment.document)?;
+            }
+            return Ok(Job::Amend(amendment));
+        };
+        let pool = self.pool(&name)?;
+        let change = match take(&mut update, "desiredNodeVersion") {
+            Value::Null => {
+                pool.setting("UPDATE_CLUSTER", "autoscaling", take(&mut update, "desiredNodePoolAutoscaling"))?
+            }
+            version => Change { recreates: true, ..pool.setting("UPGRADE_NODES", "version", version)? },
+        };
+        self.change(&name, change)
     }
 
     fn addition(&self, request: &Request) -> Result<Job> {
@@ -204,6 +198,11 @@ impl Cluster {
                     }
                     pool.status = "RECONCILING";
                 }
+                Job::Amend(amendment) if amendment.moves_nodes => {
+                    pool.document["locations"] = amendment.document["locations"].clone();
+                    pool.nodes.spread(cloud, &pool.document)?;
+                }
+                Job::Amend(_) => pool.nodes.recreate(cloud, &pool.document, false)?,
                 Job::RemovePool(_) | Job::Dissolve => {
                     pool.nodes.dissolve();
                     pool.status = "STOPPING";
@@ -239,6 +238,9 @@ impl Cluster {
                 pool.document.clone_from(&change.document);
             }
         }
+        if let (Job::Amend(amendment), None) = (&job, &failure) {
+            self.document.clone_from(&amendment.document);
+        }
         operation.end(cloud.now, failure);
         if let Job::RemovePool(name) = &job {
             self.pools.remove(name);
@@ -248,38 +250,30 @@ impl Cluster {
 
     pub fn render(&self, cloud: &Cloud) -> Value {
         let mut reply = self.document.clone();
+        cluster_reply::derive(&mut reply, &self.place);
         let link = format!("{HOST}/{}", self.path());
-        let [network, subnetwork] = ["network", "subnetwork"].map(|field| last_segment(text(&self.document[field])));
-        let project = &self.place.project;
-        let region = self.place.scope.region().unwrap_or_default();
+        let pools: Vec<_> = self.pools.values().map(|pool| pool.render(&link)).collect();
         let groups = || self.pools.values().flat_map(|pool| pool.nodes.groups());
         let sizes = groups().filter_map(|link| cloud.groups.get(link)).map(|group| group.settings.target_size);
         let status = match self.running {
             Some((_, Job::Found(_))) => "PROVISIONING",
+            Some((_, Job::Amend(_))) => "RECONCILING",
             Some((_, Job::Dissolve)) => "STOPPING",
             _ => "RUNNING",
         };
-        reply["network"] = json!(network);
-        reply["subnetwork"] = json!(subnetwork);
-        let computed = json!({
-            "clusterIpv4Cidr": "10.76.0.0/14",
+        let mut computed = json!({
             "currentNodeCount": sizes.sum::<i64>(),
             "currentNodeVersion": self.pools.values().map(|pool| text(&pool.document["version"])).min(),
-            "endpoint": "192.0.2.1",
-            "location": location_of(&self.place),
-            "masterAuth": {"clusterCaCertificate": STANDARD.encode(format!("The stand-in for the CA of {}.", self.path()))},
-            "networkConfig": {
-                "network": format!("projects/{project}/global/networks/{network}"),
-                "subnetwork": format!("projects/{project}/regions/{region}/subnetworks/{subnetwork}"),
-            },
-            "nodePools": Vec::from_iter(self.pools.values().map(|pool| pool.render(&link))),
+            "instanceGroupUrls": Vec::from_iter(pools.iter().flat_map(|pool| items(&pool["instanceGroupUrls"]))),
             "selfLink": link,
-            "servicesIpv4Cidr": "34.118.224.0/20",
             "status": status,
-            "zone": location_of(&self.place),
         });
+        drop_zeros(&mut computed);
         fill(&mut reply, computed);
-        drop_zeros(&mut reply);
+        if let Some(first) = pools.first() {
+            reply["nodeConfig"] = first["config"].clone();
+            reply["nodePools"] = pools.into();
+        }
         reply
     }
 }

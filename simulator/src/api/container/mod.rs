@@ -1,8 +1,13 @@
-//! The Kubernetes Engine API: clusters, as far as their node pools need them, and the pools.
+//! The Kubernetes Engine API: clusters and their node pools.
 //!
 //! GKE is a client of Compute Engine, so a pool's nodes are the VMs of ordinary groups in the [`Cloud`].
 
+mod amendment;
 mod cluster;
+mod cluster_reply;
+mod cluster_settings;
+mod cluster_shape;
+mod job;
 mod node_config;
 mod nodes;
 mod operation;
@@ -16,7 +21,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use self::cluster::{Answer, Cluster, Job};
+use self::cluster::{Answer, Cluster};
+use self::job::Job;
 use self::operation::Operation;
 use self::replies::{already_exists, error_info, in_version, list, not_found, path_of};
 use super::error::{ApiError, Result};
@@ -86,7 +92,7 @@ impl Gke {
                 let clusters = self.clusters.iter().filter(|((own, _), _)| own == place);
                 list(
                     "clusters",
-                    clusters.map(|(_, cluster)| shape::CLUSTER.write(&cluster.render(cloud), request.version)),
+                    clusters.map(|(_, cluster)| cluster_shape::CLUSTER.write(&cluster.render(cloud), request.version)),
                 )
             }
             ("POST", ["clusters"]) => {
@@ -96,10 +102,11 @@ impl Gke {
                 }
                 return Ok(Answer::Start(name, Job::Found(document)));
             }
-            (_, ["clusters", name, below @ ..]) => {
-                let cluster = self.clusters.get(&(place.clone(), (*name).to_owned()));
+            (_, ["clusters", call, below @ ..]) => {
+                let (name, verb) = call.split_once(':').map_or((*call, None), |(name, verb)| (name, Some(verb)));
+                let cluster = self.clusters.get(&(place.clone(), name.to_owned()));
                 let cluster = cluster.ok_or_else(|| not_found(&format!("{}/clusters/{name}", path_of(place))))?;
-                return cluster.answer(cloud, request, below);
+                return cluster.answer(cloud, request, verb, below);
             }
             _ => return Err(request.unserved()),
         };
@@ -111,7 +118,7 @@ impl Gke {
         let mut body = error.body();
         let is_busy = error.reason == "CLUSTER_ALREADY_HAS_OPERATION";
         body["error"]["status"] = json!(match error.code {
-            400 if is_busy => "FAILED_PRECONDITION",
+            400 if is_busy || error.reason == "failedPrecondition" => "FAILED_PRECONDITION",
             400 => "INVALID_ARGUMENT",
             401 => "UNAUTHENTICATED",
             403 => "PERMISSION_DENIED",

@@ -7,11 +7,11 @@ pub use self::config::CONFIG;
 use self::config::{ACCELERATOR, BOOT_DISK, CONFIDENTIAL, LOGGING, TAINT, TAINT_CONFIG, WINDOWS, WORKLOAD_METADATA};
 pub use self::system::{CONTAINERD, KUBELET, LINUX};
 use crate::api::shape::Shape::{
-    self, Beta, Bool, Enum, Float, InputOnly, Int32, Int64, List, Object, Open, OutputOnly, Seconds, Text,
+    self, Beta, Bool, Enum, Float, InputOnly, Int32, Int64, List, Object, OutputOnly, Seconds, Text,
 };
 use crate::api::shape::{TEXT_MAP, TEXTS};
 
-const SWITCH: Shape = Object(&[("enabled", Bool)]);
+pub const SWITCH: Shape = Object(&[("enabled", Bool)]);
 
 pub const AUTOSCALING: Shape = Object(&[
     ("autoprovisioned", Bool),
@@ -174,22 +174,3 @@ pub const UPDATE_POOL: Shape = Object(&[
 pub const SET_AUTOSCALING: Shape = Object(&[("autoscaling", AUTOSCALING), ("name", Text)]);
 pub const SET_MANAGEMENT: Shape = Object(&[("management", MANAGEMENT), ("name", Text)]);
 pub const SET_SIZE: Shape = Object(&[("nodeCount", Int32), ("name", Text)]);
-
-/// A cluster keeps, unchecked, whatever has no bearing on its pools.
-pub const CLUSTER: Shape = Open(&[
-    ("initialClusterVersion", Text),
-    ("initialNodeCount", Int32),
-    ("locations", TEXTS),
-    ("name", Text),
-    ("network", Text),
-    ("nodeConfig", CONFIG),
-    ("nodePools", List(&POOL)),
-    ("subnetwork", Text),
-]);
-
-pub const CREATE_CLUSTER: Shape = Object(&[("cluster", CLUSTER), ("parent", Text)]);
-
-pub const UPDATE_CLUSTER: Shape = Object(&[
-    ("name", Text),
-    ("update", Object(&[("desiredNodePoolAutoscaling", AUTOSCALING), ("desiredNodePoolId", Text)])),
-]);

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::replies::require;
 use crate::api::error::{ApiError, Result};
 
 /// Newest first.
@@ -36,4 +37,17 @@ pub fn resolve(asked: &str, limit: &str) -> Result<&'static str> {
             format!("Version \"{asked}\" is unsupported.")
         })
     })
+}
+
+/// The version that a control plane goes to from `current`.
+pub fn upgrade(asked: &str, current: &str) -> Result<&'static str> {
+    let version = resolve(if asked == "-" { DEFAULT } else { asked }, ALL[0])?;
+    let minor = |version: &str| version.split('.').nth(1).and_then(|minor| minor.parse::<u32>().ok()).unwrap_or(0);
+    let step = minor(version).checked_sub(minor(current));
+    require(step.is_some(), format!("Master cannot be downgraded from {current} to {version}."))?;
+    require(
+        step <= Some(1),
+        format!("Master cannot be upgraded to {version}: more than one minor version at a time."),
+    )?;
+    Ok(version)
 }
