@@ -148,7 +148,7 @@ impl Run {
     }
 
     /// The part of these normalized outputs that the program is compared with.
-    pub(super) fn managed(&self, outputs: Value) -> Value {
+    pub fn managed(&self, outputs: Value) -> Value {
         self.views(&self.wanted, &self.state.applied, outputs).seen
     }
 

@@ -9,7 +9,7 @@ use super::steering::steered;
 use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered, Steering, Views};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::runtime::lock;
-use crate::value::{Path, Pattern, Secrets, Value};
+use crate::value::{Pattern, Secrets, Value};
 
 pub struct Update {
     pub run: Run,
@@ -226,11 +226,6 @@ impl Update {
     /// Whether an earlier run left work unfinished.
     pub fn is_resumed(&self) -> bool {
         self.run.state.is_unfinished()
-    }
-
-    /// Where the program differs from what the preview saw.
-    pub fn changed_paths(&self) -> Vec<Path> {
-        self.merged().changes.into_iter().map(|change| change.path).collect()
     }
 
     pub fn projection(&self) -> Projection {

@@ -215,6 +215,10 @@ impl Property {
         Self { always_output: true, ..self }
     }
 
+    pub fn not_always(self) -> Self {
+        Self { always_output: false, ..self }
+    }
+
     /// What Google assumes when it is not sent. That value and nothing are the same to Diff.
     pub fn default(self, value: impl Into<Value>) -> Self {
         Self { default: value.into(), ..self }

@@ -1,18 +1,22 @@
 //! `getCluster`.
 
 use async_trait::async_trait;
-use futures_util::future::try_join_all;
 
+use super::cluster::{CLUSTER, pools, wire};
 use super::formats::NAME;
-use super::{address_in, groups, placing_rows, table};
+use super::rows::text;
+use super::{address_in, placing_rows, table};
 use crate::google::Address;
-use crate::lifecycle::{Context, Error, Failure, Function, Signature};
+use crate::lifecycle::{Context, Error, Failure, Function, Resource, Signature};
 use crate::property::{Property, Table, Type, decode, lookup_result, lookup_table};
-use crate::value::Value;
+use crate::value::{Path, Secrets, Value};
+
+/// The blocks that the result lacks while GKE has no value for this member.
+const ABSENT_WITHOUT: [(&str, &str); 2] = [("releaseChannel", "channel"), ("workloadIdentityConfig", "workloadPool")];
 
 pub struct GetCluster {
     signature: Signature,
-    /// A cluster in the manner of a resource.
+    /// The resource's, with the id, and with all of each pool.
     table: Table,
 }
 
@@ -20,10 +24,16 @@ impl GetCluster {
     pub fn new() -> Self {
         let name = Property::new("name", Type::Formatted(&NAME), "The cluster's name.").required();
         let arguments: Table = placing_rows().into_iter().chain([name]).collect();
-        let table: Table = arguments.iter().cloned().chain(rows()).collect();
+        let adapted = |row: &Property| match row.name.as_str() {
+            "nodePools" => pools::list_row(table::settings()).described("All of its node pools."),
+            "nodeVersion" => row.clone().described("The oldest Kubernetes version among its nodes."),
+            name => arguments.iter().find(|argument| argument.name == name).unwrap_or(row).clone(),
+        };
+        let id = text("id", "Its path from `projects/` on.").derived();
+        let table: Table = CLUSTER.definition().table.iter().map(adapted).chain([id]).collect();
         let signature = Signature {
             token: "mig:container/getCluster:getCluster",
-            description: "Reads a GKE cluster: how to reach it, and its node pools with their groups.",
+            description: "Reads a GKE cluster: how to reach it, its settings, and its node pools with their groups.",
             arguments,
             result: lookup_table(&table, &|name| name == "project" || name == "location"),
         };
@@ -31,63 +41,20 @@ impl GetCluster {
     }
 
     async fn read(&self, context: &Context, address: &Address) -> Result<Value, Error> {
-        let mut cluster = context.api.get(address).await?.ok_or(Error::NotFound)?;
-        let pools = cluster["nodePools"].as_array().into_iter().flatten();
-        cluster["nodePools"] =
-            try_join_all(pools.map(|pool| groups::completed(&context.api, pool.clone()))).await?.into();
-
-        let location = address.scope.location().unwrap_or_default();
+        let cluster = wire::fetch(&context.api, address).await?.ok_or(Error::NotFound)?;
         let mut outputs = decode(&self.table, &cluster, &address.place())?;
-        let others = outputs.get("nodeLocations").items().iter().filter(|zone| !zone.is(location));
-        outputs.set("nodeLocations", others.cloned().collect::<Value>());
+        for (block, _) in ABSENT_WITHOUT.into_iter().filter(|(block, member)| cluster[block][member].is_null()) {
+            outputs.set(block, Value::Null);
+        }
         outputs.set("id", address.to_string());
         outputs.set("project", address.project.as_str());
-        outputs.set("location", location);
-        Ok(lookup_result(&self.table, &outputs))
-    }
-}
+        outputs.set("location", address.scope.location().unwrap_or_default());
 
-fn rows() -> Table {
-    let text = |name, description| Property::new(name, Type::Text, description);
-    let block = |name, member, description| Property::new(name, Type::Object(vec![member]), description);
-    let pool = [text("name", "The pool's name.")].into_iter().chain(table::settings()).collect();
-    vec![
-        text("id", "Its path from `projects/` on.").derived(),
-        text("selfLink", "Its full URL in the GKE API.")
-            .read_with(|link| Some(link.as_str()?.replacen("/v1beta1/", "/v1/", 1).into())),
-        text("description", "Its description."),
-        text("endpoint", "The IP address of its control plane."),
-        block(
-            "masterAuth",
-            text("clusterCaCertificate", "The certificate of its CA, in PEM and then Base64."),
-            "What a client needs to trust the control plane.",
-        ),
-        text("masterVersion", "The Kubernetes version of its control plane.").at("currentMasterVersion"),
-        text("nodeVersion", "The oldest Kubernetes version among its nodes.").at("currentNodeVersion"),
-        block(
-            "releaseChannel",
-            text("channel", "The channel's name, such as `REGULAR`."),
-            "The release channel that it follows.",
-        ),
-        text("network", "The id of its network.").at("networkConfig.network"),
-        text("subnetwork", "The id of its subnetwork.").at("networkConfig.subnetwork"),
-        text("clusterIpv4Cidr", "The address range of its pods."),
-        text("servicesIpv4Cidr", "The address range of its services."),
-        Property::new(
-            "nodeLocations",
-            Type::list(Type::Text),
-            "The zones of its nodes, other than a zonal cluster's own.",
-        )
-        .at("locations"),
-        Property::new("enableAutopilot", Type::Bool, "Whether GKE manages its nodes altogether.")
-            .at("autopilot.enabled"),
-        block(
-            "workloadIdentityConfig",
-            text("workloadPool", "The pool of its pods' identities."),
-            "Its Workload Identity.",
-        ),
-        Property::new("nodePools", Type::list_of(pool), "Its node pools."),
-    ]
+        // In a program, one secret makes the whole result secret. So a key that is empty is not marked.
+        let key = Path::from("masterAuths").index(0).key("clientKey");
+        let secrets: Secrets = outputs.at("masterAuth.clientKey").is_set().then_some(key).into_iter().collect();
+        Ok(secrets.mark(lookup_result(&self.table, &outputs)))
+    }
 }
 
 #[async_trait]

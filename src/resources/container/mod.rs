@@ -1,7 +1,8 @@
-//! `mig:container`: GKE's node pools, which are sets of managed instance groups, and two look-ups.
+//! `mig:container`: GKE's clusters, their node pools, which are sets of managed instance groups, and look-ups.
 
 mod additions;
 mod calls;
+mod cluster;
 mod engine_versions;
 mod formats;
 mod get_cluster;
@@ -25,7 +26,7 @@ use crate::property::{Property, Table, Type};
 use crate::value::Value;
 
 pub fn resources() -> Vec<&'static dyn Resource> {
-    vec![&*node_pool::NODE_POOL]
+    vec![&*cluster::CLUSTER, &*node_pool::NODE_POOL]
 }
 
 pub fn functions() -> Vec<Box<dyn Function>> {

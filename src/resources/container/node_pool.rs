@@ -223,16 +223,17 @@ async fn waiting(run: &Run, status: &str) -> NextStep {
     NextStep::Wait(format!("the pool is {status}{}", news.unwrap_or_default()))
 }
 
-pub fn check_status(api: &Api, pool: &Json) -> Result<(), Error> {
-    let conditions = pool["conditions"].as_array().into_iter().flatten().map(|condition| &condition["message"]);
-    let cause = conditions.chain([&pool["statusMessage"]]).find_map(Json::as_str).unwrap_or("it gives no reason");
-    match pool["status"].as_str() {
+/// Of a pool or a cluster.
+pub fn check_status(api: &Api, object: &Json) -> Result<(), Error> {
+    let conditions = object["conditions"].as_array().into_iter().flatten().map(|condition| &condition["message"]);
+    let cause = conditions.chain([&object["statusMessage"]]).find_map(Json::as_str).unwrap_or("it gives no reason");
+    match object["status"].as_str() {
         Some("ERROR") => {
-            let advice = "Remove the cause; if GKE does not recover, replace the pool with `pulumi up --replace URN`.";
+            let advice = "Remove the cause; if GKE does not recover, replace it with `pulumi up --replace URN`.";
             Err(Error::Unready(format!("GKE reports the status ERROR: {cause}")).with_details(vec![advice.into()]))
         }
-        Some("RUNNING_WITH_ERROR") => {
-            api.task.reporter.warn(&format!("GKE reports the status RUNNING_WITH_ERROR: {cause}"));
+        Some(status @ ("RUNNING_WITH_ERROR" | "DEGRADED")) => {
+            api.task.reporter.warn(&format!("GKE reports the status {status}: {cause}"));
             Ok(())
         }
         _ => Ok(()),

@@ -96,12 +96,12 @@ impl Due {
 }
 
 /// GKE replaces a block whole, so what does not change is sent as the `reply` has it. An empty block or list clears one.
-fn laid_over(reply: &Json, live: &Json, desired: &Json) -> Json {
+pub fn laid_over(reply: &Json, live: &Json, desired: &Json) -> Json {
     match (live, desired) {
         (Json::Array(_), Json::Null) => json!([]),
-        (Json::Object(before), Json::Object(_) | Json::Null) => {
+        (Json::Object(_), Json::Null) | (Json::Object(_) | Json::Null, Json::Object(_)) => {
             let mut block = reply.as_object().cloned().unwrap_or_default();
-            block.retain(|key, _| !before.contains_key(key) || !desired[key].is_null());
+            block.retain(|key, _| live[key].is_null() || !desired[key].is_null());
             for (key, value) in desired.as_object().into_iter().flatten().filter(|(key, value)| live[key] != **value) {
                 block.insert(key.clone(), laid_over(&reply[key], &live[key], value));
             }

@@ -13,7 +13,19 @@ use crate::api::locations::zones_of;
 pub const LARGEST_GROUP: i64 = 1000;
 
 /// Booleans for which the API tells false from not set.
-const OPTIONAL_FLAGS: [&str; 11] = ["allowExternalTraffic", "cpuCfsQuota", "enableInsecureBindingSystemAuthenticated", "enableInsecureBindingSystemUnauthenticated", "enableK8sCertsViaDns", "enableK8sTokensViaDns", "enablePrivateNodes", "enablePublicEndpoint", "gcpPublicCidrsAccessEnabled", "insecureKubeletReadonlyPortEnabled", "privateEndpointEnforcementEnabled"];
+const OPTIONAL_FLAGS: [&str; 11] = [
+    "allowExternalTraffic",
+    "cpuCfsQuota",
+    "enableInsecureBindingSystemAuthenticated",
+    "enableInsecureBindingSystemUnauthenticated",
+    "enableK8sCertsViaDns",
+    "enableK8sTokensViaDns",
+    "enablePrivateNodes",
+    "enablePublicEndpoint",
+    "gcpPublicCidrsAccessEnabled",
+    "insecureKubeletReadonlyPortEnabled",
+    "privateEndpointEnforcementEnabled",
+];
 const MAPS: [&str; 5] = ["labels", "metadata", "resourceLabels", "sysctls", "tags"];
 
 pub fn text(value: &Value) -> &str {

@@ -35,13 +35,16 @@ fn changing() -> Table {
     ]
 }
 
-fn fixed() -> Table {
-    let shielding = vec![
+pub fn shielding() -> Table {
+    vec![
         flag("enableSecureBoot", "Boots only signed software."),
         Property::new("enableIntegrityMonitoring", Type::Bool, "Compares each boot with a baseline.")
             .sent_default(true)
             .unreported_means(false),
-    ];
+    ]
+}
+
+fn fixed() -> Table {
     vec![
         flag("preemptible", "Uses preemptible VMs, which last a day at most."),
         flag("spot", "Uses Spot VMs, which Google may take back at any time."),
@@ -57,7 +60,7 @@ fn fixed() -> Table {
         Property::new("gpudirectStrategy", Type::Formatted(&GPU_DIRECT), "How GPUs reach others, such as `RDMA`.")
             .none_if_unspecified()
             .at("gpuDirectConfig.gpuDirectStrategy"),
-        block("shieldedInstanceConfig", "Shielded VM features.", shielding).keeps_live(),
+        block("shieldedInstanceConfig", "Shielded VM features.", shielding()).keeps_live(),
         filled_in(block("advancedMachineFeatures", "Features of the CPU.", cpu())),
         filled_in(block("reservationAffinity", "The reservations that the nodes use.", reservations())),
         text("nodeGroup", "The sole-tenant node group that the nodes run on."),

@@ -7,6 +7,7 @@ mod linux;
 mod machine;
 
 pub use self::disks::{ALIASES, join_aliases};
+pub use self::machine::shielding;
 use super::additions;
 use super::formats::Keyword;
 use super::rows::{block, blocks, choice, feature, filled_in, required_choice, text};
@@ -15,7 +16,7 @@ use crate::property::{Form, Property, Table, Type};
 use crate::resources::compute::template::formats::{OAuthScope, with_scope_sets_expanded};
 use crate::value::Value;
 
-static IMAGE_TYPE: Keyword = Keyword { example: "COS_CONTAINERD", spelling: str::to_ascii_uppercase };
+pub static IMAGE_TYPE: Keyword = Keyword { example: "COS_CONTAINERD", spelling: str::to_ascii_uppercase };
 static SANDBOX: Keyword = Keyword { example: "GVISOR", spelling: str::to_ascii_uppercase };
 static OLD_SANDBOX: Keyword = Keyword { example: "gvisor", spelling: str::to_ascii_lowercase };
 

@@ -1,0 +1,45 @@
+//! What the user is told before a cluster is replaced.
+
+use serde_json::Value as Json;
+
+use super::super::groups::nodes;
+use super::{pool_changes, unoffered, wire};
+use crate::lifecycle::{Context, Error, Notice, PREVIEW_TIMEOUT, Replacement, Run};
+use crate::runtime::explain;
+
+/// If the cluster cannot be read, it goes by state.
+pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice {
+    let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
+    let read = wire::fetch(&api, replacement.address).await;
+    let live = read.as_ref().ok().and_then(Option::as_ref);
+    let lost = live.map_or_else(|| unoffered::in_state(replacement.outputs), unoffered::in_reply);
+
+    let causes: Vec<_> = replacement.causes.iter().map(ToString::to_string).collect();
+    let order = if replacement.keeps_id { "first, since the name is fixed" } else { "once the new one is ready" };
+    let mut lines = vec![format!(
+        "{} replaces the cluster. It is deleted {order}, with all its pools, its {} and every workload. The new \
+         cluster is empty, and has only what the program sets",
+        causes.join(", "),
+        nodes(pool_changes::count_nodes(live.unwrap_or(&Json::Null), replacement.outputs, None)),
+    )];
+    if !lost.is_empty() {
+        lines.push(format!("The new cluster will lack {}, which this one has and mig does not offer", lost.join(", ")));
+    }
+    lines.extend(
+        read.err().map(|error| format!("This is from state, as the cluster could not be read: {}", explain(&error))),
+    );
+    Notice::warning(lines.join(".\n"))
+}
+
+/// Under `--replace` there is no Diff and so no notice. Only the deletion learns of the replacement, and can stop it.
+pub fn refuse_silent_loss(run: &Run, cluster: &Json) -> Result<(), Error> {
+    let lost = unoffered::in_reply(cluster);
+    if lost.is_empty() || !run.context().is_replaced_unannounced(run.address()) {
+        return Ok(());
+    }
+    Err(Error::Halted(format!(
+        "it was kept, because it has {}, which mig does not offer and its replacement lacks. If the replacement has \
+         been made, the next `pulumi up` deletes this one. If not, `pulumi destroy --target URN` does",
+        lost.join(", ")
+    )))
+}
