@@ -14,7 +14,7 @@ const PROGRAMS: usize = 120;
 /// Changes of each input that are tried.
 const TRIES: usize = 2;
 /// The generated programs name one place and one parent, and never keep an object from being deleted.
-const UNVARIED: [&str; 8] = [
+const UNVARIED: [&str; 9] = [
     "project",
     "region",
     "zone",
@@ -23,6 +23,7 @@ const UNVARIED: [&str; 8] = [
     "instanceGroupManager",
     "regionInstanceGroupManager",
     "deletionPolicy",
+    "deletionProtection",
 ];
 
 fn numbers(preview: &str, pattern: &str) -> Vec<usize> {
@@ -117,7 +118,7 @@ async fn no_change_of_any_input_takes_down_more_vms_than_its_preview_says() {
             untried.extend((tried == 0).then_some(input));
         }
         assert_eq!(untried, BTreeSet::new(), "{}", subject.token);
-        let runs_vms = [ZONAL, REGIONAL, CONFIG, REGION_CONFIG, AUTOSCALER, REGION_AUTOSCALER, NODE_POOL];
+        let runs_vms = [ZONAL, REGIONAL, CONFIG, REGION_CONFIG, AUTOSCALER, REGION_AUTOSCALER, NODE_POOL, GKE_CLUSTER];
         assert_eq!(taken_down > 0, runs_vms.contains(&subject.token), "{}", subject.token);
     })
     .await;

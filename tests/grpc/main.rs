@@ -6,6 +6,7 @@
 mod support;
 
 mod catalogue;
+mod clusters;
 mod config_budget;
 mod credentials;
 mod diffs;

@@ -81,8 +81,8 @@ async fn null_and_empty_are_like_nothing_or_are_named_as_missing() {
         let web = plugin.deploy(subject.token, &subject.before).await;
         let declared = &schema["resources"][subject.token];
         for (name, property) in declared["inputProperties"].as_object().unwrap() {
-            // An empty block chooses its protocol.
-            if name.ends_with("HealthCheck") {
+            // An empty block chooses its protocol, or admits no network.
+            if name.ends_with("HealthCheck") || name == "masterAuthorizedNetworksConfig" {
                 continue;
             }
             let empty = match property["type"].as_str() {

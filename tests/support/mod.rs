@@ -45,6 +45,7 @@ pub const CONFIG: &str = "mig:compute/perInstanceConfig:PerInstanceConfig";
 pub const REGION_CONFIG: &str = "mig:compute/regionPerInstanceConfig:RegionPerInstanceConfig";
 pub const RESIZE_REQUEST: &str = "mig:compute/resizeRequest:ResizeRequest";
 pub const REGION_RESIZE_REQUEST: &str = "mig:compute/regionResizeRequest:RegionResizeRequest";
+pub const GKE_CLUSTER: &str = "mig:container/cluster:Cluster";
 pub const NODE_POOL: &str = "mig:container/nodePool:NodePool";
 pub const PROVIDER: &str = env!("CARGO_BIN_EXE_pulumi-resource-mig");
 

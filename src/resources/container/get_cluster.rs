@@ -46,6 +46,8 @@ impl GetCluster {
         for (block, _) in ABSENT_WITHOUT.into_iter().filter(|(block, member)| cluster[block][member].is_null()) {
             outputs.set(block, Value::Null);
         }
+        // Programs have this link from when the provider called v1.
+        outputs.set("selfLink", outputs.get("selfLink").as_str().unwrap_or_default().replace("/v1beta1/", "/v1/"));
         outputs.set("id", address.to_string());
         outputs.set("project", address.project.as_str());
         outputs.set("location", address.scope.location().unwrap_or_default());

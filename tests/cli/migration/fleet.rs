@@ -120,6 +120,9 @@ async fn make_objects(cloud: &Cloud, mut state: Json) -> Json {
     for request in REQUESTS.iter().flat_map(|file| serde_json::from_str::<Vec<Json>>(file).unwrap()) {
         let path = request["path"].as_str().unwrap();
         cloud.mutate(Method::POST, path, renumbered(&request["body"], &numbers)).await;
+        if request["body"]["cluster"]["name"] == "apps" {
+            cloud.delete(&format!("{path}/apps/nodePools/default-pool")).await;
+        }
         if let Some(pool) = request["body"]["nodePool"]["name"].as_str() {
             let id = format!("{path}/{pool}");
             let outputs = &entries_mut(&mut state).iter().find(|entry| entry["id"] == id).unwrap()["outputs"];

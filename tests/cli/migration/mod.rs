@@ -10,7 +10,7 @@ use fleet::{DEPLOYED, Fleet, PLACE, REFRESHED, entries_mut, name_of};
 use crate::support::*;
 
 /// For each type that can be updated: a resource, an edit to the program, and the field at Google that then changes.
-const EDITS: [(&str, &str, &str, &str); 10] = [
+const EDITS: [(&str, &str, &str, &str); 11] = [
     ("alive", "unhealthyThreshold: 10", "unhealthyThreshold: 7", "/unhealthyThreshold"),
     ("ready", "port: 5432", "port: 7", "/tcpHealthCheck/port"),
     ("web", "maxSurgeFixed: 2", "maxSurgeFixed: 7", "/updatePolicy/maxSurge/fixed"),
@@ -19,6 +19,7 @@ const EDITS: [(&str, &str, &str, &str); 10] = [
     ("apiScaler", "maxReplicas: 9", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
     ("workersScaler", "maxReplicas: 4", "maxReplicas: 7", "/autoscalingPolicy/maxNumReplicas"),
     ("nodes", "maxNodeCount: 3", "maxNodeCount: 7", "/autoscaling/maxNodeCount"),
+    ("apps", "office-1", "office-7", "/masterAuthorizedNetworksConfig/cidrBlocks/0/displayName"),
     ("dense", "packs the VMs", "'7'", "/description"),
     (
         "pool",
@@ -80,7 +81,7 @@ impl Fleet {
         self.write_program(&program);
         self.configure("mig");
         let printed = self.stack.up();
-        assert_mentions(&printed, &["13 updated", "5 replaced"]);
+        assert_mentions(&printed, &["14 updated", "5 replaced"]);
         for entry in self.inherited() {
             let kind = format!(":{} ", entry["type"].as_str().unwrap().rsplit(':').next().unwrap());
             let is_change = |line: &str| line.contains(" updated") || line.contains(" replaced");

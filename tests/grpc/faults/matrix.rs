@@ -106,7 +106,7 @@ async fn cancelling_at_any_request_ends_the_step_within_two_seconds() {
 /// In one process a lost reply is only a value. Here the connection really breaks, or falls silent.
 #[tokio::test]
 async fn an_insert_whose_reply_is_lost_on_a_real_socket_takes_effect_once() {
-    for subject in subjects().into_iter().filter(|subject| [ZONAL, NODE_POOL].contains(&subject.token)) {
+    for subject in subjects().into_iter().filter(|subject| [ZONAL, NODE_POOL, GKE_CLUSTER].contains(&subject.token)) {
         let bench = Bench::start().await;
         let rehearsal = bench.rehearse(subject, Step::Create).await;
         let request = rehearsal.requests.iter().position(|kind| *kind != Kind::Read).unwrap();
@@ -135,7 +135,7 @@ async fn run(step: Step) {
                 bench.play(&rehearsal, case).await;
             }
         }
-        let is_compute = rehearsal.subject.token != NODE_POOL;
+        let is_compute = !rehearsal.subject.is_gkes();
         lacks_request_id |= is_compute && rehearsal.requests.contains(&Kind::Mutation { has_request_id: false });
     }
     if step != Step::Create && subjects().iter().any(|subject| subject.token == CONFIG) {
@@ -287,7 +287,7 @@ impl Bench {
     async fn effects(&self, Rehearsal { subject, has_mark, .. }: &Rehearsal, began: Timestamp) -> usize {
         let sent = self.cloud.take_mutations().await;
         let operations = format!("{}/operations", subject.location());
-        let listed = if subject.token == NODE_POOL {
+        let listed = if subject.is_gkes() {
             self.cloud.get(&operations).await["operations"].take()
         } else {
             let newest = format!("{operations}?orderBy=creationTimestamp desc&maxResults={}", sent.len() + 1);

@@ -29,6 +29,11 @@ impl Dice {
         if self.one_in(10) { self.pick(choices) } else { Json::Null }
     }
 
+    /// Text that no other program has.
+    pub fn word(&self) -> String {
+        format!("word-{}", self.0.borrow_mut().u32(..))
+    }
+
     /// A list of at least one of the choices, in any order.
     pub fn some<T: Into<Json>, const N: usize>(&self, mut choices: [T; N]) -> Json {
         let mut rng = self.0.borrow_mut();

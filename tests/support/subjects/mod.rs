@@ -1,6 +1,7 @@
 //! What the suites for faults, diffs and secrets need to know of each resource. A new resource is one more entry.
 
 mod autoscalers;
+mod clusters;
 mod dice;
 mod groups;
 mod health_checks;
@@ -55,6 +56,7 @@ pub fn subjects() -> Vec<Subject> {
         members::zonal_request(),
         members::regional_request(),
         node_pools::node_pool(),
+        clusters::cluster(),
     ];
     all.into_iter().filter(|subject| chosen.is_match(subject.token)).collect()
 }
@@ -159,6 +161,10 @@ impl Subject {
         self.collection.split('/').take(length).collect::<Vec<_>>().join("/")
     }
 
+    pub fn is_gkes(&self) -> bool {
+        self.token.starts_with("mig:container/")
+    }
+
     /// Such a subject's collection is its group.
     fn is_config(&self) -> bool {
         [CONFIG, REGION_CONFIG].contains(&self.token)
@@ -173,7 +179,8 @@ impl Subject {
         } else {
             (cloud.get(&self.collection).await, self.collection.clone())
         };
-        let items = list[if self.token == NODE_POOL { "nodePools" } else { "items" }].as_array().into_iter().flatten();
+        let key = if self.is_gkes() { self.collection.rsplit('/').next().unwrap() } else { "items" };
+        let items = list[key].as_array().into_iter().flatten();
         items.map(|item| (format!("{prefix}/{}", item["name"].as_str().unwrap()), item.clone())).collect()
     }
 
@@ -222,6 +229,7 @@ fn declared(schema: &Json, properties: &Json) -> BTreeSet<String> {
     }
     // Pulumi gives a block one type for input and output, so the schema cannot show that Google sets this.
     found.remove("/waves/number");
+    found.retain(|place| !clusters::is_never_set(place));
     found.retain(|place| !templates::NESTED_OUTPUTS.contains(&place.as_str()));
     found.retain(|place| !node_pools::NESTED_OUTPUTS.iter().any(|output| place.contains(output)));
     found

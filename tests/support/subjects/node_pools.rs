@@ -69,7 +69,7 @@ pub fn node_pool() -> Subject {
     }
 }
 
-fn generate(dice: &Dice) -> Json {
+pub fn generate(dice: &Dice) -> Json {
     let by_zone = json!({ "minNodeCount": dice.maybe([0, 1]), "maxNodeCount": dice.pick([3, 5]) });
     let in_all = json!({ "totalMinNodeCount": dice.maybe([0, 2]), "totalMaxNodeCount": 6 });
     let limits = with(&dice.pick([by_zone, in_all]), json!({ "locationPolicy": dice.maybe(["ANY", "BALANCED"]) }));

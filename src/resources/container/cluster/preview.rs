@@ -86,7 +86,7 @@ fn of_control_plane(run: &Run, plan: &[Due], before: &Value, after: &Value) -> V
 }
 
 fn of_nodes(run: &Run, plan: &[Due], before: &Value, after: &Value) -> Vec<String> {
-    let count = |pool| count_nodes(run.object(), before, pool);
+    let count = |pool: Option<&str>| count_nodes(run.object(), before, pool);
     let mut lines = Vec::new();
     for due in plan.iter().filter(|due| due.step.effect == Effect::RecreatesNodes) {
         let causes = due.inputs.join(", ");

@@ -12,7 +12,10 @@ pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice 
     let api = context.api.within(context.api.task.at_most(PREVIEW_TIMEOUT));
     let read = wire::fetch(&api, replacement.address).await;
     let live = read.as_ref().ok().and_then(Option::as_ref);
-    let lost = live.map_or_else(|| unoffered::in_state(replacement.outputs), unoffered::in_reply);
+    let lost = match live {
+        Some(cluster) => unoffered::in_reply(cluster),
+        None => unoffered::in_state(replacement.outputs),
+    };
 
     let causes: Vec<_> = replacement.causes.iter().map(ToString::to_string).collect();
     let order = if replacement.keeps_id { "first, since the name is fixed" } else { "once the new one is ready" };
