@@ -47,9 +47,9 @@ test: build tools python node go
 	tools/reference.py --check
 	MIG_SIM_LOG_DIR= MIG_TRAFFIC="$(TRAFFIC)" \
 		cargo test --locked --test references -- --show-output $(if $(MIG_RECORDINGS),--include-ignored) \
-		$(if $(MIG_MORE_RECORDINGS),,--skip recordings::balancers)
+		$(if $(MIG_MORE_RECORDINGS),,--skip recordings::balancers --skip recordings::clusters)
 	$(if $(MIG_RECORDINGS),,@echo "WARNING: THE CHECKS AGAINST RECORDED TRAFFIC DID NOT RUN. Set MIG_RECORDINGS to their folder." >&2)
-	$(if $(and $(MIG_RECORDINGS),$(MIG_MORE_RECORDINGS)),,@echo "WARNING: THOSE AGAINST RECORDED LOAD BALANCERS DID NOT RUN. They also need MIG_MORE_RECORDINGS." >&2)
+	$(if $(and $(MIG_RECORDINGS),$(MIG_MORE_RECORDINGS)),,@echo "WARNING: THOSE AGAINST RECORDED LOAD BALANCERS AND CLUSTERS DID NOT RUN. They also need MIG_MORE_RECORDINGS." >&2)
 
 # SEEDS fresh seeds of the release simulation, from FIRST if that is given. SEED=N replays one, with its timeline.
 # OF=fleets chooses the simulation of fleets.

@@ -3,7 +3,7 @@
 use super::ownership::{Inserted, confirm_insert, is_ours, unproven};
 use super::state::{AUTONAMED, ONCE_AUTONAMED, State, programs_own};
 use super::steering::steered;
-use super::{Context, Error, Existing, Failure, Resource, Run, Saved};
+use super::{Context, Error, Existing, Failure, Resource, Run, Saved, Views};
 use crate::property::{importable, normalize, refreshed};
 use crate::value::{Secrets, Value};
 
@@ -74,8 +74,14 @@ fn refreshed_inputs(run: &Run, old_inputs: Value, live: &Value) -> Value {
     let state = &run.state;
     let (old, secrets) = Secrets::split(old_inputs);
     let written = programs_own(table, &old, &state.place);
-    let live = &run.views(&written, &state.applied, live.clone()).seen;
-    let mut inputs = refreshed(table, &written, live, &state.comparison(&[]));
+    let Views { wanted, seen, .. } = run.views(&written, &state.applied, live.clone());
+    let mut inputs = refreshed(table, &wanted, &seen, &state.comparison(&[]));
+    // What has not drifted stays as the program wrote it, however it was narrowed.
+    for name in table.iter().map(|row| &row.name).filter(|name| wanted.get(name) != written.get(name)) {
+        if inputs.get(name) == wanted.get(name) {
+            inputs.set(name, written.get(name).clone());
+        }
+    }
     if inputs.get("name").is_null() || old.get(AUTONAMED).is_true() {
         inputs.set("name", old.get("name").clone());
         inputs.set(AUTONAMED, true);

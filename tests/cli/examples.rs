@@ -4,9 +4,10 @@ use std::path::Path;
 
 use crate::support::*;
 
-const EXAMPLES: [&str; 10] = [
+const EXAMPLES: [&str; 11] = [
     "auto-healing",
     "canary",
+    "cluster",
     "look-up",
     "node-pool",
     "rollout-plan",
@@ -44,7 +45,7 @@ async fn live_whole_life(example: &str, change: Change) -> Deployed {
     live_whole_life_in(&Cloud::empty(100.0).await, example, change).await
 }
 
-/// The `change` is to the example's group, or else to its only resource.
+/// The `change` is to the example's group, or else to its first resource.
 async fn live_whole_life_in(cloud: &Cloud, example: &str, change: Change) -> Deployed {
     let program = std::fs::read_to_string(folder().join(example).join("Pulumi.yaml")).unwrap();
     let stack = Stack::new(cloud, &program);
@@ -187,6 +188,20 @@ async fn look_up() {
     let outputs = live_whole_life("look-up", change).await.outputs;
     let read = json!({ "updateType": "OPPORTUNISTIC", "standbyMode": "MANUAL", "labels": { "tier": "api" }, "isStateful": false });
     assert_eq!(outputs, read);
+}
+
+#[tokio::test]
+async fn cluster() {
+    let field = "/maintenancePolicy/window/dailyMaintenanceWindow/startTime";
+    let change = Change { edit: ("03:00", "04:30"), field, before: json!("03:00"), after: json!("04:30") };
+    let Deployed { outputs, objects } = live_whole_life("cluster", change).await;
+    let cluster = &objects["main"];
+    assert_eq!(cluster["nodePools"], json!([objects["work"]]));
+    assert_eq!(cluster["currentNodeCount"], 2);
+    assert_eq!(
+        outputs,
+        json!({ "endpoint": "192.0.2.1", "certificate": cluster["masterAuth"]["clusterCaCertificate"] })
+    );
 }
 
 #[tokio::test]

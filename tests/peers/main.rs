@@ -5,6 +5,7 @@ mod support;
 
 mod backend_services;
 mod client;
+mod clusters;
 mod configurations;
 mod gcloud;
 mod node_pools;

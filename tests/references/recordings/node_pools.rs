@@ -63,7 +63,7 @@ async fn the_simulator_gives_the_recorded_operations_and_pools() {
 }
 
 /// Answers each path with its recorded reply.
-async fn serve(replies: BTreeMap<String, Json>) -> String {
+pub async fn serve(replies: BTreeMap<String, Json>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/", listener.local_addr().unwrap());
     let answer = async move |uri: Uri| axum::Json(replies[path_of(uri.path())].clone());

@@ -153,15 +153,13 @@ fn privacy() -> Table {
 
 fn authorized() -> Table {
     let network = vec![range("cidrBlock", "Its address range.").required(), text("displayName", "What it is called.")];
+    // With a default, an empty block would set them.
+    let kept = |name, description| Property::new(name, Type::Bool, description).unreported_means(false).keeps_live();
     vec![
         Property::new("cidrBlocks", Type::set_by("cidrBlock", network), "The networks.")
             .default(Value::List(Vec::new()))
             .absent_means_none(),
-        flag("gcpPublicCidrsAccessEnabled", "Also admits all of Google Cloud's external addresses.")
-            .computed()
-            .keeps_live(),
-        flag("privateEndpointEnforcementEnabled", "Applies the list to the internal address too.")
-            .computed()
-            .keeps_live(),
+        kept("gcpPublicCidrsAccessEnabled", "Also admits all of Google Cloud's external addresses."),
+        kept("privateEndpointEnforcementEnabled", "Applies the list to the internal address too."),
     ]
 }
