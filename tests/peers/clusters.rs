@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::client::Client;
-use crate::configurations::{STEPS, for_terraform, merge};
+use crate::configurations::{STEPS, merge};
+use crate::node_pools::in_terraform;
 use crate::support::*;
 
 /// These derive from ids, times and generated names.
@@ -29,7 +30,7 @@ async fn both_providers_leave_the_same_clusters() {
         let (mut module, mut program) = (json!({ "provider": { "google": provider } }), json!({}));
         for (name, inputs) in &mut programs {
             merge(inputs, &cases[*name][step]);
-            module["resource"]["google_container_cluster"][name] = for_terraform(inputs);
+            module["resource"]["google_container_cluster"][name] = in_terraform(inputs);
             program["resources"][name] = json!({ "type": GKE_CLUSTER, "properties": inputs });
         }
         tofu.write("main.tf.json", &module.to_string());

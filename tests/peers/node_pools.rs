@@ -11,7 +11,7 @@ const TERRAFORM_TYPE: &str = "google_container_node_pool";
 const LOCATION: &str = "europe-west1-b";
 
 /// Where Terraform's name is not Pulumi's in snake case.
-const RENAMED: [(&str, &str); 11] = [
+const RENAMED: [(&str, &str); 12] = [
     ("cas", "ca"),
     ("certificate_authority_domain_configs", "certificate_authority_domain_config"),
     ("clients", "client"),
@@ -21,6 +21,7 @@ const RENAMED: [(&str, &str); 11] = [
     ("hugepage_size2m", "hugepage_size_2m"),
     ("node_affinities", "node_affinity"),
     ("node_drain_configs", "node_drain_config"),
+    ("node_pools", "node_pool"),
     ("taints", "taint"),
     // A header's values alone, told by the key before them.
     ("X-Team\",\"values", "X-Team\",\"value"),

@@ -21,8 +21,10 @@ const NEVER_SET: [&str; 11] = [
     "/privateClusterConfig/publicEndpoint",
 ];
 
-pub fn is_never_set(place: &str) -> bool {
-    NEVER_SET.iter().any(|part| place.contains(part))
+/// The members of `nodeConfig` are the rows of a `NodePool`, whose own generator must reach each.
+pub fn is_left_out(place: &str) -> bool {
+    place.contains("/nodeConfig/")
+        || NEVER_SET.iter().any(|part| place.contains(part))
         || ["/masterAuth/clientCertificate", "/privateClusterConfig/privateEndpoint"].contains(&place)
 }
 
@@ -85,7 +87,7 @@ pub fn cluster() -> Subject {
             "resourceVersion",
             "selfLink",
         ],
-        assumed: json!({}),
+        assumed: json!({ "diskSizeGb": 100, "diskType": "pd-standard" }),
     }
 }
 

@@ -134,6 +134,7 @@ impl Subject {
     pub async fn every_input(&self, plugin: &Plugin) -> Vec<(Json, Vec<String>)> {
         let schema = mig::resources::schema();
         let mut missing = declared(&schema, &schema["resources"][self.token]["inputProperties"]);
+        missing.retain(|place| self.token != GKE_CLUSTER || !clusters::is_left_out(place));
         let (mut found, mut reached) = (Vec::new(), BTreeSet::new());
         for program in self.candidates() {
             let mut places = pointers(&program);
@@ -229,7 +230,6 @@ fn declared(schema: &Json, properties: &Json) -> BTreeSet<String> {
     }
     // Pulumi gives a block one type for input and output, so the schema cannot show that Google sets this.
     found.remove("/waves/number");
-    found.retain(|place| !clusters::is_never_set(place));
     found.retain(|place| !templates::NESTED_OUTPUTS.contains(&place.as_str()));
     found.retain(|place| !node_pools::NESTED_OUTPUTS.iter().any(|output| place.contains(output)));
     found
