@@ -99,7 +99,7 @@ async fn an_update_leaves_what_a_create_would() {
                     }
                     subject.significant(&object)
                 });
-                assert_eq!(updated, created, "\nfrom {from}\nto {to}");
+                assert_eq!(differing_fields(&updated, &created), Default::default(), "\nfrom {from}\nto {to}");
                 compared += 1;
             }
             web.destroy().await.unwrap();

@@ -106,6 +106,21 @@ async fn a_create_that_fails_at_any_request_is_finished_by_the_next_run() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_create_that_stays_unconfirmed_is_taken_up_and_not_replaced() {
+    let (cloud, plugin) = start().await;
+    let program = with(&with_pools(json!([{ "nodeCount": 1 }])), json!({ "deletionProtection": null }));
+    let mut main = plugin.resource(GKE_CLUSTER, "web");
+    cloud.inject(json!({ "method": "POST", "fault": { "kind": "drop", "after": true } })).await;
+    cloud.inject(json!({ "skip": 1, "times": 0, "fault": forbidden() })).await;
+    main.up(&program).await.unwrap_err();
+    cloud.clear_faults().await;
+    cloud.take_requests().await;
+    main.up(&program).await.unwrap();
+    assert_eq!((take_calls(&cloud).await, pool_names(&cloud).await), (vec![], vec!["pool-0".to_owned()]));
+    main.assert_no_changes(&program).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_killed_create_is_not_adopted_and_is_finished_after_an_import() {
     let (cloud, plugin) = start().await;
     add_cluster(&cloud, json!({})).await;

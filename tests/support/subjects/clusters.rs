@@ -87,7 +87,11 @@ pub fn cluster() -> Subject {
             "resourceVersion",
             "selfLink",
         ],
-        assumed: json!({ "diskSizeGb": 100, "diskType": "pd-standard" }),
+        assumed: json!({
+            "diskSizeGb": 100, "diskType": "pd-standard", "loadBalancerType": "LOAD_BALANCER_TYPE_EXTERNAL",
+            "auth": "AUTH_NONE", "channel": "CHANNEL_DISABLED", "scope": "NONE", "status": "ACTIVE",
+            "cloudRunConfig": { "disabled": true }, "istioConfig": { "disabled": true },
+        }),
     }
 }
 

@@ -123,6 +123,8 @@ fn narrow_default(Views { wanted, applied, seen, is_imported }: &mut Views) {
 
 /// Only the pools that the program lists or has listed are compared, each as a `NodePool` would be.
 fn narrow_list(Views { wanted, applied, seen, is_imported }: &mut Views) {
+    // While a create is unconfirmed, outputs are what the program asked for.
+    give_names(seen, &Value::Null);
     give_names(wanted, seen);
     give_names(applied, seen);
     let mut own = Vec::new();

@@ -15,7 +15,7 @@ const SETTINGS: [Setting; 47] = [
     ("autopilotClusterPolicyConfig", "/autopilot/clusterPolicyConfig", ""),
     ("autopilotPrivilegedAdmissions", "/autopilot/privilegedAdmissionConfig", "gke://*"),
     ("binaryAuthorization.policyBindings", "/binaryAuthorization/policyBindings", ""),
-    ("clusterAutoscaling.restrictionConfig", "/autoscaling/autoprovisioningRestrictionConfig", "DISABLED"),
+    ("autoscaling.autoprovisioningRestrictionConfig", "/autoscaling/autoprovisioningRestrictionConfig", "DISABLED"),
     ("confidentialNodes", "/confidentialNodes", ""),
     ("controlPlaneEgress.mode", "/controlPlaneEgress/mode", "VIA_CONTROL_PLANE"),
     ("costManagementConfig", "/costManagementConfig", ""),
