@@ -316,7 +316,14 @@ async fn assert_claims_nothing_unapplied(subject: &Subject, web: &Deployment, ea
     if saved.outputs["__mig"]["unfinished"]["insert"].is_null() {
         // A value that takes two calls to set is missing between them. State may say so if it marks it as in doubt.
         let in_doubt = saved.outputs["__mig"]["unfinished"]["inDoubt"].as_array().cloned().unwrap_or_default();
-        let is_unclaimed = |key: &&String| saved.outputs[key].is_null() && in_doubt.contains(&json!(key));
+        // So is a member that the insert cannot carry.
+        let only_lacks = |key: &String, truth: &Saved| {
+            differing_fields(&saved.outputs[key], &truth.outputs[key]).values().all(|[claimed, _]| claimed.is_null())
+        };
+        let is_unclaimed = |key: &&String| {
+            in_doubt.contains(&json!(key))
+                && (saved.outputs[key].is_null() || refreshed.saved.iter().any(|truth| only_lacks(key, truth)))
+        };
         for property in subject.after.as_object().unwrap().keys().filter(|key| !is_unclaimed(key)) {
             let truths = earlier.into_iter().chain(&refreshed.saved).map(|truth| &truth.outputs[property]);
             assert!(truths.collect::<Vec<_>>().contains(&&saved.outputs[property]), "{property} after {label}");
