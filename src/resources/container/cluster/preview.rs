@@ -21,7 +21,7 @@ const OPENS: [(&str, &[&str]); 10] = [
     ("nodeConfig", &["nodeConfig", "nodePools"]),
     ("nodeLocations", &["nodePools"]),
     ("nodePools", &["nodeConfig", "nodePools", "nodeVersion"]),
-    ("nodeVersion", &["nodePools", "nodeVersion"]),
+    ("nodeVersion", &["nodeConfig", "nodePools", "nodeVersion"]),
     ("privateClusterConfig", &["endpoint", "privateClusterConfig"]),
     ("removeDefaultNodePool", &["nodeConfig", "nodePools", "nodeVersion"]),
     ("resourceLabels", &["resourceLabels"]),

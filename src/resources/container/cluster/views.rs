@@ -5,7 +5,7 @@ use super::super::rules::drop_other_strategy;
 use super::{Cluster, labels, pools, versions};
 use crate::lifecycle::{Mapping, Run, Views};
 use crate::property::{Place, Sides};
-use crate::value::{Path, Value};
+use crate::value::{Path, Secrets, Value};
 
 const PROVISIONED: &str = "clusterAutoscaling.autoProvisioningDefaults";
 const DNS_NAME: &str = "controlPlaneEndpointsConfig.dnsEndpointConfig.endpoint";
@@ -112,12 +112,15 @@ impl Mapping for Cluster {
         }
     }
 
-    fn possible_secrets(&self, run: &Run, saved: &Value, outputs: &Value) -> Vec<Path> {
+    fn copies_of(&self, secrets: &Secrets) -> Vec<Path> {
+        NODE_POOL.copies_of(secrets)
+    }
+
+    fn possible_secrets(&self, run: &Run, _saved: &Value, _outputs: &Value) -> Vec<Path> {
         let has_secret = |input: &str| run.secrets().paths().any(|path| path.root() == input);
         let is_asked = |input: &str| !run.asked(input).is_null();
         let repeated = REPEATED.iter().filter(|(input, _)| has_secret(input) && is_asked(input));
-        let repeated = repeated.flat_map(|(_, outputs)| outputs.iter().copied().map(Path::from));
-        repeated.chain(NODE_POOL.possible_secrets(run, saved, outputs)).collect()
+        repeated.flat_map(|(_, outputs)| outputs.iter().copied().map(Path::from)).collect()
     }
 }
 
