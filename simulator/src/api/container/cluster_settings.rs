@@ -219,8 +219,12 @@ pub fn settle(cluster: &mut Value) {
     let has_addresses = cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["enabled"].clone();
     drop_zeros(cluster);
     cluster["controlPlaneEndpointsConfig"]["ipEndpointsConfig"]["enabled"] = has_addresses;
-    let empty =
-        [("", "networkPolicy"), ("/maintenancePolicy", "window"), ("/ipAllocationPolicy", "additionalPodRangesConfig")];
+    let empty = [
+        ("", "networkPolicy"),
+        ("", "resourceUsageExportConfig"),
+        ("/maintenancePolicy", "window"),
+        ("/ipAllocationPolicy", "additionalPodRangesConfig"),
+    ];
     for (parent, block) in empty {
         if let Some(parent) = cluster.pointer_mut(parent).filter(|parent| parent[block] == json!({})) {
             take(parent, block);
