@@ -34,13 +34,15 @@ def _figures(runs: list[Run]) -> list[Sample]:
     ]
 
 
-def _growth(small: list[Run], large: list[Run]) -> str:
+def _growth(small: list[Run], large: list[Run], judges_cpu: bool = True) -> str:
     """For ten times the work."""
     (cpu, _, memory, requests, _) = (
         after.centre / before.centre if before.centre else after.centre
         for before, after in zip(_figures(small), _figures(large), strict=True)
     )
-    return f"CPU ×{number(cpu)}, memory ×{number(memory)}, requests ×{number(requests)}"
+    is_met = max(memory, requests) <= 10 and (cpu <= 10 or not judges_cpu)
+    remark = "" if judges_cpu else " (no target)"
+    return f"CPU ×{number(cpu)}{remark}, memory ×{number(memory)}, requests ×{number(requests)}: {verdict(is_met)}"
 
 
 def groups(cloud: Cloud) -> None:
@@ -56,8 +58,14 @@ def groups(cloud: Cloud) -> None:
     rows: list[list[object]] = []
     for name, *_ in COMMANDS:
         rows.append([f"`{name}`", 100, *_figures(runs[name, 100]), ""])
-        rows.append(["", "1,000", *_figures(runs[name, 1000]), _growth(runs[name, 100], runs[name, 1000])])
-    print_table(["Command", "Groups", *HEADINGS, "Growth"], rows)
+        growth = _growth(runs[name, 100], runs[name, 1000], judges_cpu=name != "destroy")
+        rows.append(["", "1,000", *_figures(runs[name, 1000]), growth])
+    print_table(["Command", "Groups", *HEADINGS, "Growth, at most ×10"], rows)
+    _, _, _, requests, _ = _figures(runs["preview", 1000])
+    print_table(
+        ["A preview of 1,000 unchanged groups", "mig", "Target"],
+        [["Requests", requests, f"none: {verdict(max(requests.values) == 0)}"]],
+    )
 
 
 def rollout(cloud: Cloud) -> None:
@@ -77,7 +85,7 @@ def rollout(cloud: Cloud) -> None:
             runs[size].append((stack.run("up", "--skip-preview"), cloud.take_requests()))
     small, large = (runs[size][1:] for size in stacks)
     print_table(
-        ["VMs in a staged rollout", *HEADINGS, "Growth"],
+        ["VMs in a staged rollout", *HEADINGS, "Growth, at most ×10"],
         [[400, *_figures(small), ""], ["4,000", *_figures(large), _growth(small, large)]],
     )
 
