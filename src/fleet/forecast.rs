@@ -20,7 +20,13 @@ pub struct Forecast {
 }
 
 impl Forecast {
-    pub const NO_EFFECT: &str = "no VM is touched";
+    const NO_EFFECT: &str = "no VM is touched";
+
+    /// Adds a line about VMs that something else will touch.
+    pub fn add_effect(&mut self, line: String) {
+        self.lines.retain(|line| line != Self::NO_EFFECT);
+        self.lines.push(line);
+    }
 }
 
 /// How many VMs a change affects, by what it does to them. Standby VMs count too.

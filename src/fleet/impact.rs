@@ -15,7 +15,7 @@ pub struct Situation<'a> {
     pub causes: Option<String>,
     /// Whether the all-instances config brings another startup script.
     pub changes_shared_script: bool,
-    /// A release finds VMs that an earlier change has not reached.
+    /// An earlier change, or a release that this one supersedes, has reached only some of the VMs.
     pub follows_unfinished_update: bool,
     pub vms: &'a [Vm],
     /// `None` if the VMs are only those that state implies.

@@ -180,11 +180,13 @@ pub struct Failure {
     pub saved: Option<Box<Saved>>,
     /// The step was a create, so the engine has no earlier outputs to fall back on.
     pub is_from_create: bool,
+    /// Why an earlier attempt at the same step failed, if that still matters.
+    pub earlier: Option<String>,
 }
 
 impl Failure {
     pub fn new(action: String, cause: impl Into<Error>) -> Self {
-        Self { action, cause: Box::new(cause.into()), saved: None, is_from_create: false }
+        Self { action, cause: Box::new(cause.into()), saved: None, is_from_create: false, earlier: None }
     }
 
     /// Whether running the step again as it is would not help.
@@ -192,8 +194,13 @@ impl Failure {
         !self.cause.can_be_resumed()
     }
 
+    pub fn explanation(&self) -> String {
+        self.cause.in_full()
+    }
+
     pub fn message(&self) -> String {
-        let mut lines = vec![format!("could not {}: {}", self.action, self.cause.in_full())];
+        let mut lines = vec![format!("could not {}: {}", self.action, self.explanation())];
+        lines.extend(self.earlier.iter().map(|earlier| format!("An earlier attempt failed too: {earlier}")));
         if self.saved.is_some() && !self.is_final() {
             lines.push("The resource is in the stack's state, and the next `pulumi up` continues from there.".into());
         }

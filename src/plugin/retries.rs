@@ -20,6 +20,7 @@ pub struct Arguments {
 struct FailedUpdate {
     arguments: Arguments,
     saved: Saved,
+    explanation: String,
     /// Set if another attempt would undo a decision, as by sending out a release that was rolled back.
     final_reply: Option<tonic::Status>,
 }
@@ -33,11 +34,22 @@ impl FailedUpdates {
         failed.final_reply.clone().map_or(Ok(()), Err)
     }
 
+    /// The user sees only the last attempt's error. If that attempt got nowhere, it must pass on what the one before it
+    /// had to say, such as that a release could not be stopped.
+    pub fn add_earlier_error(&self, urn: &str, arguments: &Arguments, failure: &mut Failure) {
+        let outputs = failure.saved.as_ref().map(|saved| &saved.outputs);
+        let is_unchanged =
+            |failed: &&FailedUpdate| failed.arguments == *arguments && outputs == Some(&failed.saved.outputs);
+        let earlier = self.0.get(urn).filter(is_unchanged).map(|failed| failed.explanation.clone());
+        failure.earlier = earlier.filter(|earlier| *earlier != failure.explanation());
+    }
+
     pub fn remember(&mut self, urn: &str, arguments: Arguments, failure: &Failure, reply: &tonic::Status) {
         let is_news = |saved: &&Saved| failure.is_final() || saved.outputs != arguments.outputs;
         if let Some(saved) = failure.saved.as_deref().filter(is_news).cloned() {
             let final_reply = failure.is_final().then(|| reply.clone());
-            self.0.insert(urn.to_owned(), FailedUpdate { arguments, saved, final_reply });
+            let explanation = failure.earlier.clone().unwrap_or_else(|| failure.explanation());
+            self.0.insert(urn.to_owned(), FailedUpdate { arguments, saved, explanation, final_reply });
         }
     }
 

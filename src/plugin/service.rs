@@ -262,10 +262,11 @@ impl ResourceProvider for Provider {
         let arguments = Arguments { outputs: existing.outputs.clone(), news: news.clone() };
         lock(&failed_updates).recall(&urn, &arguments, &mut existing)?;
         self.serve(&urn, limit, async |context| {
-            let outcome = resource.update(&context, existing, news, &ignored).await;
-            match &outcome {
+            let mut outcome = resource.update(&context, existing, news, &ignored).await;
+            match &mut outcome {
                 Ok(_) => lock(&failed_updates).forget(&urn),
                 Err(failure) => {
+                    lock(&failed_updates).add_earlier_error(&urn, &arguments, failure);
                     let status = replies::status(self.package, failure, context.reporter(), self.has_small_trailers());
                     lock(&failed_updates).remember(&urn, arguments, failure, &status);
                 }

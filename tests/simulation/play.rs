@@ -13,7 +13,7 @@ use crate::planted::Planted;
 use crate::program::{Amount, Kind, Program};
 use crate::scenario::{End, Scenario, Step};
 use crate::support::{Connection, Deployment, PROJECT, REGION, Saved, TEMPLATE, ZONE, bag, template};
-use crate::trace::{Ended, Entry, Run, Trace};
+use crate::trace::{BLOCKED_WAVE, Ended, Entry, Run, Trace};
 use crate::world::{World, journal_of};
 
 /// No run has a reason to last this long.
@@ -32,6 +32,7 @@ pub fn play(scenario: Scenario, planted: Option<Planted>) -> Trace {
             runs: 0,
             deployed: scenario.first.clone(),
             approval: None,
+            error: Mutex::default(),
         };
         stack.create().await;
         for step in &scenario.steps {
@@ -52,6 +53,8 @@ struct Stack<'a> {
     deployed: Program,
     /// The value that a run last asked for.
     approval: Option<String>,
+    /// That of the run which ended last.
+    error: Mutex<String>,
 }
 
 impl Stack<'_> {
@@ -203,6 +206,7 @@ impl Stack<'_> {
             outcome = timeout(FOR_EVER, up) => Some(outcome.unwrap_or(Err("THE RUN NEVER ENDED".into()))),
         };
         let succeeded = outcome == Some(Ok(()));
+        *self.error.lock().unwrap() = outcome.clone().and_then(Result::err).unwrap_or_default();
         let (state, group, vms) = (self.state_of(&web.saved), world.live_group().await, world.vms().await);
         world.note(Entry::RunEnded(Box::new(Ended { run, outcome, state, group, vms }))).await;
         (web.saved, succeeded)
@@ -258,6 +262,10 @@ impl Stack<'_> {
         let asked = self.approval.clone();
         if !self.take_step(&step).await && (self.approval != asked || self.approval.is_some()) {
             self.take_step(&step).await;
+        }
+        if self.error.lock().unwrap().contains(BLOCKED_WAVE) {
+            program.rollout.iter_mut().for_each(|rollout| rollout.follows_plan = false);
+            self.take_step(&Step { program: program.clone(), ..step }).await;
         }
         let web = self.start_quietly(program.token()).await;
         let plan = web.plan(&self.world.inputs(&self.deployed).await).await;

@@ -7,6 +7,9 @@ use serde_json::Value as Json;
 use crate::program::Program;
 use crate::scenario::{Event, Scenario};
 
+/// In the error of a run whose wave cannot begin within the budget.
+pub const BLOCKED_WAVE: &str = "VMs outside this wave are down";
+
 /// In place of a run's number, for the requests of the `rollout` command.
 pub const OPERATOR: usize = usize::MAX;
 

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 use super::target::Target;
 use super::{Error, alone, fleet};
 use crate::commands::session::Session;
+use crate::fleet::{Version, Vm};
 use crate::google::{self, Address, Condition};
 use crate::release::operator::{Next, Objection, PendingRequest};
 use crate::release::{Journal, Membership, Phase, Request, release_of};
@@ -61,7 +62,8 @@ pub(super) async fn ask(
     let mut since = Instant::now();
     loop {
         let Some(live) = &target.journal else {
-            return after_closing(&pending, &target).map(Answer::Obeyed).map_err(objected);
+            let vms = target.vms(session).await?;
+            return after_closing(&pending, &target.group.versions, &vms).map(Answer::Obeyed).map_err(objected);
         };
         // A run that has just taken the release over gets its own time to answer.
         if std::mem::replace(&mut run, live.run.clone()) != live.run {
@@ -133,11 +135,13 @@ fn obeyed(pending: &PendingRequest) -> String {
 }
 
 /// The journal has gone while the command waited.
-fn after_closing(pending: &PendingRequest, target: &Target) -> Result<String, Objection> {
-    let release = &pending.found.release;
-    let is_complete = matches!(&target.group.versions[..], [only] if release_of(&only.name) == Some(release));
-    // Someone has erased the journal, and the run starts the release anew.
-    if !is_complete && target.group.versions.iter().any(|version| release_of(&version.name) == Some(release)) {
+fn after_closing(pending: &PendingRequest, versions: &[Version], vms: &[Vm]) -> Result<String, Objection> {
+    let of_vms = vms.iter().filter(|vm| vm.pool().is_some()).map(|vm| &vm.version.name);
+    let names: Vec<_> = versions.iter().map(|version| &version.name).chain(of_vms).collect();
+    let with_release = names.iter().filter(|name| release_of(name) == Some(&pending.found.release)).count();
+    let is_complete = with_release == names.len();
+    // The release is neither everywhere nor gone, so someone has erased the journal.
+    if !is_complete && with_release > 0 {
         return Err(Objection::MovedOn);
     }
     let release = pending.found.public_id();
@@ -150,5 +154,24 @@ fn after_closing(pending: &PendingRequest, target: &Target) -> Result<String, Ob
         }
         (_, true) => Err(Objection::Completed),
         (_, false) => Err(Objection::RolledBack),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_that_is_gone_says_nothing_while_only_some_vms_have_the_release() {
+        let abort = PendingRequest::new(Request::Abort, Journal { release: "0123abcd".into(), ..Journal::default() });
+        let answer = |version: &str, of_vm: &str| {
+            let mut vm = Vm::default();
+            vm.version.name = of_vm.into();
+            after_closing(&abort, &[Version { name: version.into(), ..Version::default() }], &[vm])
+        };
+        assert!(answer("", "").unwrap().ends_with("is rolled back."));
+        assert_eq!(answer("mig-0123abcd", "mig-0123abcd"), Err(Objection::Completed));
+        assert_eq!(answer("", "mig-0123abcd"), Err(Objection::MovedOn));
+        assert_eq!(answer("mig-0123abcd", ""), Err(Objection::MovedOn));
     }
 }

@@ -46,7 +46,8 @@ impl Machine {
         {
             return patch;
         }
-        if look.group.update_policy != policy {
+        let live = look.group.update_policy;
+        if (live.surge, live.unavailable) != (policy.surge, policy.unavailable) {
             self.warnings.push(format!(
                 "the update policy has counts in place of its percentages, which Google refuses while a regional \
                  group has fewer than {} VMs; if the group is to stay that small, use maxSurgeFixed and \

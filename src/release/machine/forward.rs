@@ -10,7 +10,7 @@ use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
-use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
+use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed, release_of};
 use crate::runtime::span;
 
 /// Another tool that keeps resetting the description would otherwise keep a release going for ever.
@@ -22,6 +22,8 @@ pub struct StageProgress {
     start: Option<Start>,
     /// The size of the second version. It is never less than the VMs that have it, or Google would move some back.
     share: usize,
+    /// The VMs that still had the release when an unfinished rollback had taken it out of the group's versions.
+    recalled: BTreeSet<String>,
     pub baking: Baking,
     /// It has passed because the group ran no VM.
     pub passed_empty: bool,
@@ -262,6 +264,7 @@ impl Machine {
         let deadline = span(self.spec.timing.progress_deadline);
         let mut details = self.health.report();
         details.extend(self.describe_unready(list));
+        details.extend(self.advice_on_blocked_wave(look, list));
         details.extend(self.readings.advice.iter().filter(|_| is_baking).cloned());
         if list.size == 0 && !self.journal.is_empty {
             details.push("The group has been scaled to no VM, so nothing could try the release.".into());
@@ -270,6 +273,19 @@ impl Machine {
         let blames_release = self.health.blames_release() && self.counts.healthy == 0;
         self.fail(0, Cause::Stall, Failure { reason, details, blames_release });
         None
+    }
+
+    /// A wave may neither take the VMs of a later one nor exceed the budget, so only the program can end this wait.
+    fn advice_on_blocked_wave(&self, look: &Observation, list: &VmList) -> Option<String> {
+        let extent = self.current_stage().extent;
+        let down = list.running().filter(|vm| !extent.covers(vm) && !vm.is_serving()).count();
+        let allowed = self.budget(look.group, list, false).unavailable;
+        (down > 0 && down >= allowed).then(|| {
+            format!(
+                "VMs outside this wave are down, and use up the unavailable budget of {allowed}. Raise that above \
+                 {down}, or release without rollout.plan, which moves the VMs that are down first."
+            )
+        })
     }
 
     /// The VMs that do not serve, but for those that the health gate reports.
@@ -329,14 +345,25 @@ impl Machine {
         let is_last_step = limit.max(self.stage.share) >= list.size || look.group.has_versions(&layout.versions);
         if stage.extent.is_share() || !is_last_step {
             let target = if stage.extent.is_share() { start.target.min(limit) } else { limit };
-            if self.stage.share < target {
-                self.stage.share = target.max(self.counts.with_release);
+            let replaced = self.count_being_replaced(look, list);
+            if self.stage.share < target.saturating_sub(replaced) {
+                self.stage.share = target.max(self.counts.with_release) - replaced;
             }
             let size = Some(Amount::Fixed(self.stage.share));
             let canary = layout.versions.iter().map(|version| Version { size, ..version.clone() });
             layout.versions = self.spec.last_good.versions.iter().cloned().chain(canary).collect();
         }
         layout
+    }
+
+    /// How many of the release's VMs may have a substitute on its way. Google counts those towards no version.
+    fn count_being_replaced(&mut self, look: &Observation, list: &VmList) -> usize {
+        let is_live = look.group.versions.iter().any(|live| release_of(&live.name) == Some(&self.journal.release));
+        if !is_live && list.surplus > 0 {
+            let with_release = list.running().filter(|vm| self.has_release(vm));
+            self.stage.recalled = with_release.map(|vm| vm.name().to_owned()).collect();
+        }
+        list.running().filter(|vm| self.stage.recalled.contains(vm.name())).count().min(list.surplus)
     }
 
     /// Google moves on as soon as a VM passes the group's own health check. So that it waits for the load balancers
@@ -405,7 +432,7 @@ impl Machine {
         }
     }
 
-    fn restart_at(&mut self, passed: usize) {
+    pub(super) fn restart_at(&mut self, passed: usize) {
         self.journal.passed = passed;
         self.journal.passed_digest = digest_of_passed(&self.spec.stages, passed);
         self.journal.phase = Phase::Updating;

@@ -82,6 +82,8 @@ pub struct Machine {
     lists_trusted_from: Duration,
     /// The extra VMs are an earlier run's, so it is not known which they are.
     has_inherited_surge: bool,
+    /// It goes on from where the journal was that the spec found.
+    has_inherited_stages: bool,
     found_vms_moving: bool,
     has_found_way_back: bool,
     has_stopped: bool,
@@ -138,6 +140,7 @@ impl Machine {
             failure: None,
             lists_trusted_from: if spec.follows_a_run { spec.timing.list_lag } else { Duration::ZERO },
             has_inherited_surge: true,
+            has_inherited_stages: spec.found_release.as_ref() == Some(&spec.journal.release),
             found_vms_moving: false,
             has_found_way_back: false,
             has_stopped: false,
@@ -188,6 +191,7 @@ impl Machine {
         if self.requested.find_landed(look.vms) {
             self.command_error = None;
         }
+        self.follow_earlier_run(description.journal.as_ref(), look.now);
         self.follow_journal(look, &description);
         self.follow_fleet(look.now);
         let is_first_look = self.last_size.is_none();

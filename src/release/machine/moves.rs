@@ -61,23 +61,21 @@ impl Machine {
         // A VM may go once the one that was added for it serves, or if it serves nobody.
         let down = replaceable.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
         let deletable = list.extra.saturating_sub(need.in_flight).max(down).min(list.extra).min(replaceable.len());
-        // A VM that was added a moment ago cannot be told from one that serves and is being verified again.
-        let may_serve = |vm: &Vm| matches!(self.cost(vm), Cost::Unlikely | Cost::Perhaps) && !vm.is_failing_check();
-        let unverified = replaceable.iter().filter(|vm| may_serve(vm)).count();
-        if self.has_inherited_surge && down + unverified > deletable && deletable > down {
+        if self.might_delete_serving_vm(&replaceable, deletable) {
             return Move::Wait;
         }
-        // Beside a surge of Google's, a deletion lets Google remove a VM too.
-        if deletable > 0 && list.surplus > 0 && (need.in_flight > 0 || list.running().any(is_booting)) {
+        // Beside a surge of Google's, a deletion lets Google remove a VM too. So first every VM must come to serve.
+        let is_risky = deletable > 0 && list.surplus > 0;
+        if is_risky && (need.in_flight > 0 || list.running().any(is_booting)) {
             return Move::Wait;
-        }
-        if deletable > 0 {
-            return Move::Delete(self.choose_for_deletion(replaceable, deletable, list));
         }
 
         let mut batch = self.pick(need);
         // A VM that a late list shows as booting may be serving by now.
         batch.retain(|vm| !(list.is_behind && is_in_service(vm) && !vm.is_running() && is_booting(vm)));
+        if deletable > 0 && (!is_risky || batch.is_empty()) {
+            return Move::Delete(self.choose_for_deletion(replaceable, deletable, list));
+        }
         if !batch.is_empty() {
             return Move::Update(batch);
         }
@@ -92,6 +90,15 @@ impl Machine {
             self.remark = Some(format!("{down} already unavailable, of {allowed} allowed"));
         }
         Move::Wait
+    }
+
+    /// A VM that an earlier run has only just added cannot be told from one that serves and is being verified again.
+    fn might_delete_serving_vm(&self, candidates: &[&Vm], count: usize) -> bool {
+        let is_failing = |vm: &Vm| vm.is_failing_check() || (vm.rejection().is_some() && self.failing.contains(vm));
+        let may_serve = |vm: &Vm| matches!(self.cost(vm), Cost::Unlikely | Cost::Perhaps) && !is_failing(vm);
+        let down = candidates.iter().filter(|vm| self.cost(vm) == Cost::Nothing).count();
+        let unverified = candidates.iter().filter(|vm| may_serve(vm)).count();
+        self.has_inherited_surge && down < count && down + unverified > count
     }
 
     /// Sees that the group has the `layout`, and then makes the move.
@@ -117,8 +124,9 @@ impl Machine {
     /// Stops the group, and takes back the VMs of a surge that will not go on.
     pub(super) fn remove_extra_vms(&mut self, look: &Observation, list: &VmList) -> Command {
         let is_list_complete = look.now >= self.lists_trusted_from && list.unseen() == 0;
-        let next = if is_list_complete {
-            Move::Delete(self.choose_for_deletion(list.running().collect(), list.extra, list))
+        let running: Vec<_> = list.running().collect();
+        let next = if is_list_complete && !self.might_delete_serving_vm(&running, list.extra) {
+            Move::Delete(self.choose_for_deletion(running, list.extra, list))
         } else {
             Move::Wait
         };

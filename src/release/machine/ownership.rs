@@ -1,10 +1,12 @@
 //! Whether the group is still as this run left it, or someone else has stepped in.
 
+use std::time::Duration;
+
 use super::layout::{Layout, SettingsSent};
-use super::{Ending, Machine};
+use super::{Ending, Machine, Mode};
 use crate::fleet::Group;
 use crate::release::operator::policy_with_request;
-use crate::release::{Description, Journal};
+use crate::release::{Description, Journal, Phase};
 
 /// What this run has written to the group.
 #[derive(Default)]
@@ -101,6 +103,23 @@ fn has_shape(group: &Group, layout: &Layout) -> bool {
 }
 
 impl Machine {
+    /// Until this run's first patch lands, the earlier run may go on: it may move VMs, roll back or close its release.
+    pub(super) fn follow_earlier_run(&mut self, live: Option<&Journal>, now: Duration) {
+        if self.written.known.is_some() || !matches!(self.mode, Mode::Forward | Mode::RollingBack) {
+            return;
+        }
+        if self.spec.follows_a_run || live.is_some() {
+            self.distrust_lists(now);
+        }
+        let still_says_so = |live: &Journal| {
+            live.passed >= self.spec.journal.passed && !matches!(live.phase, Phase::RollingBack | Phase::RolledBack)
+        };
+        if self.mode == Mode::Forward && self.has_inherited_stages && !live.is_some_and(still_says_so) {
+            self.has_inherited_stages = false;
+            self.restart_at(0);
+        }
+    }
+
     /// How the run must end, if the group is no longer ours. Others' changes to the rest of the policy are kept.
     pub(super) fn check_ownership(&mut self, group: &Group, live: &Description) -> Option<Ending> {
         if self.written.find_landed(group, live) {

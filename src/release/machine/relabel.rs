@@ -7,8 +7,9 @@ use super::moves::{LARGEST_BATCH, Move};
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Machine, Observation, Outcome};
 use crate::fleet::{Action, Vm};
-use crate::release::{Spec, release_of};
+use crate::release::{Extent, Spec, release_of};
 
+#[derive(Default)]
 pub struct Relabelling {
     is_over: bool,
     /// The latest request for VMs was a relabelling.
@@ -16,16 +17,13 @@ pub struct Relabelling {
     is_refused: bool,
     /// The VMs that did not serve when they were relabelled. That says nothing of the release, so no gate counts them.
     down: BTreeSet<String>,
+    /// The VMs that were alive when a rollback relabelled them. Nothing was done to them, so they are no successors.
+    pub spared: BTreeSet<String>,
 }
 
 impl Relabelling {
     pub fn new(spec: &Spec) -> Self {
-        Self {
-            is_over: spec.same_content.templates.is_empty(),
-            is_asked: false,
-            is_refused: false,
-            down: BTreeSet::new(),
-        }
+        Self { is_over: spec.same_content.templates.is_empty(), ..Self::default() }
     }
 
     pub fn was_down(&self, vm: &Vm) -> bool {
@@ -52,6 +50,13 @@ impl Machine {
             self.relabelling.is_over = true;
             return None;
         }
+        let broken = self.to_mend_first(&due, look, list);
+        if is_trusted && !broken.is_empty() {
+            let layout = self.layout(Side::Target, self.target_policy).stopped();
+            let actions = [self.spec.least_action, self.spec.most_action];
+            self.relabelling.is_asked = false;
+            return self.make_move(Move::Update(broken), layout, look.group, actions);
+        }
         let batch = if is_trusted { self.next_to_relabel(due, look, list) } else { Vec::new() };
         let down = batch.iter().filter(|vm| is_in_service(vm) && !vm.is_serving());
         self.relabelling.down.extend(down.map(|vm| vm.name().to_owned()));
@@ -71,6 +76,7 @@ impl Machine {
             return None;
         }
         due.truncate(if look.now >= self.lists_trusted_from { LARGEST_BATCH } else { 0 });
+        self.relabelling.spared.extend(due.iter().filter(|vm| vm.is_alive()).map(|vm| vm.name().to_owned()));
         Some(self.ask_to_relabel(due, Side::LastGood, look))
     }
 
@@ -84,6 +90,19 @@ impl Machine {
         let command = self.make_move(next, layout.stopped(), look.group, [Action::None, Action::Refresh]);
         self.relabelling.is_asked = matches!(command, Some(Command::Update { .. }));
         command.unwrap_or(Command::Wait)
+    }
+
+    /// If some of those that are `due` will really be refreshed: the VMs that a superseded release has left down, and
+    /// that would use up the budget for that.
+    fn to_mend_first<'a>(&self, due: &[&Vm], look: &Observation, list: &VmList<'a>) -> Vec<&'a Vm> {
+        let needs_budget = due.iter().any(|vm| is_in_service(vm) && look.group.status.has_older_settings(vm));
+        if !needs_budget || self.current_stage().extent != Extent::All {
+            return Vec::new();
+        }
+        let is_superseded = |vm: &Vm| self.journal.is_open_version(&vm.version.name) && !self.has_release(vm);
+        let is_broken =
+            |vm: &&Vm| is_superseded(vm) && self.failing.contains(vm) && !self.spec.same_content.includes(vm);
+        list.running().filter(is_broken).take(LARGEST_BATCH).collect()
     }
 
     /// A new name costs no budget. A VM that also gets somebody's change to the all-instances config is really refreshed.
@@ -114,7 +133,7 @@ impl Machine {
         if !was_asked || !is_refused {
             return false;
         }
-        self.relabelling = Relabelling { is_over: true, is_asked: false, is_refused: true, down: BTreeSet::new() };
+        self.relabelling = Relabelling { is_over: true, is_refused: true, ..Relabelling::default() };
         self.warnings.push(format!(
             "Google refuses to update the VMs that already have this content without disrupting them, so they roll as \
              usual: {error}"

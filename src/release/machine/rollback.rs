@@ -24,6 +24,10 @@ pub struct Rollback {
     /// The VMs that were busy when this run took up the rollback of an earlier one.
     inherited: BTreeSet<String>,
     successors: Option<VmHealth>,
+    /// Every VM that it has seen an action on. Google may work on others before the release's.
+    worked_on: BTreeSet<String>,
+    /// At its first look, VMs were down with a template that is neither the last good one nor a release's.
+    has_broken_strays: bool,
     /// By how many VMs in each zone Google's unavailable budget is raised, to make up for unaffected VMs that are down.
     allowance: usize,
     blocked_since: Option<Duration>,
@@ -50,6 +54,9 @@ impl Machine {
     /// `None` when it is over.
     pub(super) fn roll_back(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
         let outdated: Vec<_> = list.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
+        if self.rollback.unaffected.is_none() {
+            self.rollback.has_broken_strays = list.running().any(|vm| self.is_broken_stray(vm));
+        }
         let awaited = self.awaited_successors(look, list);
         self.rollback.left = outdated.len() + list.named.len();
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
@@ -60,7 +67,10 @@ impl Machine {
         // Until the group has its last good versions again, what it says of its VMs is about the release.
         let is_unknown = !look.group.has_versions(&self.spec.last_good.versions);
         let behind = list.members.iter().flat_map(|vm| lags(vm)).filter(|lags| *lags || is_unknown).count();
-        if self.is_stalled(booted, to_do + behind, look.now) {
+        let worked_on = &mut self.rollback.worked_on;
+        worked_on.extend(list.members.iter().filter(|vm| !vm.is_idle()).map(|vm| vm.name().to_owned()));
+        let recovered = list.running().filter(|vm| vm.is_serving() && worked_on.contains(vm.name())).count();
+        if self.is_stalled(booted + recovered, to_do + behind, look.now) {
             return self.give_up_rollback(list);
         }
         if !self.has_found_way_back {
@@ -101,6 +111,11 @@ impl Machine {
         !self.is_good(vm) && self.journal.is_open_version(&vm.version.name)
     }
 
+    fn is_broken_stray(&self, vm: &Vm) -> bool {
+        let has_good_template = self.spec.last_good.versions.iter().any(|good| good.template == vm.template());
+        self.failing.contains(vm) && !has_good_template && !self.must_go_back(vm)
+    }
+
     /// The VMs that have taken the place of the release's, and have yet to serve.
     fn awaited_successors<'a>(&mut self, look: &Observation, list: &VmList<'a>) -> Vec<&'a Vm> {
         let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = list.members.iter().partition(|vm| self.must_go_back(vm));
@@ -114,6 +129,7 @@ impl Machine {
         for vm in outdated.iter().chain(&list.named) {
             unaffected.remove(vm.name());
         }
+        unaffected.extend(names(&others).filter(|name| self.relabelling.spared.contains(name)));
         let mut awaited: Vec<_> = others.into_iter().filter(|vm| !unaffected.contains(vm.name())).collect();
         let health = successors.get_or_insert_with(|| VmHealth::new(&self.spec));
         health.observe(&awaited, &outdated, look.now);
@@ -141,7 +157,10 @@ impl Machine {
     fn is_rollback_by_google(&self, look: &Observation, list: &VmList) -> bool {
         let allowed = self.target_policy.budget(list.size, look.group.zones_in_use()).unavailable;
         let would_exceed = allowed == 0 && !self.spec.can_surge && self.journal.undo == Action::Replace;
-        let is_better = would_exceed && self.good_policy.is_proactive;
+        // We name only the release's VMs. Google mends the strays first, and so takes no further VM down beside them.
+        let has_own_limits = self.spec.balancer_wait.is_some() || self.spec.most_unavailable.is_some();
+        let mends_strays = self.rollback.has_broken_strays && !has_own_limits;
+        let is_better = (would_exceed || mends_strays) && self.good_policy.is_proactive;
         self.target_policy.is_proactive && (self.journal.method == Method::SecondVersion || is_better)
     }
 

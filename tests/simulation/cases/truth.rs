@@ -70,3 +70,23 @@ fn a_preview_gives_a_bound_where_vms_may_never_have_got_what_the_release_takes_a
     let [_, run] = play(Scenario::of(first.clone(), [Step::up(&unstaged), Step::up(&first)]));
     assert_mentions(run.previewed(), &["refreshes up to 6 of 6 VMs"]);
 }
+
+#[test]
+fn a_retry_that_cannot_reach_the_group_still_says_that_the_release_was_not_stopped() {
+    let first = Program::usual();
+    let outage = Event::Outage("", Fault::Status(503), 3000);
+    let step = Step::up(&first.on("v2")).with(Moment::Mutation(1), outage).ending(End::HookRetry);
+    let [run] = play(Scenario::of(first, [step]));
+    run.assert_failed(&["An earlier attempt failed too", "The release could not be stopped"]);
+}
+
+#[test]
+fn a_preview_gives_a_bound_if_a_superseded_release_has_brought_some_vms_its_settings() {
+    let mut first = Program::by_name();
+    first.policy.action = "NONE";
+    let labelled = first.bringing(|content| content.label = Some(1));
+    let renamed = labelled.bringing(|content| content.version_name = Some("green"));
+    let [_, run] = play(Scenario::of(first, [Step::up(&labelled).ending(End::CtrlC(IN_A_BAKE)), Step::up(&renamed)]));
+    assert_mentions(run.previewed(), &["refreshes up to 6 of 6 VMs"]);
+    assert_eq!(run.moves().len(), 5);
+}

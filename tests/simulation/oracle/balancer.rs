@@ -30,10 +30,12 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
         after.is_null() && release_of(text(&request.group["versions"][0]["name"])) == model.journal["release"].as_str();
     let passes = completes || number(&after["passed"]) > number(&model.journal["passed"]);
     let may_be_unseen = model.last_incident.is_some_and(|at| at + 2 * model.delay > model.now);
+    // The pass was decided before an outage, and could not be written until now.
+    let may_be_late = model.had_outage_since(model.now.saturating_sub(model.delay));
     // Such a VM was ready at the last look, and is not any more.
     let has_soured = updated.iter().any(|vm| vm["template"] == "sours");
     let is_ready = updated.is_empty() || updated.iter().any(|vm| vm["ready"] == true);
-    require(!passes || is_ready || may_be_unseen || has_soured || model.has_outside_change, || {
+    require(!passes || is_ready || may_be_unseen || may_be_late || has_soured || model.has_outside_change, || {
         "a stage passed, and no VM with the release was ready".into()
     })
 }

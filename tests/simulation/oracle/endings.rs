@@ -6,7 +6,7 @@ use super::model::{Model, RunState, number, release_of, text};
 use super::require;
 use crate::program::Kind;
 use crate::support::{MARKER, in_the_open};
-use crate::trace::{Ended, Entry};
+use crate::trace::{BLOCKED_WAVE, Ended, Entry};
 
 pub fn others_changes(model: &Model, entry: &Entry) -> Result<(), String> {
     match entry {
@@ -222,7 +222,9 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let approval = program.rollout.as_ref().and_then(|rollout| rollout.approval.as_deref());
     let lacks_approval =
         end.error().contains("awaits approval") && approval.is_none_or(|given| !end.error().contains(given));
-    if lacks_approval || end.error().contains("a restart would also update") {
+    // A limit that docs/rollouts.md states. The next run follows the advice, and must converge.
+    let is_wave_blocked = program.kind == Kind::Stateful && end.error().contains(BLOCKED_WAVE);
+    if lacks_approval || is_wave_blocked || end.error().contains("a restart would also update") {
         return Ok(());
     }
     require(end.succeeded(), || format!("the last run failed: {}", end.error()))?;

@@ -16,13 +16,14 @@ fn most_of(amount: Amount, size: usize, zones: usize) -> usize {
     }
 }
 
-fn unavailable_budget(program: &Program, size: usize, event: &Json) -> usize {
-    // An action in place has no use for a surge.
-    let least = if event["event"] == "delete" { 0 } else { program.zone_count() };
+fn unavailable_budget(program: &Program, model: &Model, event: &Json) -> usize {
+    // An action in place has no use for a surge. A later deletion may leave those VMs down, and no other.
+    let down_in_place = model.running().filter(|vm| vm.is_owed && vm.is_owed_in_place).count();
+    let least = if event["event"] == "delete" { down_in_place.min(program.zone_count()) } else { program.zone_count() };
     match program.policy.unavailable {
         Amount::Fixed(0) => least,
         Amount::Fixed(count) => count,
-        Amount::Percent(percent) => (size * percent / 100).max(program.zone_count()),
+        Amount::Percent(percent) => (model.largest_size * percent / 100).max(program.zone_count()),
     }
 }
 
@@ -34,8 +35,7 @@ pub fn capacity(model: &Model, entry: &Entry) -> Result<(), String> {
         return Ok(());
     }
     if model.takes_down(event) && !model.finishes_substitution(event) {
-        let budget =
-            model.programs.iter().map(|program| unavailable_budget(program, model.largest_size, event)).max().unwrap();
+        let budget = model.programs.iter().map(|program| unavailable_budget(program, model, event)).max().unwrap();
         // A VM that is down for reasons of its own is not one that we took down.
         let left = model.running().filter(|vm| !vm.is_owed).count() - 1;
         let taken = model.size.saturating_sub(left);
@@ -43,7 +43,8 @@ pub fn capacity(model: &Model, entry: &Entry) -> Result<(), String> {
             format!("{taken} of {} VMs were taken down, of {budget} allowed", model.size)
         });
     }
-    if event["event"] == "create" && event["targetStatus"] == "RUNNING" && model.is_move(event) {
+    let adds_vm = event["event"] == "create" && model.replaced_by(event).is_none_or(|gone| !gone.runs);
+    if adds_vm && event["targetStatus"] == "RUNNING" && model.is_move(event) {
         let surge = |program: &Program| most_of(program.policy.surge, model.largest_size, program.zone_count());
         let budget = model.programs.iter().map(surge).max().unwrap();
         let added = (model.running().count() + 1).saturating_sub(model.size);
@@ -130,6 +131,10 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
     judge_stages(model, request, program, number(&before["passed"]), passed.len())
 }
 
+fn runs_in(vm: &Json, zone: &str) -> bool {
+    vm["targetStatus"] == "RUNNING" && vm["zone"].as_str().unwrap() == zone
+}
+
 fn judge_stages(model: &Model, request: &Request, program: &Program, first: usize, count: usize) -> Result<(), String> {
     let (watch, release) = (&model.stage, text(&model.journal["release"]));
     let runs: Vec<_> = watch.runs.iter().chain([&request.run]).map(|run| &model.runs[run].run).collect();
@@ -147,7 +152,8 @@ fn judge_stages(model: &Model, request: &Request, program: &Program, first: usiz
 
         let vms = match stage.reach {
             Reach::Share(share) => share_of(share, watch.smallest_size).min(watch.smallest_size),
-            // The wave of a small group may have no VM to try.
+            // A wave may have no VM to try, as often in a small group.
+            Reach::Zones(zones) if !request.vms_before.iter().any(|vm| runs_in(vm, ZONES[zones - 1])) => continue,
             Reach::Zones(zones) if watch.smallest_size < 2 * zones + 2 => continue,
             Reach::Zones(_) => 1,
             Reach::All => watch.smallest_size,

@@ -148,3 +148,38 @@ fn a_new_vm_that_reads_unhealthy_for_a_moment_does_not_raise_googles_budget() {
     bench.show("b", OLD, Verifying).after(2 * A_WHILE).act();
     assert_eq!(bench.unavailable_budget(), 1);
 }
+
+#[test]
+fn google_rolls_back_a_group_in_which_an_unstaged_update_has_left_vms_down() {
+    for (template, expected) in [("v1", ("update a", "OPPORTUNISTIC")), ("unstaged", ("wait", "PROACTIVE"))] {
+        let mut spec = by_google(spec(1));
+        spec.journal.method = Method::ByName;
+        let mut down = vm("b", OLD, Unhealthy);
+        down.version.instance_template = template.into();
+        let mut bench = revert(spec, [vm("a", NEW, Serving), down]);
+        assert_eq!((bench.act().as_str(), bench.group["updatePolicy"]["type"].as_str().unwrap()), expected);
+    }
+}
+
+#[test]
+fn a_rollback_has_not_stalled_while_google_works_through_other_vms() {
+    let others = ["b", "c", "d"];
+    let mut vms = Vec::from(others.map(|name| vm(name, OLD, Serving)));
+    vms.push(vm("a", NEW, Serving));
+    let mut bench = revert(by_google(spec(1)), vms);
+    for name in others {
+        assert_eq!(bench.show(name, OLD, Recreating).after(200).act(), "wait");
+        assert_eq!(bench.show(name, OLD, Serving).after(200).act(), "wait");
+    }
+    assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
+}
+
+#[test]
+fn a_vm_that_was_only_relabelled_and_then_falls_sick_does_not_hold_a_rollback_up() {
+    let mut spec = spec(1);
+    spec.journal.restores = true;
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = revert(spec, [vm("a", NEW, Serving), vm("b", "mig-4567abcd", Serving)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", OLD, Unhealthy).act(), "update b");
+}

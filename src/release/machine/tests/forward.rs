@@ -77,7 +77,8 @@ fn of_vms_that_are_being_verified_the_one_that_never_served_goes_first() {
 fn a_pause_that_an_earlier_run_left_unanswered_does_not_pause_this_one() {
     let mut bench = Bench::new(spec(1), two_old_vms());
     bench.set_journal(&Journal { run: None, request: Some(Request::Pause), ..spec(1).journal });
-    assert_eq!(bench.act(), "update a");
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "update a");
     assert_eq!(bench.journal().request, None);
 }
 

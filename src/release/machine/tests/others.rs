@@ -99,3 +99,95 @@ fn a_resumed_rollback_keeps_the_last_serving_vm_while_none_serves_with_the_last_
         assert_eq!(bench.after(A_WHILE).act(), expected);
     }
 }
+
+/// A run with a canary of one VM, whose first patch loses to one of the earlier run's.
+fn about_to_take_over(mut spec: Spec, passed: usize) -> (Bench, Journal) {
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    spec.journal.passed = passed;
+    spec.found_release = Some(RELEASE.into());
+    let earlier = Journal { run: Some("earlier".into()), ..spec.journal.clone() };
+    let mut bench = Bench::new(resuming(spec), [vm("a", NEW, Serving), vm("b", OLD, Serving), vm("c", OLD, Serving)]);
+    bench.set_journal(&earlier);
+    for outcome in [Outcome::Done, Outcome::Conflict("412".into())] {
+        let command = bench.next();
+        bench.machine.record(&command, outcome, bench.now);
+    }
+    bench.after(A_WHILE);
+    (bench, earlier)
+}
+
+#[test]
+fn the_vms_that_an_earlier_run_moves_just_before_a_late_takeover_are_not_moved_back() {
+    let (mut bench, earlier) = about_to_take_over(by_google(spec(1)), 0);
+    bench.set_journal(&Journal { passed: 1, ..earlier });
+    bench.group["versions"] = json!([{ "instanceTemplate": "v2", "name": NEW }]);
+    bench.act();
+    assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+    bench.show("b", NEW, Serving).after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
+}
+
+#[test]
+fn stages_stay_passed_only_if_the_journal_still_says_so_at_the_takeover() {
+    for (phase, passed) in [(Some(Phase::Baking), 1), (Some(Phase::RollingBack), 0), (None, 0)] {
+        let (mut bench, earlier) = about_to_take_over(spec(1), 1);
+        match phase {
+            Some(phase) => bench.set_journal(&Journal { phase, ..earlier }),
+            None => bench.group["description"] = json!(""),
+        }
+        bench.act();
+        assert_eq!(bench.journal().passed, passed, "{phase:?}");
+    }
+}
+
+#[test]
+fn a_canary_leaves_room_for_its_vm_that_an_unfinished_rollback_is_replacing() {
+    let mut spec = resuming(by_google(spec(0)));
+    spec.stages.insert(0, stage(Extent::Count(2), 60));
+    let mut bench = Bench::new(spec, [vm("a", NEW, Serving), vm("b", OLD, Serving), vm("c", OLD, Serving)]);
+    bench.show("substitute", OLD, Verifying).act();
+    bench.after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 1);
+    bench.vms.remove(0);
+    bench.act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
+}
+
+#[test]
+fn a_wave_that_vms_outside_it_block_says_so_and_what_to_do() {
+    let mut spec = Spec { rolls_back: false, ..spec(1) };
+    spec.stages.insert(0, stage(Extent::Zones(["a".to_owned()].into()), 0));
+    let mut elsewhere = vm("b", OLD, Unhealthy);
+    elsewhere.instance = "zones/b/instances/b".into();
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving), elsewhere]);
+    assert_eq!(bench.act(), "wait");
+    bench.after(600).act();
+    assert!(bench.machine.failure().unwrap().details.concat().contains("Raise that above 1, or release without"));
+}
+
+#[test]
+fn a_way_back_mends_the_vms_that_are_down_before_it_refreshes_others() {
+    let mut good = vm("a", OLD, Serving);
+    good.version.instance_template = "v1".into();
+    let same_content = SameContent { templates: ["v1".to_owned()].into(), ..SameContent::default() };
+    let mut spec = Spec { same_content, ..spec(1) };
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = Bench::new(spec, [good, vm("b", "mig-4567abcd", Unhealthy)]);
+    bench.group["status"] = json!({ "allInstancesConfig": { "effective": false, "currentRevision": "an operator's" } });
+    assert_eq!(bench.act(), "update b");
+    assert_eq!(bench.show("b", NEW, Recreating).act(), "wait");
+    assert_eq!(bench.show("b", NEW, Serving).act(), "update a");
+}
+
+#[test]
+fn a_run_takes_over_an_empty_group_whose_stages_it_passes_at_once() {
+    let mut spec = Spec { found_release: Some(RELEASE.into()), ..resuming(spec(1)) };
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    spec.journal.is_empty = true;
+    let earlier = Journal { run: None, ..spec.journal.clone() };
+    let mut bench = Bench::new(spec, []);
+    bench.set_journal(&earlier);
+    let search = bench.next();
+    bench.machine.record(&search, Outcome::Done, bench.now);
+    assert!(matches!(bench.next(), Command::Patch(_)));
+}

@@ -98,7 +98,10 @@ fn nothing_is_deleted_beside_a_surge_of_googles_until_the_added_vm_serves() {
     bench.act();
     assert_eq!(bench.after(A_WHILE).act(), "wait");
     bench.group["currentActions"] = json!({ "recreating": 1 });
-    assert_eq!(bench.show("b", NEW, Is::Serving).act(), "delete substitute");
+    assert_eq!(bench.show("b", NEW, Is::Serving).act(), "update substitute");
+    bench.show("substitute", NEW, Is::Serving).group["currentActions"] = json!({});
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "delete a");
 }
 
 #[test]
@@ -109,4 +112,34 @@ fn nothing_is_deleted_beside_a_surge_of_googles_while_old_vms_are_booting() {
     bench.show("substitute", OLD, Is::Recreating).group["currentActions"] = json!({ "recreating": 2 });
     bench.act();
     assert_eq!(bench.after(A_WHILE).act(), "wait");
+}
+
+#[test]
+fn vms_that_are_down_beside_a_surge_of_googles_are_mended_before_any_is_deleted() {
+    let mut spec = Spec { follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving), vm("added", OLD, Is::StockedOut)]);
+    bench.show("substitute", OLD, Is::StockedOut).group["currentActions"] = json!({ "recreating": 2 });
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "update added substitute");
+}
+
+#[test]
+fn a_stop_removes_an_inherited_surge_only_once_it_is_known_which_vms_serve() {
+    let mut spec = Spec { goal: Goal::Stop, follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", NEW, Verifying), vm("added", OLD, Verifying)]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("a", NEW, Serving).act(), "delete added");
+}
+
+#[test]
+fn vms_that_a_load_balancer_has_rejected_for_long_do_not_keep_an_inherited_surge() {
+    let mut spec = Spec { follows_a_run: true, balancer_wait: Some(Duration::from_secs(300)), ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 2, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", OLD, Is::NotReady), vm("b", OLD, Is::NotReady), vm("c", OLD, Serving)]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.after(300).act(), "delete a");
 }

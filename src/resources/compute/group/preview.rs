@@ -64,8 +64,7 @@ async fn predict(
     let staged = staged(update, &vms, &mut warnings).await?;
     let mut forecast = forecast_of(update, status, &vms, staged.as_ref()).await;
     if let Some(release) = left_to_fleet {
-        forecast.lines.retain(|line| line != Forecast::NO_EFFECT);
-        forecast.lines.push(release);
+        forecast.add_effect(release);
     }
     forecast.lines.extend(
         read_error.map(|error| format!("this is from state, as the group could not be read: {}", explain(&error))),

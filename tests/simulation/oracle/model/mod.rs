@@ -85,8 +85,8 @@ pub struct Model {
     last_request: u64,
     /// When we last added or deleted VMs for a surge.
     surged: Option<u64>,
-    /// When an update last deleted a VM, and whether its substitute is owed.
-    deleted: Option<(u64, bool)>,
+    /// When an update last deleted a VM, and that VM.
+    deleted: Option<(u64, Vm)>,
 }
 
 /// The id of the release that a version's name holds.

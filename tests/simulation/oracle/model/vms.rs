@@ -21,6 +21,8 @@ pub struct Vm {
     pub(super) sours: bool,
     /// It does not serve yet, and stands for a VM that did, or was added for a surge.
     pub is_owed: bool,
+    /// The VM that it stands for went down by an action in place, which has a budget of its own.
+    pub is_owed_in_place: bool,
     /// It was added for a surge, and stands for a VM that did not serve.
     is_excused: bool,
     /// Google gave it its version unasked, in a scale-out or a repair.
@@ -30,17 +32,24 @@ pub struct Vm {
 }
 
 impl Model {
+    /// The VM that an update has deleted just before it makes this one.
+    pub fn replaced_by(&self, event: &Json) -> Option<&Vm> {
+        let deleted = self.deleted.as_ref().filter(|(at, _)| *at == self.now && event["cause"] == "update");
+        deleted.map(|(_, vm)| vm)
+    }
+
     pub(super) fn apply_vm_event(&mut self, event: &Json) {
         let (name, what) = (text(&event["instance"]), text(&event["event"]));
         let (is_move, takes_down, is_by_update) =
             (self.is_move(event), self.takes_down(event), self.is_by_update(event));
-        let stands_for = self.deleted.take().filter(|(at, _)| *at == self.now && event["cause"] == "update");
+        let gone = self.replaced_by(event).cloned();
+        self.deleted = None;
         if is_move {
             self.runs.values_mut().filter(|run| run.is_alive).for_each(|run| run.moves += 1);
         }
         if what == "delete" {
             let gone = self.vms.remove(name).unwrap_or_default();
-            self.deleted = is_by_update.then_some((self.now, gone.serves || gone.is_owed));
+            self.deleted = is_by_update.then(|| (self.now, gone.clone()));
             // The VM that was added for this one now stands for a VM that did not serve.
             if is_by_update && gone.runs && !gone.serves && !gone.is_owed && self.running().count() >= self.size {
                 self.excuse_one_owed();
@@ -68,8 +77,12 @@ impl Model {
             what == "unhealthy" || (vm.has_failed && vm.serves && BAD_TEMPLATES.contains(&text(&event["template"])));
         vm.is_owed = match what {
             "available" => false,
-            "create" => is_by_update && vm.runs && stands_for.is_none_or(|(_, is_owed)| is_owed),
+            "create" => is_by_update && vm.runs && gone.as_ref().is_none_or(|gone| gone.serves || gone.is_owed),
             _ => vm.is_owed || takes_down,
+        };
+        vm.is_owed_in_place = match what {
+            "create" => gone.is_some_and(|gone| gone.is_owed_in_place),
+            _ => vm.is_owed && (vm.is_owed_in_place || takes_down),
         };
     }
 

@@ -132,7 +132,7 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         changes_shared_config: change.good.all_instances != change.desired.all_instances
             || (direction.restores && changes_config(&plan.journal)),
         changes_shared_script: changes_shared_script(&proposal.good, desired),
-        follows_unfinished_update: !plan.journal.was_rolled_out,
+        follows_unfinished_update: !plan.journal.was_rolled_out || !plan.journal.superseded.is_empty(),
         lines,
         warnings,
     }

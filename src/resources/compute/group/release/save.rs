@@ -17,14 +17,15 @@ pub fn save(update: &mut Update, proposal: &Proposal, plan: &Plan, report: &Repo
     let is_closed = report.journal.is_none() && report.status.phase.is_closed();
     let message = update.run.api().task.reporter.safe(&report.status.message);
     let status = Status { message, ..report.status.clone() };
-    if plan.goal != Goal::Release || report.journal.is_some() || is_closed {
+    let has_begun = report.journal.is_some() || is_closed;
+    if plan.goal != Goal::Release || has_begun {
         record.part_of.clone_from(&plan.journal.part_of);
     }
     if plan.goal != Goal::Release {
         let Status { stage, stage_count, message, .. } = record.status;
         let message = if message.is_empty() { plan.journal.message() } else { message };
         record.status = Status { stage, stage_count, message, ..status };
-    } else if report.journal.is_some() || is_closed {
+    } else if has_begun {
         record.status = status;
         note_contents(&mut record, proposal, plan);
     }
@@ -43,7 +44,7 @@ pub fn save(update: &mut Update, proposal: &Proposal, plan: &Plan, report: &Repo
         }
     }
     record.store(&mut update.run);
-    if report.journal.is_some() || is_closed {
+    if has_begun {
         history_after(update, proposal, plan, report).store(&mut update.run);
     }
 }
