@@ -151,9 +151,10 @@ impl Machine {
             return Some(Command::Wait);
         }
         self.stage.passed_empty = is_empty;
-        if is_empty {
+        let is_news = self.stage.awaiting_since.is_none();
+        if is_news && is_empty {
             self.warnings.push("the group runs no VM, so the release passes without having been tried".into());
-        } else if has_no_vms {
+        } else if is_news && has_no_vms {
             self.warnings.push(format!("stage {} has no VM, so it passes without its bake", self.journal.passed + 1));
         }
         self.stage.is_baked = self.in_fleet.is_member();

@@ -297,8 +297,8 @@ impl Machine {
         if extra < added && !self.requested.has_just_deleted() {
             self.distrust_lists(look.now);
         }
-        // If stages were passed without a VM, going forward must hear of it first.
-        self.journal.is_empty &= size == 0 || self.journal.passed > 0;
+        // If a stage or its bake was passed without a VM, going forward must hear of it first.
+        self.journal.is_empty &= size == 0 || self.journal.passed > 0 || self.journal.phase == Phase::AwaitingApproval;
         self.has_inherited_surge &= extra > 0;
 
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {

@@ -158,7 +158,9 @@ fn judge_stages(model: &Model, request: &Request, program: &Program, first: usiz
             Reach::Zones(_) => 1,
             Reach::All => watch.smallest_size,
         };
-        let has_tried = watch.has_served && watch.most_vms >= vms;
+        // A stage without a bake can be over before any list shows that its VM has fallen sick.
+        let looks_well = model.last_served.get(release).is_some_and(|at| at + model.delay > model.now);
+        let has_tried = (watch.has_served || (looks_well && (skips_bakes || stage.bake == 0))) && watch.most_vms >= vms;
         require(has_tried, || {
             format!("stage {} passed with {} of its {vms} VMs, or none that served", index + 1, watch.most_vms)
         })?;

@@ -191,3 +191,15 @@ fn a_run_takes_over_an_empty_group_whose_stages_it_passes_at_once() {
     bench.machine.record(&search, Outcome::Done, bench.now);
     assert!(matches!(bench.next(), Command::Patch(_)));
 }
+
+#[test]
+fn a_stage_that_came_to_its_approval_in_an_empty_group_is_baked_once_the_group_has_vms() {
+    let mut spec = spec(1);
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    spec.journal = Journal { is_empty: true, phase: Phase::AwaitingApproval, ..spec.journal };
+    let mut bench = Bench::new(spec, [vm("a", NEW, Serving)]);
+    bench.act();
+    bench.after(A_WHILE).act();
+    bench.act();
+    assert_eq!((bench.journal().passed, bench.machine.bake_left().as_secs()), (0, 60));
+}

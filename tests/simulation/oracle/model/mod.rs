@@ -62,6 +62,8 @@ pub struct Model {
     pub contents: BTreeMap<String, Content>,
     pub most_vms: BTreeMap<String, usize>,
     pub stage: StageWatch,
+    /// When a VM last served with each release.
+    pub last_served: BTreeMap<String, u64>,
     /// Since when no VM may begin to move.
     pub stopped: Option<u64>,
     /// An operator has set the versions or the type, and no run has set them since.
@@ -167,6 +169,9 @@ impl Model {
         let (count, serves) = (self.with_release(release).count(), self.with_release(release).any(|vm| vm.serves));
         if serves && self.runs.values().any(|run| run.is_alive) && self.journal["phase"] != "PAUSED" {
             self.stage.watched += now.saturating_sub(self.now.max(self.blind_until));
+        }
+        if serves {
+            self.last_served.insert(release.to_owned(), now);
         }
         self.stage.has_served |= serves;
         self.stage.most_vms = self.stage.most_vms.max(count);
