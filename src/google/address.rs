@@ -130,7 +130,7 @@ impl Address {
         let (region, zone) = match &self.scope {
             Scope::Global => (None, None),
             Scope::Region(region) => (Some(region.clone()), None),
-            Scope::Location(region) if region.ends_with(|c: char| c.is_ascii_digit()) => (Some(region.clone()), None),
+            Scope::Location(region) if is_region(region) => (Some(region.clone()), None),
             Scope::Zone(zone) | Scope::Location(zone) => (Some(region_of(zone).to_owned()), Some(zone.clone())),
         };
         Place { project: self.project.clone(), region, zone }
@@ -164,6 +164,11 @@ pub fn is_safe_segment(text: &str) -> bool {
 
 pub fn last_segment(link: &str) -> &str {
     link.trim_end_matches('/').rsplit('/').next().unwrap_or(link)
+}
+
+/// As opposed to a zone, which ends in a letter.
+pub fn is_region(location: &str) -> bool {
+    location.ends_with(|c: char| c.is_ascii_digit())
 }
 
 pub fn region_of(zone: &str) -> &str {

@@ -17,7 +17,7 @@ mod request;
 mod service;
 mod shared_poll;
 
-pub use address::{Address, Reach, Scope, is_safe_segment, last_segment, region_of};
+pub use address::{Address, Reach, Scope, is_region, is_safe_segment, last_segment, region_of};
 pub use client::{Api, Client, DescribeProgress};
 pub use compute::{COMPUTE, Image};
 pub use config::{GoogleConfig, Impersonation, Quota};

@@ -1,5 +1,6 @@
 //! Diff: what the program asks for against what state last saw. Its answer needs no request, unless a change has been
-//! withheld or state is too old to know a property. A resource may read its object when Diff finds a replacement, and may then refuse that.
+//! withheld or state is too old to know a property. A resource may read its object when Diff finds a replacement, and
+//! may then refuse that.
 
 use super::identity::placing;
 use super::naming::looks_generated;

@@ -63,7 +63,11 @@ async fn serve(simulator: InProcess, request: reqwest::Request) -> Option<reqwes
     let has_credentials = request.headers().contains_key("authorization");
     assert!(request.url().authority() == "127.0.0.1:1" || !has_credentials, "credentials went to {}", request.url());
     tokio::time::sleep(LATENCY).await;
-    let request = http::Request::try_from(request).unwrap();
+    let mut request = http::Request::try_from(request).unwrap();
+    // A client adds this header only on the network. The check of the logged traffic tells the provider's requests by it.
+    if request.headers().get("authorization").is_some_and(|token| !token.to_str().unwrap().ends_with(TEST_TOKEN)) {
+        request.headers_mut().insert("user-agent", "pulumi-resource-mig/embedded".parse().unwrap());
+    }
     let reply =
         simulator.serve(request.map(|body: reqwest::Body| body.as_bytes().unwrap_or_default().to_vec())).await?;
     let mut response = http::Response::builder().status(reply.status);

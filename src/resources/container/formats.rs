@@ -1,5 +1,7 @@
 //! Spellings that only GKE has.
 
+use std::net::IpAddr;
+
 use crate::google::{Address, last_segment};
 use crate::property::{Format, Place, Shaped};
 
@@ -101,6 +103,29 @@ impl Format for Keyword {
     }
 }
 
+/// An address range, or only its size, which leaves the place to GKE.
+pub struct Range;
+
+impl Format for Range {
+    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
+        let (address, size) = text.split_once('/')?;
+        let is_valid = size.parse::<u8>().is_ok() && (address.is_empty() || address.parse::<IpAddr>().is_ok());
+        is_valid.then(|| text.to_owned())
+    }
+
+    fn expected(&self) -> String {
+        "an address range, such as 10.96.0.0/14".into()
+    }
+
+    fn is_short(&self, text: &str) -> bool {
+        text.starts_with('/')
+    }
+
+    fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, _place: &Place) -> bool {
+        wanted == seen || (self.is_short(wanted) && seen.ends_with(wanted))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -120,6 +145,12 @@ mod tests {
     fn an_alias_is_a_change_only_in_place_of_another_spelling() {
         let same = |applied| Version.same("latest", LIVE, applied, &Place::anywhere());
         assert_eq!([None, Some("latest"), Some("1.33")].map(same), [true, true, false]);
+    }
+
+    #[test]
+    fn a_size_equals_any_range_of_that_size() {
+        let same = |wanted| Range.same(wanted, "10.96.0.0/14", None, &Place::anywhere());
+        assert_eq!(["/14", "/4", "10.96.0.0/14", "10.0.0.0/14"].map(same), [true, false, true, false]);
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! How a pool's nodes and pods are connected.
 
+use super::formats::Range;
 use super::rows::{block, blocks, choice, filled_in, flag, long_amount, required_choice, text};
 use crate::google::last_segment;
-use crate::property::{Format, Place, Property, Shaped, Table, Type};
+use crate::property::{Format, Place, Property, Table, Type};
 
 pub fn table() -> Table {
     let tiers = &["TIER_UNSPECIFIED", "TIER_1"];
@@ -19,7 +20,7 @@ pub fn table() -> Table {
         text("podRange", "The name of the secondary range for pods: of the new one, or of one that exists."),
         // GKE ignores it without `createPodRange`.
         text("podIpv4CidrBlock", "The addresses of the new range, such as `10.96.0.0/14`, or only its size, as `/14`.")
-            .of_type(Type::Formatted(&PodRange))
+            .of_type(Type::Formatted(&Range))
             .remembered(),
         named("subnetwork", "The subnetwork of the nodes, if the cluster has several."),
         block(
@@ -80,39 +81,9 @@ impl Format for NameOrPath {
     }
 }
 
-/// A range, or a size for which GKE picks the range.
-struct PodRange;
-
-static RANGE: Shaped =
-    Shaped::new(r"([0-9]{1,3}(\.[0-9]{1,3}){3})?/[0-9]{1,2}", "a range such as 10.96.0.0/14, or /14");
-
-impl Format for PodRange {
-    fn canonical(&self, text: &str, place: &Place) -> Option<String> {
-        RANGE.canonical(text, place)
-    }
-
-    fn expected(&self) -> String {
-        RANGE.expected()
-    }
-
-    fn is_short(&self, text: &str) -> bool {
-        text.starts_with('/')
-    }
-
-    fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, _place: &Place) -> bool {
-        wanted == seen || (self.is_short(wanted) && seen.ends_with(wanted))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_size_equals_any_range_of_that_size() {
-        let same = |wanted| PodRange.same(wanted, "10.96.0.0/14", None, &Place::anywhere());
-        assert_eq!(["/14", "10.96.0.0/14", "/4", "10.92.0.0/14"].map(same), [true, true, false, false]);
-    }
 
     #[test]
     fn a_name_equals_a_path_that_ends_in_it() {

@@ -2,7 +2,7 @@
 
 use super::formats::Cluster;
 use super::node_config::ALIASES;
-use crate::google::{last_segment, region_of};
+use crate::google::{is_region, last_segment, region_of};
 use crate::property::{Findings, Sides};
 use crate::value::{Path, Value};
 
@@ -62,7 +62,7 @@ fn validate_place(settings: &Value, findings: &mut Findings) {
         }
     }
     let Some(location) = settings.get("location").as_str() else { return };
-    let region = if location.ends_with(|c: char| c.is_ascii_digit()) { location } else { region_of(location) };
+    let region = if is_region(location) { location } else { region_of(location) };
     for (index, zone) in settings.get("nodeLocations").items().iter().enumerate() {
         if zone.as_str().is_some_and(|zone| region_of(zone) != region) {
             findings.refuse(Path::from("nodeLocations").index(index), "must be a zone in the region of the cluster");

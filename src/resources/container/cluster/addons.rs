@@ -1,7 +1,7 @@
 //! `addonsConfig`.
 
-use super::super::rows::{block, choice, enabled, feature, flag};
 use crate::property::{Form, Property, Table, Type};
+use crate::resources::container::rows::{block, choice, enabled, feature, flag};
 
 const SWITCHES: [(&str, &str); 15] = [
     ("agentSandboxConfig", "Sandboxes for the code of AI agents."),

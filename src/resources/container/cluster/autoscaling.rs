@@ -1,10 +1,10 @@
 //! `clusterAutoscaling`.
 
-use super::super::formats::ZONE_NAME;
-use super::super::rows::{block, choice, flag, text};
-use super::super::{additions, node_config, table};
 use crate::property::{Form, Property, Table, Type};
 use crate::resources::compute::template::formats::{LastName, OAuthScope, is_automatic, with_scope_sets_expanded};
+use crate::resources::container::formats::ZONE_NAME;
+use crate::resources::container::rows::{block, choice, flag, text};
+use crate::resources::container::{additions, node_config, table};
 use crate::value::MAX_EXACT_INTEGER;
 
 pub fn row() -> Property {

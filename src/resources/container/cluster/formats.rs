@@ -1,7 +1,5 @@
 //! Spellings that only a cluster has.
 
-use std::net::IpAddr;
-
 use crate::google::{Link, Reach, last_segment};
 use crate::property::{Format, Place};
 
@@ -27,29 +25,6 @@ impl Format for Id {
     /// As in pulumi-gcp, a bare name also stands for the network of that name in a Shared VPC's project.
     fn same(&self, wanted: &str, seen: &str, applied: Option<&str>, place: &Place) -> bool {
         wanted == last_segment(seen) || self.0.same(wanted, seen, applied, place)
-    }
-}
-
-/// An address range, or only its size, which leaves the place to GKE.
-pub struct Range;
-
-impl Format for Range {
-    fn canonical(&self, text: &str, _place: &Place) -> Option<String> {
-        let (address, size) = text.split_once('/')?;
-        let is_valid = size.parse::<u8>().is_ok() && (address.is_empty() || address.parse::<IpAddr>().is_ok());
-        is_valid.then(|| text.to_owned())
-    }
-
-    fn expected(&self) -> String {
-        "an address range, such as 10.96.0.0/14".into()
-    }
-
-    fn is_short(&self, text: &str) -> bool {
-        text.starts_with('/')
-    }
-
-    fn same(&self, wanted: &str, seen: &str, _applied: Option<&str>, _place: &Place) -> bool {
-        wanted == seen || (self.is_short(wanted) && seen.ends_with(wanted))
     }
 }
 
@@ -88,12 +63,6 @@ impl Format for Recurrence {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_size_equals_any_range_of_that_size() {
-        let same = |wanted| Range.same(wanted, "10.96.0.0/14", None, &Place::anywhere());
-        assert_eq!(["/14", "/4", "10.96.0.0/14", "10.0.0.0/14"].map(same), [true, false, true, false]);
-    }
 
     #[test]
     fn an_hour_gets_two_digits() {

@@ -1,8 +1,8 @@
 //! A cluster's labels. The resource manages those of the program and of the provider, and leaves the others alone.
 
-use super::super::rows::text;
 use crate::lifecycle::Views;
 use crate::property::{Property, Table, Type};
+use crate::resources::container::rows::text;
 use crate::value::Value;
 
 const OWN: &str = "resourceLabels";

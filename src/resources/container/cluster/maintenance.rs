@@ -1,9 +1,9 @@
 //! `maintenancePolicy`.
 
-use super::super::rows::{block, choice, span, text};
 use super::formats::{Recurrence, TimeOfDay};
 use crate::property::{Form, Property, Table, Type};
 use crate::resources::compute::template::formats::Instant;
+use crate::resources::container::rows::{block, choice, span, text};
 use crate::value::Value;
 
 pub fn row() -> Property {

@@ -1,9 +1,10 @@
 //! The properties for a cluster's network, and for the ways to its control plane.
 
-use super::super::rows::{block, choice, enabled, feature, flag, text};
-use super::formats::{NETWORK, Range, SUBNETWORK};
+use super::formats::{NETWORK, SUBNETWORK};
 use crate::lifecycle::NAME;
 use crate::property::{Form, Property, Table, Type};
+use crate::resources::container::formats::Range;
+use crate::resources::container::rows::{block, choice, enabled, feature, flag, text};
 use crate::value::Value;
 
 pub fn rows() -> Table {

@@ -2,12 +2,12 @@
 
 use serde_json::Value as Json;
 
-use super::super::calls;
-use super::super::formats::ZONE_NAME;
 use super::pools::{DEFAULT, REMOVAL, give_names, named};
 use super::wire;
 use crate::google::{Address, Request};
 use crate::lifecycle::{Call, Error, Run};
+use crate::resources::container::calls;
+use crate::resources::container::formats::ZONE_NAME;
 use crate::value::Value;
 
 /// Each pool of the cluster `before`, as it is once the cluster has its new zones, and as it should be `after`.

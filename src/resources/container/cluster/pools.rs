@@ -1,12 +1,12 @@
 //! The pools that a cluster manages itself: those of `nodePools`, and the default pool, whose settings are the cluster's
 //! `nodeConfig` and `nodeVersion`. They have the rows, rules and calls of a `NodePool`. All other pools are left alone.
 
-use super::super::formats::{NAME, PREFIX, Version, ZONE_NAME};
-use super::super::node_pool::{NODE_POOL, steered};
-use super::super::rows::{block, flag};
-use super::super::{node_config, table};
 use crate::lifecycle::{Mapping, Views};
 use crate::property::{Place, Property, Sides, Table, Type};
+use crate::resources::container::formats::{NAME, PREFIX, Version, ZONE_NAME};
+use crate::resources::container::node_pool::{NODE_POOL, steered};
+use crate::resources::container::rows::{block, flag};
+use crate::resources::container::{node_config, table};
 use crate::value::Value;
 
 pub const DEFAULT: &str = "default-pool";

@@ -1,13 +1,13 @@
 //! Tells a preview what an update will do to the control plane and to the nodes.
 
-use super::super::formats::Version;
-use super::super::groups::nodes;
-use super::super::preview as pool_preview;
-use super::super::steps::{Due, Effect};
 use super::pool_changes::{self, count_nodes};
 use super::{pools, steps};
 use crate::lifecycle::{PREVIEW_TIMEOUT, Projection, Run, Update};
 use crate::property::normalize;
+use crate::resources::container::formats::Version;
+use crate::resources::container::groups::nodes;
+use crate::resources::container::preview as pool_preview;
+use crate::resources::container::steps::{Due, Effect};
 use crate::runtime::{Level, explain};
 use crate::value::Value;
 

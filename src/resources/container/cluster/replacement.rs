@@ -2,9 +2,9 @@
 
 use serde_json::Value as Json;
 
-use super::super::groups::nodes;
 use super::{pool_changes, unoffered, wire};
 use crate::lifecycle::{Context, Error, Notice, PREVIEW_TIMEOUT, Replacement, Run};
+use crate::resources::container::groups::nodes;
 use crate::runtime::explain;
 
 /// If the cluster cannot be read, it goes by state.

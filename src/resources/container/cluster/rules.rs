@@ -1,10 +1,11 @@
 //! Rules across a cluster's properties.
 
-use super::super::formats::Version;
-use super::super::node_pool::NODE_POOL;
 use super::versions::{is_below, minor};
+use crate::google::is_region;
 use crate::lifecycle::Resource;
 use crate::property::{Finding, Findings};
+use crate::resources::container::formats::Version;
+use crate::resources::container::node_pool::NODE_POOL;
 use crate::value::{Path, Value};
 
 /// What Autopilot does not let a program turn off.
@@ -27,7 +28,7 @@ pub fn validate(settings: &Value, before: &Value, findings: &mut Findings) {
 }
 
 fn validate_autopilot(settings: &Value, findings: &mut Findings) {
-    if settings.get("location").as_str().is_some_and(|location| !location.ends_with(|c: char| c.is_ascii_digit())) {
+    if settings.get("location").as_str().is_some_and(|location| !is_region(location)) {
         findings.refuse("location", "must be a region under Autopilot, such as us-central1");
     }
     if settings.get("nodePools").is_set() {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
-use super::super::steps::Effect::{InterruptsControlPlane as Restarts, RecreatesNodes, Resizes};
-use super::super::steps::{self, Due, Forms, Step, laid_over};
 use super::{CLUSTER, pool_changes, versions, wire};
 use crate::lifecycle::{Call, Error, Resource, Run};
+use crate::resources::container::steps::Effect::{InterruptsControlPlane as Restarts, RecreatesNodes, Resizes};
+use crate::resources::container::steps::{self, Due, Forms, Step, laid_over};
 use crate::value::Value;
 
 /// What disturbs nothing goes first. The control plane is upgraded after the channel is set, which offers the version,

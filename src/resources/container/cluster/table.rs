@@ -1,23 +1,20 @@
 //! The properties of a cluster, but for those that have a file of their own.
 
-use super::super::formats::{NAME, Version};
-use super::super::rows::{block, choice, feature, flag, text};
-use super::formats::Range;
 use super::{addons, autoscaling, labels, maintenance, network, pools, telemetry};
 use crate::google::Reach;
 use crate::lifecycle::{deletion_policy_row, deletion_protection_row, identity_rows};
 use crate::property::{Property, Table, Type};
+use crate::resources::container::formats::{NAME, Range, Version};
+use crate::resources::container::rows::{block, choice, feature, flag, text};
 
 pub fn table() -> Table {
-    let adapted = |row: Property| {
-        match row.name.as_str() {
+    let location = "A zone for a cluster with one control plane, or a region for one with three. Without one, the \
+                    provider's zone is taken.";
+    let adapted = |row: Property| match row.name.as_str() {
         "name" => row.of_type(Type::Formatted(&NAME)),
-        "location" => row.described(
-            "A zone for a cluster with one control plane, or a region for one with three. Without one, the provider's zone is taken.",
-        ),
+        "location" => row.described(location),
         "uniqueId" => row.described("The id by which GKE tells it from earlier clusters of the same name."),
         _ => row,
-    }
     };
     [
         identity_rows(Reach::Located).into_iter().map(adapted).collect(),

@@ -1,7 +1,7 @@
 //! The properties for logs, metrics and usage.
 
-use super::super::rows::{block, choice, enabled, flag, text};
 use crate::property::{Property, Table, Type};
+use crate::resources::container::rows::{block, choice, enabled, flag, text};
 use crate::value::Value;
 
 const LOGS: &[&str] = &[

@@ -1,7 +1,7 @@
 //! `minMasterVersion`, which is a minimum: only a control plane that is older needs anything.
 
-use super::super::formats::Version;
 use crate::lifecycle::Views;
+use crate::resources::container::formats::Version;
 use crate::value::Value;
 
 pub fn is_below(version: &str, minimum: &str) -> bool {

@@ -1,10 +1,10 @@
 //! What a cluster's table cannot say by itself: which inputs count when, and which outputs repeat them.
 
-use super::super::node_pool::NODE_POOL;
-use super::super::rules::drop_other_strategy;
 use super::{Cluster, labels, pools, versions};
 use crate::lifecycle::{Mapping, Run, Views};
 use crate::property::{Place, Sides};
+use crate::resources::container::node_pool::NODE_POOL;
+use crate::resources::container::rules::drop_other_strategy;
 use crate::value::{Path, Secrets, Value};
 
 const PROVISIONED: &str = "clusterAutoscaling.autoProvisioningDefaults";

@@ -3,12 +3,12 @@
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
-use super::super::{calls, groups};
 use super::{CLUSTER, pools, unoffered};
 use crate::google::{Address, Api, Error};
 use crate::http;
 use crate::lifecycle::Resource;
 use crate::property::{ApiFormError, apply_patch, encode};
+use crate::resources::container::{calls, groups};
 use crate::value::Value;
 
 /// The cluster at `address` with the fields that the table adds, or `None` if it is gone.
