@@ -11,10 +11,15 @@ use crate::support::*;
 const INCIDENTAL: [&str; 7] =
     ["createTime", "endpoint", "etag", "id", "instanceGroupUrls", "labelFingerprint", "resourceVersion"];
 
-/// Terraform sends a block for what is not set, and GKE keeps it empty.
+/// Terraform spells out two defaults, and sends an empty block for what is not set. Limits have no order.
 fn significant(cluster: &Json) -> Json {
-    let pruned = pruned(cluster, &|key, value| INCIDENTAL.contains(&key) || *value == json!({}));
-    if pruned == *cluster { pruned } else { significant(&pruned) }
+    let defaults = json!({ "stackType": "IPV4", "privateEndpointEnforcementEnabled": false });
+    let says_nothing = |key: &str, value: &Json| *value == json!({}) || defaults.get(key) == Some(value);
+    let mut pruned = pruned(cluster, &|key, value| INCIDENTAL.contains(&key) || says_nothing(key, value));
+    if let Some(Json::Array(limits)) = pruned.pointer_mut("/autoscaling/resourceLimits") {
+        limits.sort_by_key(Json::to_string);
+    }
+    pruned
 }
 
 #[tokio::test]

@@ -166,11 +166,21 @@ async fn gkes_traffic_is_held_to_its_own_document() {
 
 #[tokio::test]
 async fn the_traffic_of_every_input_of_a_node_pool_fits() {
-    let subject = subjects().into_iter().find(|subject| subject.token == NODE_POOL).unwrap();
+    assert_every_input_fits(NODE_POOL, "").await;
+}
+
+#[tokio::test]
+async fn the_traffic_of_every_input_of_a_cluster_fits() {
+    assert_every_input_fits(GKE_CLUSTER, "/update").await;
+}
+
+/// `changes` points to the members of an update in its body.
+async fn assert_every_input_fits(token: &'static str, changes: &str) {
+    let subject = subjects().into_iter().find(|subject| subject.token == token).unwrap();
     let cloud = Subject::cloud().await;
     let plugin = Plugin::start(&cloud).await;
     let every_input = subject.every_input(&plugin).await.into_iter().map(|(program, _)| program);
-    let mut web = plugin.resource(NODE_POOL, "web");
+    let mut web = plugin.resource(token, "web");
     for program in subject.programs(&plugin, 60).await.into_iter().chain(every_input) {
         // A value that stays live may clash with the next program.
         if web.preview(&program).await.is_ok() {
@@ -180,6 +190,8 @@ async fn the_traffic_of_every_input_of_a_node_pool_fits() {
     let exchanges = cloud.take_requests().await;
     assert_eq!(Vec::from_iter(exchanges.iter().flat_map(problems_of)), [""; 0]);
     let updates = exchanges.iter().filter(|one| is_from_the_provider(one) && one["method"] == "PUT");
-    let members = BTreeSet::from_iter(updates.flat_map(|one| entries(&one["body"])).map(|(name, _)| name));
+    let members = BTreeSet::from_iter(
+        updates.filter_map(|one| one["body"].pointer(changes)).flat_map(entries).map(|(name, _)| name),
+    );
     assert!(members.len() >= 20, "only {members:?} were updated");
 }
