@@ -129,7 +129,7 @@ impl Walk<'_> {
 
         let first = self.changes.len();
         let desired = self.value(&property.kind, Sides { seen: sides.seen.or(&property.default), ..sides }, path);
-        if property.form == Form::Switched && sides.seen.is_null() && self.changes.len() == first {
+        if property.counts_when_empty && sides.seen.is_null() && self.changes.len() == first {
             self.note(path, ChangeKind::Add);
         }
         if property.replacement == Replacement::OnChange {
@@ -195,8 +195,9 @@ impl Walk<'_> {
         let first = self.changes.len();
         // A change to a block that has vanished meanwhile needs the rest of the block around it.
         let desired = self.members(table, Sides { live: sides.live.or(sides.seen), ..sides }, path);
-        let stays_gone = sides.live.is_null() && !sides.seen.is_null() && self.changes.len() == first;
-        if stays_gone { Value::Null } else { desired.unless_empty() }
+        // No preview has shown a change to it, so it stays as others have left it, even if that is gone.
+        let is_untouched = self.changes.len() == first && !sides.live.or(sides.seen).is_null();
+        if is_untouched { sides.live.clone() } else { desired.unless_empty() }
     }
 
     fn map(&mut self, sides: Sides, path: &Path) -> Value {

@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::steps::Effect::{RecreatesNodes, Resizes, UpgradesNodes};
 use super::steps::{self, Due, Forms, Step};
 use super::{additions, table};
 use crate::google::Address;
 use crate::lifecycle::{Call, Error};
-use crate::property::{Table, encode};
+use crate::property::{Table, apply_patch, encode};
 use crate::value::Value;
 
 pub static SETTINGS: LazyLock<Table> = LazyLock::new(table::settings);
@@ -37,7 +37,7 @@ static STEPS: &[Step] = &[
         ("nodeConfig.storagePools", "storagePools"),
     ])
     .with(RecreatesNodes)
-    .finished_by(widen_disk_size),
+    .finished_by(complete_disk),
     Step::put(&[("nodeConfig.guestAccelerators", "accelerators")]).with(RecreatesNodes),
     Step::put(&[("nodeConfig.confidentialNodes", "confidentialNodes")]).with(RecreatesNodes),
     Step::put(&[("nodeConfig.gvnic", "gvnic")]).with(RecreatesNodes),
@@ -69,10 +69,15 @@ fn switch_autoscaling(body: &mut Json, forms: &Forms) {
     body["autoscaling"]["enabled"] = forms.desired["autoscaling"].is_object().into();
 }
 
-/// It has 32 bits in a pool, and 64 in an update.
-fn widen_disk_size(body: &mut Json, _forms: &Forms) {
+/// The size has 32 bits in a pool, and 64 in an update. A rate that is left out might be reset.
+fn complete_disk(body: &mut Json, forms: &Forms) {
     if let Some(size) = body.get_mut("diskSizeGb") {
         *size = size.to_string().into();
+    }
+    if let Some(disk) = body.get_mut("bootDisk") {
+        for rate in ["provisionedIops", "provisionedThroughput"] {
+            apply_patch(disk, &json!({ rate: forms.desired["config"]["bootDisk"][rate] }));
+        }
     }
 }
 
@@ -134,8 +139,6 @@ pub fn calls(pool: &Address, reply: &Json, live: &Value, desired: &Value, asked:
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]

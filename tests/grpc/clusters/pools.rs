@@ -121,7 +121,7 @@ async fn a_create_that_stays_unconfirmed_is_taken_up_and_not_replaced() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_killed_create_is_not_adopted_and_is_finished_after_an_import() {
+async fn a_killed_create_is_not_adopted_and_an_import_deletes_no_pool() {
     let (cloud, plugin) = start().await;
     add_cluster(&cloud, json!({})).await;
     let program = cluster(json!({ "removeDefaultNodePool": true }));
@@ -129,8 +129,56 @@ async fn a_killed_create_is_not_adopted_and_is_finished_after_an_import() {
     assert_mentions(&main.up(&program).await.unwrap_err(), &["the name is taken", "pulumi import"]);
     assert!(main.saved.is_none() && take_calls(&cloud).await.is_empty());
     main.import(ID).await.unwrap();
+    main.up(&with(&program, json!({ "resourceLabels": { "a": "b" } }))).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["setResourceLabels"]);
+    main.up(&with(&program, json!({ "removeDefaultNodePool": false }))).await.unwrap();
     main.up(&program).await.unwrap();
-    assert_eq!(take_calls(&cloud).await, ["default-pool:delete"]);
+    assert_eq!(take_calls(&cloud).await, ["setResourceLabels", "default-pool:delete"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_metadata_of_another_resources_pool_stays_out_of_state() {
+    for name in ["apart", "default-pool"] {
+        let (_cloud, plugin) = start().await;
+        let program = cluster(json!({ "removeDefaultNodePool": true }));
+        let mut main = plugin.deploy(GKE_CLUSTER, &program).await;
+        let config = json!({ "machineType": "e2-small", "metadata": { "token": "hush" } });
+        plugin.deploy(NODE_POOL, &json!({ "cluster": ID, "name": name, "nodeConfig": config })).await;
+        for _ in 0..2 {
+            main.refresh().await.unwrap();
+            let outputs = main.outputs().to_string();
+            assert!(outputs.contains("e2-small") && !outputs.contains("hush"), "{outputs}");
+        }
+        main.assert_no_changes(&program).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_gets_its_own_zones_back_after_a_kill_that_left_it_with_the_clusters() {
+    let (cloud, plugin) = start().await;
+    let program = with_pools(json!([{ "name": "web", "nodeLocations": [ZONE] }]));
+    let mut main = plugin.deploy(GKE_CLUSTER, &program).await;
+    update_elsewhere(&cloud, json!({ "desiredLocations": [ZONE, "us-central1-b"] })).await;
+    main.up(&with(&program, json!({ "nodeLocations": ["us-central1-b"] }))).await.unwrap();
+    assert_eq!(cloud.get(ID).await["nodePools"][0]["locations"], json!([ZONE]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_to_a_pool_leaves_what_somebody_has_changed_in_it_since_the_last_refresh() {
+    let (cloud, plugin) = start().await;
+    let pool = json!({ "name": "web", "management": { "autoRepair": true } });
+    let mut main = plugin.deploy(GKE_CLUSTER, &with_pools(json!([pool]))).await;
+    let apart = with(&pool, json!({ "cluster": ID, "name": "apart" }));
+    let mut other = plugin.deploy(NODE_POOL, &apart).await;
+    for name in ["web", "apart"] {
+        let management = json!({ "management": { "autoRepair": true, "autoUpgrade": false } });
+        cloud.mutate(Method::POST, &format!("{ID}/nodePools/{name}:setManagement"), management).await;
+    }
+    cloud.take_requests().await;
+    let labels = json!({ "nodeConfig": { "labels": { "a": "b" } } });
+    main.up(&with_pools(json!([with(&pool, labels.clone())]))).await.unwrap();
+    other.up(&with(&apart, labels)).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["web:labels", "apart:labels"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -32,6 +32,7 @@ async fn a_cluster_is_protected_until_a_run_has_said_otherwise() {
             main.up(&moved).await.unwrap_err();
         }
         main.preview(&with(&program, json!({ "network": unknown() }))).await.unwrap();
+        assert_mentions(&plugin.take_diagnostics(), &["may have deleted the NodePools"]);
     }
     assert_eq!(cloud.take_mutations().await, [] as [Json; 0]);
 

@@ -241,3 +241,50 @@ async fn a_cluster_without_addresses_gets_them_back() {
         web.assert_no_changes(&reached(has_addresses)).await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_label_undoes_nothing_that_somebody_has_changed_since_the_last_refresh() {
+    let (cloud, plugin) = start().await;
+    let program = cluster(json!({ "masterAuthorizedNetworksConfig": {}, "binaryAuthorization": { "enabled": false } }));
+    let mut web = plugin.deploy(GKE_CLUSTER, &program).await;
+    let networks = json!({ "enabled": true, "cidrBlocks": [{ "cidrBlock": "192.0.2.0/24" }] });
+    let endpoints = json!({ "ipEndpointsConfig": { "enabled": true, "authorizedNetworksConfig": networks } });
+    update_elsewhere(&cloud, json!({ "desiredControlPlaneEndpointsConfig": endpoints })).await;
+    let enforcement = json!({ "evaluationMode": "PROJECT_SINGLETON_POLICY_ENFORCE" });
+    update_elsewhere(&cloud, json!({ "desiredBinaryAuthorization": enforcement })).await;
+    cloud.take_requests().await;
+    web.up(&with(&program, json!({ "resourceLabels": { "a": "b" } }))).await.unwrap();
+    assert_eq!(take_calls(&cloud).await, ["setResourceLabels"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn dropping_the_maintenance_policy_keeps_somebody_elses_freeze() {
+    let (cloud, plugin) = start().await;
+    let daily = json!({ "maintenancePolicy": { "dailyMaintenanceWindow": { "startTime": "03:00" } } });
+    let mut web = plugin.deploy(GKE_CLUSTER, &cluster(daily)).await;
+    let freeze = json!({ "freeze": { "startTime": "2030-01-01T00:00:00Z", "endTime": "2030-01-09T00:00:00Z" } });
+    let mut policy = cloud.get(ID).await["maintenancePolicy"].take();
+    policy["window"] = json!({ "dailyMaintenanceWindow": { "startTime": "03:00" }, "maintenanceExclusions": freeze });
+    cloud.mutate(Method::POST, &format!("{ID}:setMaintenancePolicy"), json!({ "maintenancePolicy": policy })).await;
+    web.up(&cluster(json!({}))).await.unwrap();
+    assert_eq!(cloud.get(ID).await["maintenancePolicy"]["window"], json!({ "maintenanceExclusions": freeze }));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_only_provider_of_network_policy_need_not_be_named() {
+    let (_cloud, plugin) = start().await;
+    let enforcing = |policy| {
+        cluster(json!({ "networkPolicy": policy, "addonsConfig": { "networkPolicyConfig": { "disabled": false } } }))
+    };
+    let web = plugin.deploy(GKE_CLUSTER, &enforcing(json!({ "enabled": true, "provider": "CALICO" }))).await;
+    web.assert_no_changes(&enforcing(json!({ "enabled": true }))).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_preview_says_that_private_nodes_move_the_pods_of_autopilot() {
+    let (_cloud, plugin) = start().await;
+    let program = cluster(json!({ "enableAutopilot": true, "location": REGION, "initialNodeCount": null }));
+    let web = plugin.deploy(GKE_CLUSTER, &program).await;
+    web.preview(&with(&program, json!({ "privateClusterConfig": { "enablePrivateNodes": true } }))).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["may move every pod to a new node"]);
+}

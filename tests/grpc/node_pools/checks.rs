@@ -9,7 +9,7 @@ async fn check_refuses_what_cannot_work() {
     for (more, problem) in [
         (json!({ "nodeConfig": { "diskSizeGb": 20, "bootDisk": { "sizeGb": 30 } } }), "sizeGb is another name for"),
         (json!({ "nodeConfig": { "effectiveTaints": [] } }), "effectiveTaints is set by Google"),
-        (json!({ "networkConfig": { "podIpv4CidrBlock": "10.0.0.0" } }), "must be a range such as"),
+        (json!({ "networkConfig": { "podIpv4CidrBlock": "10.0.0.0" } }), "must be an address range"),
         (json!({ "nodeConfig": { "machinType": "a" } }), "did you mean machineType"),
         (json!({ "version": 1.30 }), "version must be a version in quotes"),
         (json!({ "name": "a".repeat(41) }), "name must be 1 to 40"),

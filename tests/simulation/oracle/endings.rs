@@ -25,7 +25,8 @@ pub fn others_changes(model: &Model, entry: &Entry) -> Result<(), String> {
                 |program: &crate::program::Program| program.content.label.is_some() || program.content.secret.is_some();
             let has_own_config = model.runs.values().any(|run| sets_labels(&run.run.program));
             // A limit that docs/rollouts.md states: after a kill, only the journal tells whose change that was.
-            let is_unrecorded = model.runs.values().any(|run| run.was_killed) && model.journal.is_null();
+            let had_no_journal = model.journal.is_null() || crate::world::journal_of(&state.run.group).is_null();
+            let is_unrecorded = model.runs.values().any(|run| run.was_killed) && had_no_journal;
             require(!label(&model.group) || label(&request.group) || has_own_config || is_unrecorded, || {
                 "an operator's label was erased".into()
             })

@@ -34,7 +34,7 @@ pub fn row() -> Property {
             .rewritten(without_open_ends),
         block("disruptionBudget", "How often GKE may upgrade the control plane.", budget),
     ];
-    block("maintenancePolicy", "When GKE may upgrade the cluster and recreate its nodes.", members)
+    block("maintenancePolicy", "When GKE may upgrade the cluster and recreate its nodes.", members).drops_by_member()
 }
 
 fn instant(name: &'static str, description: &'static str) -> Property {

@@ -37,7 +37,7 @@ pub fn rows() -> Table {
             .at("networkConfig.enableIntraNodeVisibility")
             .computed(),
     ];
-    let provider = choice("provider", &["CALICO"], "What enforces them.");
+    let provider = choice("provider", &["CALICO"], "What enforces them.").keeps_live();
     let others = [
         Property::new("network", Type::Formatted(&NETWORK), "Its VPC network; for a new cluster by default `default`.")
             .replaces()

@@ -4,10 +4,9 @@ use serde_json::Value as Json;
 
 use super::pools::{DEFAULT, REMOVAL, give_names, named};
 use super::wire;
-use crate::google::{Address, Request};
+use crate::google::{Address, Request, is_region};
 use crate::lifecycle::{Call, Error, Run};
 use crate::resources::container::calls;
-use crate::resources::container::formats::ZONE_NAME;
 use crate::value::Value;
 
 /// Each pool of the cluster `before`, as it is once the cluster has its new zones, and as it should be `after`.
@@ -53,8 +52,7 @@ impl PoolChange {
 pub fn new_zones(before: &Value, after: &Value) -> Option<Value> {
     let (old, new) = (before.get("nodeLocations").items(), after.get("nodeLocations"));
     let is_same = old.len() == new.items().len() && old.iter().all(|zone| new.items().contains(zone));
-    let own =
-        Some(before.get("location")).filter(|location| location.as_str().is_some_and(|text| ZONE_NAME.matches(text)));
+    let own = Some(before.get("location")).filter(|location| location.as_str().is_some_and(|text| !is_region(text)));
     (!is_same && !new.has_unknown()).then(|| new.items().iter().chain(own).cloned().collect())
 }
 
@@ -71,14 +69,24 @@ pub fn address(cluster: &Address, pool: &str) -> Address {
 pub fn calls(run: &Run, desired: &Value) -> Result<Vec<Call>, Error> {
     let live = run.live();
     let mut all = Vec::new();
-    for change in changes(&live, desired, &run.wanted).iter().filter(|change| change.before != change.after) {
+    // A run that was killed may have moved every pool, and not given one its own zones back.
+    let has_new_zones = new_zones(&run.saved_outputs(), desired).is_some();
+    for mut change in changes(&live, desired, &run.wanted) {
+        if has_new_zones && change.asked.get("nodeLocations").is_set() {
+            change.after.set("nodeLocations", change.asked.get("nodeLocations").clone());
+        }
+        if change.before == change.after {
+            continue;
+        }
         let reply = wire::pool(run.object(), change.name()).unwrap_or(&Json::Null);
         let pool = address(run.address(), change.name());
         for call in calls::calls(&pool, reply, &change.before, &change.after, &change.asked)? {
             all.push(Call { fields: ["nodePools", "nodeConfig", "nodeVersion"].map(String::from).into(), ..call });
         }
     }
-    if removes_default(&live, desired) {
+    let mut before = live;
+    before.set(REMOVAL, run.managed(before.clone()).get(REMOVAL).clone());
+    if removes_default(&before, desired) {
         all.push(Call::new(REMOVAL, Request::delete(&address(run.address(), DEFAULT))));
     }
     Ok(all)

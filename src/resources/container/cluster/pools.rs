@@ -2,7 +2,7 @@
 //! `nodeConfig` and `nodeVersion`. They have the rows, rules and calls of a `NodePool`. All other pools are left alone.
 
 use crate::lifecycle::{Mapping, Views};
-use crate::property::{Place, Property, Sides, Table, Type};
+use crate::property::{Place, Property, Shaped, Sides, Table, Type};
 use crate::resources::container::formats::{NAME, PREFIX, Version, ZONE_NAME};
 use crate::resources::container::node_pool::{NODE_POOL, steered};
 use crate::resources::container::rows::{block, flag};
@@ -11,7 +11,9 @@ use crate::value::Value;
 
 pub const DEFAULT: &str = "default-pool";
 pub const REMOVAL: &str = "removeDefaultNodePool";
+const METADATA: &str = "nodeConfig.metadata";
 const OF_DEFAULT: [&str; 3] = ["initialNodeCount", "nodeConfig", "nodeVersion"];
+static GENERATED: Shaped = Shaped::new("[0-9]{6}[0-9a-f]{3,}", "a date and a counter");
 
 pub fn rows() -> Table {
     let version = "The Kubernetes version of the default pool. Without that pool, the oldest among the nodes.";
@@ -59,7 +61,7 @@ pub fn give_names(inputs: &mut Value, seen: &Value) {
         let own = Value::from(format!("{prefix}{number}"));
         let is_generated = |name: &&Value| {
             let ending = name.as_str().and_then(|name| name.strip_prefix(given.unwrap_or("terraform-")));
-            ending.is_some_and(|ending| ending.len() >= 9 && ending.bytes().all(|digit| digit.is_ascii_hexdigit()))
+            ending.is_some_and(|ending| GENERATED.matches(ending))
         };
         let inherited =
             seen.get("nodePools").items().iter().map(|pool| pool.get("name")).filter(is_generated).nth(number);
@@ -83,14 +85,41 @@ pub fn fold(inputs: &mut Value, place: &Place, defaults: &Value) {
     }
 }
 
+pub fn unfold(cluster: &mut Value, applied: &Value, previous: &Value) {
+    take_default_version(cluster);
+    if !applied.members().is_empty() {
+        hide_others_metadata(cluster, applied, previous);
+    }
+}
+
+/// Another resource may hold its pool's metadata as a secret. So after an import, state learns no more of it.
+fn hide_others_metadata(cluster: &mut Value, applied: &Value, previous: &Value) {
+    let mut applied = applied.clone();
+    give_names(&mut applied, cluster);
+    let owns_default = !applied.get(REMOVAL).is_true() && applied.get("nodePools").is_null();
+    let is_own = |name: &Value| !named(&applied, name).is_null() || (owns_default && name.is(DEFAULT));
+    let hide_if_new = |holder: &mut Value, earlier: &Value| {
+        if holder.at(METADATA) != earlier.at(METADATA) {
+            holder.set_at(METADATA, Value::Null);
+        }
+    };
+    let shown = named(cluster, &DEFAULT.into()).or(cluster.get("nodePools").item(0));
+    if !is_own(shown.get("name")) {
+        hide_if_new(cluster, previous);
+    }
+    for pool in pools_mut(cluster).iter_mut().filter(|pool| !is_own(pool.get("name"))) {
+        hide_if_new(pool, named(previous, pool.get("name")));
+    }
+}
+
 /// GKE's own `nodeVersion` is that of the oldest pool, whoever manages it.
-pub fn unfold(cluster: &mut Value) {
+fn take_default_version(cluster: &mut Value) {
     let version = named(cluster, &DEFAULT.into()).get("version").or(cluster.get("nodeVersion")).clone();
     cluster.set("nodeVersion", version);
 }
 
 pub fn narrow(views: &mut Views) {
-    unfold(&mut views.seen);
+    take_default_version(&mut views.seen);
     narrow_zones(views);
     narrow_default(views);
     narrow_list(views);
@@ -107,9 +136,9 @@ fn narrow_zones(Views { wanted, seen, .. }: &mut Views) {
 fn narrow_default(Views { wanted, applied, seen, is_imported }: &mut Views) {
     let exists = !named(seen, &DEFAULT.into()).is_null() && !seen.get("enableAutopilot").is_true();
     let is_removed = wanted.get(REMOVAL).is_true();
-    // An import may be the way to finish a create that was killed.
-    if *is_imported && exists && applied.get(REMOVAL).is_null() {
-        applied.set(REMOVAL, false);
+    // An imported cluster may have lost its own default pool long ago.
+    if *is_imported && is_removed && applied.get(REMOVAL).is_null() {
+        seen.set(REMOVAL, true);
     }
     for inputs in [wanted, applied].into_iter().filter(|_| is_removed || !exists) {
         for name in OF_DEFAULT {

@@ -95,6 +95,10 @@ fn of_nodes(run: &Run, plan: &[Due], before: &Value, after: &Value) -> Vec<Strin
             nodes(count(None))
         ));
     }
+    let privacy = "privateClusterConfig.enablePrivateNodes";
+    if before.get("enableAutopilot").is_true() && inputs_with(plan, &[Effect::None]).contains(&privacy) {
+        lines.push(format!("may move every pod to a new node for {privacy}, as Autopilot replaces its pools"));
+    }
     if !inputs_with(plan, &[Effect::Resizes]).is_empty() {
         lines.extend(of_zones(before, after));
     }

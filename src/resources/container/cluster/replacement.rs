@@ -28,6 +28,13 @@ pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice 
     if !lost.is_empty() {
         lines.push(format!("The new cluster will lack {}, which this one has and mig does not offer", lost.join(", ")));
     }
+    if *replacement.applied.get("deletionProtection") != false.into() {
+        lines.push(
+            "Its deletionProtection is on, and stops the replacement. But by then Pulumi may have deleted the \
+             NodePools that depend on it"
+                .into(),
+        );
+    }
     lines.extend(
         read.err().map(|error| format!("This is from state, as the cluster could not be read: {}", explain(&error))),
     );

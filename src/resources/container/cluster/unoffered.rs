@@ -58,6 +58,9 @@ const SETTINGS: [Setting; 47] = [
     ("workloadAltsConfig", "/workloadAltsConfig", ""),
 ];
 
+/// GKE turns its members on by itself, so there a false is somebody's choice.
+const ON_UNASKED: &str = "rbacBindingConfig";
+
 /// What Autopilot sets besides.
 const OF_AUTOPILOT: [(&str, &str); 3] = [
     ("autopilotClusterPolicyConfig", "true"),
@@ -86,7 +89,7 @@ fn chosen(value: &dyn Fn(&Setting) -> Json, is_autopilot: bool) -> Vec<&'static 
     let is_chosen = |setting @ (name, place, usual): &&Setting| {
         let more = OF_AUTOPILOT.iter().filter(|(own, _)| is_autopilot && own == name).map(|(_, more)| *more);
         let words: Vec<_> = [*usual].into_iter().chain(more).flat_map(str::split_whitespace).collect();
-        !place.is_empty() && !is_usual("", &value(setting), &words, *usual == "true")
+        !place.is_empty() && !is_usual("", &value(setting), &words, *name == ON_UNASKED)
     };
     SETTINGS.iter().filter(is_chosen).map(|(name, ..)| *name).collect()
 }

@@ -66,7 +66,7 @@ impl Mapping for Cluster {
 
     fn unfold(&self, decoded: &mut Value, applied: &Value, previous: &Value, defaults: &Value) {
         labels::unfold(decoded, applied, previous, defaults);
-        pools::unfold(decoded);
+        pools::unfold(decoded, applied, previous);
     }
 
     fn narrow(&self, views: &mut Views, defaults: &Value) {
