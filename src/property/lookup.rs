@@ -44,9 +44,9 @@ fn is_lone_element(row: &Property) -> bool {
 
 fn result_name(row: &Property) -> String {
     match row.name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-        _ if !matches!(row.kind, Type::Object(_)) => row.name.clone(),
-        _ if row.name.ends_with("eus") => format!("{}es", row.name),
-        _ if row.name.ends_with('s') => row.name.clone(),
+        // As in pulumi-gcp. It is no rule, since programs have a check's `prometheus` by that name.
+        _ if row.name == "managedPrometheus" => "managedPrometheuses".into(),
+        _ if !matches!(row.kind, Type::Object(_)) || row.name.ends_with('s') => row.name.clone(),
         Some(stem) => format!("{stem}ies"),
         None => format!("{}s", row.name),
     }
