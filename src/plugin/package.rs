@@ -21,7 +21,7 @@ const DOWNLOAD_URL_FILE: &str = "plugin-download-url";
 const URL_KEY: &str = "pluginDownloadURL";
 
 /// Deriving the schema would take ten times as long as all the rest of a start. A test keeps the two equal.
-const STORED_SCHEMA: &str = include_str!("../../schema.json");
+const STORED_SCHEMA: &str = include_str!(concat!(env!("OUT_DIR"), "/schema.json"));
 
 /// `mig:` at the start of a token or a configuration key, and not at the end of a name such as `web-mig:`.
 static OWN_PREFIX: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(^|[^-\w])mig:([a-z`])").ok());
