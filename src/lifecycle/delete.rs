@@ -30,9 +30,11 @@ pub async fn delete(context: &Context, resource: &'static dyn Resource, existing
     let failure = |cause| definition.failure("delete", &id, cause);
     let state = State::open(context, definition, existing).map_err(failure)?;
     let settings = state.settings().clone();
+    let is_protected =
+        is_protected(definition, &state, &context.defaults) && !context.has_unprotected_successor(&state.address);
     match deletion_policy(&settings, &context.defaults).as_str() {
         Some("ABANDON") => {}
-        Some("DELETE") if is_protected(definition, &state, &context.defaults) => return Err(failure(Error::Protected)),
+        Some("DELETE") if is_protected => return Err(failure(Error::Protected)),
         Some("DELETE") => {
             context.refuse_to_finish_move(&state.address, &state.outputs).map_err(failure)?;
             let mut run = Run::new(context, resource, state, Value::Null);

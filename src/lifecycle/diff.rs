@@ -4,7 +4,7 @@
 
 use super::identity::placing;
 use super::naming::looks_generated;
-use super::protection::is_protected;
+use super::protection::{is_protected, is_turned_off};
 use super::replacement::{Move, Predecessor};
 use super::state::{AUTONAMED, ONCE_AUTONAMED, State, open_inputs};
 use super::steering::look_for_end_of_steering;
@@ -156,6 +156,9 @@ pub async fn diff(
         goes_first: difference.delete_first,
         is_protected,
     }));
+    if is_turned_off(&wanted) {
+        context.note_unprotected(&state.address);
+    }
     Ok(difference)
 }
 

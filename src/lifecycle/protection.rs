@@ -13,10 +13,14 @@ pub fn deletion_protection_row() -> Property {
     Property::new(NAME, Type::Bool, description).client_side().default(true)
 }
 
+pub(super) fn is_turned_off(inputs: &Value) -> bool {
+    *inputs.get(NAME) == false.into()
+}
+
 /// An object that is abandoned is not deleted, so it needs no protection.
 pub(super) fn is_protected(definition: &Definition, state: &State, defaults: &Value) -> bool {
     definition.table.iter().any(|row| row.name == NAME)
-        && *state.settings().get(NAME) != false.into()
+        && !is_turned_off(state.settings())
         && !deletion_policy(state.settings(), defaults).is("ABANDON")
 }
 

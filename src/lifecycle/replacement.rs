@@ -46,6 +46,8 @@ struct Notes {
     is_announced: bool,
     /// Read has come after the last Check.
     is_refreshing: bool,
+    /// Diff has seen the resource at this address, with a program that turns `deletionProtection` off.
+    unprotected: Option<Address>,
 }
 
 /// By URN.
@@ -66,6 +68,16 @@ impl Context {
         let is_refreshing = self.is_refreshing();
         let is_announced = !is_refreshing && predecessor.as_ref().is_some_and(|old| !old.causes.is_empty());
         self.with_notes(|notes| *notes = Notes { predecessor, is_announced, is_refreshing, ..Notes::default() });
+    }
+
+    pub(super) fn note_unprotected(&self, address: &Address) {
+        self.with_notes(|notes| notes.unprotected = Some(address.clone()));
+    }
+
+    /// Whether an earlier run has replaced this object, and the program now turns the protection off. No update can
+    /// reach the state of such an object.
+    pub(super) fn has_unprotected_successor(&self, address: &Address) -> bool {
+        self.with_notes(|notes| notes.unprotected.as_ref().is_some_and(|successor| successor != address))
     }
 
     pub(super) fn note_refresh(&self, is_refreshing: bool) {

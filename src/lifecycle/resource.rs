@@ -117,6 +117,11 @@ pub trait Requests: Sync {
         request.guarded_by(run.object())
     }
 
+    /// For an object that shows a change only when its operation has ended: what to say while one may be running.
+    fn work_under_way(&self, _object: &Json) -> Option<String> {
+        None
+    }
+
     /// What the object, as the run last read it, still needs after an insert or an update.
     async fn follow_up(&self, _run: &Run) -> Result<NextStep, Error> {
         Ok(NextStep::Done)

@@ -37,6 +37,26 @@ pub(super) async fn follow_up(run: &mut Run) -> Result<(), Error> {
     run_steps(run, FollowUp { is_fresh: true }).await
 }
 
+/// Waits until the object, which the run has just read, shows the outcome of what an earlier run has begun.
+pub(super) async fn settle(run: &mut Run) -> Result<(), Error> {
+    let api = run.api().clone();
+    wait(&api.task, api.pace(), &mut Settle(run)).await
+}
+
+struct Settle<'a>(&'a mut Run);
+
+impl Repeat for Settle<'_> {
+    type Output = Result<Progress<()>, Error>;
+
+    async fn once(&mut self) -> Self::Output {
+        let work = |run: &Run| run.resource.requests().work_under_way(run.object());
+        if work(self.0).is_some() {
+            self.0.observe().await?;
+        }
+        Ok(work(self.0).map_or(Progress::Done(()), Progress::Pending))
+    }
+}
+
 struct AllSteps<'a, P>(OneStep<'a, P>);
 
 impl<P: Procedure> Repeat for AllSteps<'_, P> {

@@ -6,6 +6,7 @@ use super::diff::differences;
 use super::ownership::{Inserted, confirm_insert, unproven};
 use super::state::{State, open_inputs};
 use super::steering::steered;
+use super::steps::settle;
 use super::{Context, Error, Existing, Failure, PlannedChanges, Resource, Run, Saved, Steered, Steering, Views};
 use crate::property::{Findings, Merged, Sides, normalize, predicted, with_defaults};
 use crate::runtime::lock;
@@ -149,7 +150,13 @@ impl Update {
         let run = &mut self.run;
         let lacked_outputs = run.state.lacks_outputs;
         match run.state.pending_insert() {
-            None => self.look().await?,
+            None => {
+                run.observe().await?;
+                if run.state.record.unfinished.as_ref().is_some_and(|earlier| !earlier.in_doubt.is_empty()) {
+                    settle(run).await?;
+                }
+                self.learn_from_live_object().await?;
+            }
             Some(receipt) => {
                 match confirm_insert(run, &receipt).await? {
                     Inserted::Ours => {}

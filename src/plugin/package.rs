@@ -10,8 +10,8 @@ use tonic::Status;
 
 use super::replies;
 use crate::lifecycle::{Function, Lifecycle, Resource};
-use crate::resources;
 use crate::resources::compute::group::FleetRollout;
+use crate::resources::{self, WithdrawnRegistry};
 
 /// The release of pulumi-gcp whose names and shapes we follow. The engine warns of a plugin older than the SDK.
 const GCP_VERSION: &str = "10.2.0";
@@ -136,8 +136,8 @@ impl Package {
         let found = all.iter().find(|one| member.is_some() && own(**one).strip_prefix("mig:") == member);
         found.copied().ok_or_else(|| {
             let missing = format!("has no {kind} {token:?}");
-            if let Some(reason) = member.and_then(resources::why_withdrawn) {
-                return replies::invalid(&format!("mig {missing}: {reason}"));
+            if member == WithdrawnRegistry::TOKEN.strip_prefix("mig:") {
+                return replies::invalid(&format!("mig does not offer {token:?}: {}", WithdrawnRegistry::REASON));
             }
             if self == Self::Mig {
                 return replies::invalid(&format!("mig {missing}"));

@@ -129,7 +129,7 @@ impl Walk<'_> {
 
         let first = self.changes.len();
         let desired = self.value(&property.kind, Sides { seen: sides.seen.or(&property.default), ..sides }, path);
-        if property.counts_when_empty && sides.seen.is_null() && self.changes.len() == first {
+        if property.form == Form::Switched && sides.seen.is_null() && self.changes.len() == first {
             self.note(path, ChangeKind::Add);
         }
         if property.replacement == Replacement::OnChange {

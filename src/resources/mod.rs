@@ -9,7 +9,7 @@ mod yandex;
 
 use std::sync::LazyLock;
 
-pub use container::why_withdrawn;
+pub use container::WithdrawnRegistry;
 pub use schema::schema;
 
 use crate::lifecycle::{Function, Resource};

@@ -3,7 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use super::compute::group::FleetRollout;
-use super::{configuration, functions, listing, resources};
+use super::{WithdrawnRegistry, configuration, functions, listing, resources};
 use crate::lifecycle::{Definition, Signature};
 use crate::property::{Property, SchemaTypes};
 
@@ -13,6 +13,10 @@ pub fn schema() -> Json {
     let mut resources: Json = resources().iter().map(|one| resource(&mut types, one.definition())).collect();
     resources[FleetRollout::TOKEN] =
         properties(&mut types, FleetRollout::TOKEN, FleetRollout::table(), FleetRollout::DESCRIPTION);
+    let withdrawal = format!("It is not offered, and a program that has one fails. {}.", WithdrawnRegistry::REASON);
+    let mut registry = properties(&mut types, WithdrawnRegistry::TOKEN, &WithdrawnRegistry::table(), &withdrawal);
+    registry["deprecationMessage"] = withdrawal.into();
+    resources[WithdrawnRegistry::TOKEN] = registry;
     let functions: Json = functions().iter().map(|one| function(&mut types, one.signature())).collect();
     let mut schema = json!({
         "name": "mig",

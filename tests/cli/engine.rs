@@ -101,3 +101,30 @@ async fn an_explicit_provider_unknown_inputs_get_and_the_import_option_work_toge
     assert!(!stack.export().to_string().contains("token-"));
     stack.assert_no_changes();
 }
+
+#[tokio::test]
+async fn a_program_that_asks_for_a_registry_is_told_of_its_shutdown() {
+    let cloud = Cloud::empty(100.0).await;
+    let stack = Stack::blank(&cloud);
+    stack.declare("mig:container:Registry", &json!({ "location": "EU" }), json!({}));
+    assert_mentions(&stack.fail(&["preview"]), &["mig does not offer", "shut down in March 2025"]);
+}
+
+#[tokio::test]
+async fn a_protected_cluster_that_was_replaced_by_force_goes_once_the_program_lifts_the_protection() {
+    let cloud = Cloud::empty(1000.0).await;
+    let stack = Stack::blank(&cloud);
+    let clusters =
+        async || cloud.get(&format!("projects/{PROJECT}/locations/{ZONE}/clusters")).await["clusters"].take();
+    let cluster = json!({ "initialNodeCount": 1, "location": ZONE });
+    stack.declare(GKE_CLUSTER, &cluster, json!({}));
+    stack.up();
+    let urn = stack.resources()[0]["urn"].as_str().unwrap().to_owned();
+    for arguments in [&["up", "--replace", &urn][..], &["up"]] {
+        assert_mentions(&stack.fail(arguments), &["deletionProtection is on"]);
+        assert_eq!(clusters().await.as_array().unwrap().len(), 2);
+    }
+    stack.declare(GKE_CLUSTER, &with(&cluster, json!({ "deletionProtection": false })), json!({}));
+    stack.up();
+    assert_eq!(clusters().await.as_array().unwrap().len(), 1);
+}

@@ -31,6 +31,8 @@ fn every_resource_in_the_schema_is_a_subject() {
     let mut tokens: Vec<_> = subjects().iter().map(|subject| subject.token).collect();
     // It has no object at Google. The simulation of fleets tests its diffs and secrets.
     tokens.push(FLEET);
+    // It is only there to be refused.
+    tokens.push(REGISTRY);
     tokens.sort_unstable();
     assert_eq!(mig::resources::schema()["resources"].as_object().unwrap().keys().collect::<Vec<_>>(), tokens);
 }

@@ -30,6 +30,7 @@ pub use tree::{in_the_open, pointers, pruned, replaced, root_of};
 pub use wire::{bag, has_secret, is_secret, json_of, revealed, secret, unknown};
 
 pub const ZONAL: &str = "mig:compute/instanceGroupManager:InstanceGroupManager";
+pub const REGISTRY: &str = "mig:container/registry:Registry";
 pub const FLEET: &str = "mig:compute/fleetRollout:FleetRollout";
 pub const REGIONAL: &str = "mig:compute/regionInstanceGroupManager:RegionInstanceGroupManager";
 pub const PLAN: &str = "mig:compute/rolloutPlan:RolloutPlan";

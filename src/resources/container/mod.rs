@@ -19,7 +19,7 @@ mod steps;
 mod successor;
 mod table;
 
-pub use self::registry::why_withdrawn;
+pub use self::registry::WithdrawnRegistry;
 use crate::google::{Address, CONTAINER, Reach};
 use crate::lifecycle::{Error, Function, LOCATION, PROJECT, Resource};
 use crate::property::{Property, Table, Type};

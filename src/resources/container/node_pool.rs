@@ -160,11 +160,15 @@ impl Requests for NodePool {
         calls::calls(run.address(), run.object(), &run.live(), desired, &run.wanted)
     }
 
+    fn work_under_way(&self, pool: &Json) -> Option<String> {
+        busy_status(pool).map(|status| format!("the pool is {status}"))
+    }
+
     /// An operation of which we lost track may still be at work.
     async fn follow_up(&self, run: &Run) -> Result<NextStep, Error> {
-        Ok(match run.object()["status"].as_str() {
-            Some(status @ ("PROVISIONING" | "RECONCILING")) => waiting(run, status).await,
-            _ => NextStep::Done,
+        Ok(match busy_status(run.object()) {
+            Some(status) => waiting(run, status).await,
+            None => NextStep::Done,
         })
     }
 
@@ -216,6 +220,11 @@ pub fn steered(wanted: &Value, applied: &Value, seen: &Value) -> Steered {
         steered.insert("nodeCount".into(), "the cluster autoscaler".into());
     }
     steered
+}
+
+/// That of a pool or a cluster on which an operation is at work.
+pub fn busy_status(object: &Json) -> Option<&str> {
+    object["status"].as_str().filter(|status| ["PROVISIONING", "RECONCILING"].contains(status))
 }
 
 async fn waiting(run: &Run, status: &str) -> NextStep {

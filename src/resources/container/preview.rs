@@ -74,6 +74,8 @@ pub fn replacement_notice(replacement: &Replacement, live: Option<OldPool>) -> S
     let start = inherited.map_or_else(String::new, |count| format!(", and starts with {} in each zone", nodes(count)));
     let order = if replacement.keeps_id {
         "first, since the name is fixed, so its pods have no place in this pool until the new one is ready"
+    } else if replacement.properties().contains(&"cluster") {
+        "once the new pool is ready, or first if its cluster is replaced under the same name"
     } else {
         "once the new pool is ready"
     };

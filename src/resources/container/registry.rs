@@ -8,12 +8,19 @@ use crate::value::Value;
 
 static PART: Shaped = Shaped::new(r"\S+", "text without spaces");
 
-/// Why pulumi-gcp's resource with this token, less its package, is not offered.
-pub fn why_withdrawn(member: &str) -> Option<&'static str> {
-    (member == "container/registry:Registry").then_some(
-        "Container Registry was shut down in March 2025. Use Artifact Registry, which also serves gcr.io addresses: \
-         pulumi-gcp has it as artifactregistry.Repository",
-    )
+/// A resource of pulumi-gcp's that every call refuses. It is in the schema, or a language host would refuse it first,
+/// and without the reason.
+pub struct WithdrawnRegistry;
+
+impl WithdrawnRegistry {
+    pub const TOKEN: &str = "mig:container/registry:Registry";
+    pub const REASON: &str = "Container Registry was shut down in March 2025. Use Artifact Registry, which also serves \
+                              gcr.io addresses: pulumi-gcp has it as artifactregistry.Repository";
+
+    pub fn table() -> Table {
+        let unused = |name| Property::new(name, Type::Text, "Not used.");
+        vec![unused("project").always(), unused("location"), unused("bucketSelfLink").output().always()]
+    }
 }
 
 pub struct RegistryAddress {

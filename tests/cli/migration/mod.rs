@@ -125,8 +125,12 @@ async fn every_resource_is_taken_over_untouched_and_then_updated_refreshed_and_d
     let fleet = Fleet::new(DEPLOYED).await;
     let covered: BTreeSet<_> = fleet.inherited().map(|entry| entry["type"].to_string()).collect();
     let schema = mig::resources::schema();
-    // pulumi-gcp has no twin of a fleet.
-    let twins = schema["resources"].as_object().unwrap().iter().filter(|(token, _)| *token != FLEET);
+    // pulumi-gcp has no twin of a fleet, and a registry is refused.
+    let twins = schema["resources"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|(token, _)| ![FLEET, REGISTRY].contains(&token.as_str()));
     let aliases = twins.map(|(_, one)| one["aliases"][0]["type"].to_string());
     assert_eq!(covered, aliases.collect(), "each resource needs an entry in tests/fixtures/pulumi-gcp/derived");
 

@@ -74,6 +74,6 @@ async fn registry_addresses_are_built_without_a_request() {
     }
     assert_eq!(cloud.take_requests().await, [] as [Json; 0]);
 
-    let refusal = plugin.resource("mig:container/registry:Registry", "images").check(&json!({})).await.unwrap_err();
+    let refusal = plugin.resource(REGISTRY, "images").check(&json!({})).await.unwrap_err();
     assert_mentions(&refusal, &["shut down in March 2025", "Artifact Registry"]);
 }

@@ -220,3 +220,20 @@ async fn nothing_that_autopilot_chooses_is_a_difference() {
     let refusal = plugin.resource(GKE_CLUSTER, "other").check(&with(&program, contrary)).await.unwrap_err();
     assert_mentions(&refusal, &["nodePools cannot", "enableShieldedNodes cannot", "location must be a region"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pool_that_is_dropped_or_gone_is_named() {
+    let (cloud, plugin) = start().await;
+    let [a, b] = ["a", "b"].map(|name| json!({ "name": name, "nodeCount": 1 }));
+    let mut main = plugin.deploy(GKE_CLUSTER, &with_pools(json!([a, b]))).await;
+    main.preview(&with_pools(json!([b]))).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["nodePools replaces the cluster", "nodePools loses a"]);
+
+    cloud.delete(&format!("{ID}/nodePools/b")).await;
+    let resized = with_pools(json!([a, with(&b, json!({ "nodeCount": 3 }))]));
+    assert_mentions(&main.up(&resized).await.unwrap_err(), &["its pool b is gone"]);
+    main.preview(&resized).await.unwrap();
+    assert_mentions(&plugin.take_diagnostics(), &["nodePools has b, which the cluster lacks"]);
+    main.up(&with_pools(json!([a]))).await.unwrap();
+    assert_eq!(pool_names(&cloud).await, ["a"]);
+}

@@ -288,3 +288,30 @@ async fn the_preview_says_that_private_nodes_move_the_pods_of_autopilot() {
     web.preview(&with(&program, json!({ "privateClusterConfig": { "enablePrivateNodes": true } }))).await.unwrap();
     assert_mentions(&plugin.take_diagnostics(), &["may move every pod to a new node"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_revert_waits_for_the_operation_that_an_interrupted_run_has_left_and_then_undoes_it() {
+    let admitting =
+        |range| cluster(json!({ "masterAuthorizedNetworksConfig": { "cidrBlocks": [{ "cidrBlock": range }] } }));
+    let on = |machine| json!({ "nodeConfig": { "machineType": machine } });
+    let pool = |machine| with(&json!({ "cluster": ID, "name": "apart", "nodeCount": 1 }), on(machine));
+    for (token, [first, next], field) in [
+        (GKE_CLUSTER, ["10.0.0.0/8", "0.0.0.0/0"].map(admitting), "/masterAuthorizedNetworksConfig"),
+        (GKE_CLUSTER, ["e2-small", "e2-micro"].map(|machine| cluster(on(machine))), "/nodeConfig/machineType"),
+        (NODE_POOL, ["e2-small", "e2-micro"].map(pool), "/config/machineType"),
+    ] {
+        let (cloud, plugin) = start().await;
+        if token == NODE_POOL {
+            add_cluster(&cloud, json!({})).await;
+        }
+        let mut web = plugin.deploy(token, &first).await;
+        let before = cloud.get(web.id()).await.pointer(field).unwrap().clone();
+        cloud.inject(json!({ "method": "PUT", "fault": { "kind": "operation-slow", "seconds": 60 } })).await;
+        web.timeout = 10.0;
+        assert_mentions(&web.up(&next).await.unwrap_err(), &["timed out"]);
+        web.timeout = 600.0;
+        web.up(&first).await.unwrap();
+        tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+        assert_eq!(cloud.get(web.id()).await.pointer(field), Some(&before), "{token}");
+    }
+}

@@ -27,7 +27,7 @@ use serde_json::{Map as JsonMap, Value as Json, json};
 
 use super::formats::LONGEST_NAME;
 use super::groups;
-use super::node_pool::check_status;
+use super::node_pool::{busy_status, check_status};
 use crate::google::{self, Address, Api, CONTAINER, Reach, Request};
 use crate::lifecycle::{
     Call, Context, Definition, Error, Mapping, NextStep, Notice, Options, Preview, Projection, Replacement, Requests,
@@ -115,11 +115,17 @@ impl Requests for Cluster {
         }
     }
 
+    fn work_under_way(&self, cluster: &Json) -> Option<String> {
+        let of_pool = |pool: &Json| Some(format!("pool {} is {}", pool["name"].as_str()?, busy_status(pool)?));
+        let of_cluster = busy_status(cluster).map(|status| format!("the cluster is {status}"));
+        of_cluster.or_else(|| wire::items(&cluster["nodePools"]).find_map(of_pool))
+    }
+
     /// An operation of which we lost track may still be at work.
     async fn follow_up(&self, run: &Run) -> Result<NextStep, Error> {
-        Ok(match run.object()["status"].as_str() {
-            Some(status @ ("PROVISIONING" | "RECONCILING")) => NextStep::Wait(format!("the cluster is {status}")),
-            _ => NextStep::Done,
+        Ok(match busy_status(run.object()) {
+            Some(status) => NextStep::Wait(format!("the cluster is {status}")),
+            None => NextStep::Done,
         })
     }
 

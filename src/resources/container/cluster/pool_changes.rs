@@ -68,6 +68,13 @@ pub fn address(cluster: &Address, pool: &str) -> Address {
 
 pub fn calls(run: &Run, desired: &Value) -> Result<Vec<Call>, Error> {
     let live = run.live();
+    let mut listed = desired.get("nodePools").items().iter().map(|pool| pool.get("name"));
+    if let Some(gone) = listed.find(|name| named(&live, name).is_null()).and_then(Value::as_str) {
+        return Err(Error::Halted(format!(
+            "its pool {gone} is gone, and only a new cluster could have it in nodePools again. Take it out of that \
+             list, and declare it as a NodePool"
+        )));
+    }
     let mut all = Vec::new();
     // A run that was killed may have moved every pool, and not given one its own zones back.
     let has_new_zones = new_zones(&run.saved_outputs(), desired).is_some();

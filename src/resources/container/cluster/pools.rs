@@ -171,7 +171,8 @@ fn narrow_list(Views { wanted, applied, seen, is_imported }: &mut Views) {
     }
     let dropped = applied.get("nodePools").items().iter().filter(|pool| named(wanted, pool.get("name")).is_null());
     let dropped: Vec<_> = dropped.map(|pool| named(seen, pool.get("name")).clone()).collect();
-    let compared = own.iter().map(|views| views.seen.clone()).chain(dropped).filter(Value::is_set);
+    // With those that go in front, a diff names the whole list. An index into this one would point at another pool.
+    let compared = dropped.into_iter().chain(own.iter().map(|views| views.seen.clone())).filter(Value::is_set);
     seen.set("nodePools", compared.collect::<Value>().unless_empty());
     applied.set("nodePools", own.into_iter().map(|views| views.applied).collect::<Value>().unless_empty());
 }

@@ -2,10 +2,12 @@
 
 use serde_json::Value as Json;
 
+use super::pools::named;
 use super::{pool_changes, unoffered, wire};
 use crate::lifecycle::{Context, Error, Notice, PREVIEW_TIMEOUT, Replacement, Run};
 use crate::resources::container::groups::nodes;
 use crate::runtime::explain;
+use crate::value::Value;
 
 /// If the cluster cannot be read, it goes by state.
 pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice {
@@ -25,6 +27,10 @@ pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice 
         causes.join(", "),
         nodes(pool_changes::count_nodes(live.unwrap_or(&Json::Null), replacement.outputs, None)),
     )];
+    lines.extend(pools_only_in(replacement.before, replacement.after).map(|names| format!("nodePools loses {names}")));
+    lines.extend(pools_only_in(replacement.after, replacement.before).map(|names| {
+        format!("nodePools has {names}, which the cluster lacks. A NodePool would add that without a replacement")
+    }));
     if !lost.is_empty() {
         lines.push(format!("The new cluster will lack {}, which this one has and mig does not offer", lost.join(", ")));
     }
@@ -39,6 +45,12 @@ pub async fn notice(context: &Context, replacement: &Replacement<'_>) -> Notice 
         read.err().map(|error| format!("This is from state, as the cluster could not be read: {}", explain(&error))),
     );
     Notice::warning(lines.join(".\n"))
+}
+
+fn pools_only_in(one: &Value, other: &Value) -> Option<String> {
+    let names = one.get("nodePools").items().iter().map(|pool| pool.get("name"));
+    let names: Vec<_> = names.filter(|name| named(other, name).is_null()).filter_map(Value::as_str).collect();
+    (!names.is_empty() && !other.get("nodePools").is_unknown()).then(|| names.join(", "))
 }
 
 /// Under `--replace` there is no Diff and so no notice. Only the deletion learns of the replacement, and can stop it.

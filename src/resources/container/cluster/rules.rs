@@ -21,6 +21,11 @@ pub fn validate(settings: &Value, before: &Value, findings: &mut Findings) {
     validate_network_policy(settings, before, findings);
     validate_pools(settings, before, findings);
 
+    let encryption = settings.get("databaseEncryption");
+    if encryption.get("state").as_str().is_some_and(|state| state != "DECRYPTED") && encryption.get("keyName").is_null()
+    {
+        findings.doubt("databaseEncryption.keyName", "should be set, since there is no encryption without a key");
+    }
     let minors = minor(settings.get("minMasterVersion")).zip(minor(before.get("masterVersion")));
     if minors.is_some_and(|(wanted, live)| wanted.saturating_sub(live) > 1) {
         findings.doubt("minMasterVersion", "should be at most one minor version above the control plane's");
