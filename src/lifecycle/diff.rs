@@ -156,9 +156,7 @@ pub async fn diff(
         goes_first: difference.delete_first,
         is_protected,
     }));
-    if is_turned_off(&wanted) {
-        context.note_unprotected(&state.address);
-    }
+    context.note_unprotected(is_turned_off(&wanted).then_some(&state.address));
     Ok(difference)
 }
 

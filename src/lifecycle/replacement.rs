@@ -67,11 +67,14 @@ impl Context {
     pub(super) fn note_predecessor(&self, predecessor: Option<Predecessor>) {
         let is_refreshing = self.is_refreshing();
         let is_announced = !is_refreshing && predecessor.as_ref().is_some_and(|old| !old.causes.is_empty());
-        self.with_notes(|notes| *notes = Notes { predecessor, is_announced, is_refreshing, ..Notes::default() });
+        self.with_notes(|notes| {
+            let unprotected = notes.unprotected.take();
+            *notes = Notes { predecessor, is_announced, is_refreshing, unprotected, ..Notes::default() };
+        });
     }
 
-    pub(super) fn note_unprotected(&self, address: &Address) {
-        self.with_notes(|notes| notes.unprotected = Some(address.clone()));
+    pub(super) fn note_unprotected(&self, address: Option<&Address>) {
+        self.with_notes(|notes| notes.unprotected = address.cloned());
     }
 
     /// Whether an earlier run has replaced this object, and the program now turns the protection off. No update can
