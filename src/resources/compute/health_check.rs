@@ -110,7 +110,9 @@ impl Resource for HealthCheck {
 #[async_trait]
 impl Requests for HealthCheck {
     async fn insertion(&self, run: &Run, mut body: Json) -> Result<Request, Error> {
-        body["type"] = type_of(&run.wanted).into();
+        if let Some(protocol) = type_of(&run.wanted) {
+            body["type"] = protocol.into();
+        }
         Ok(Request::insert(run.address(), body))
     }
 
