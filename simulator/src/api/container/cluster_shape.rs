@@ -1,6 +1,8 @@
 //! The bodies of the calls for a cluster, as Google's discovery document has them.
 
-use super::shape::{AUTOSCALING, CONFIG, CONTAINERD, KUBELET, MANAGEMENT, POOL, SWITCH, UPGRADE_SETTINGS};
+use super::shape::{
+    AUTOSCALING, CONFIG, CONTAINERD, DATAPATH_PROVIDER, KUBELET, MANAGEMENT, POOL, SWITCH, UPGRADE_SETTINGS,
+};
 use crate::api::shape::Shape::{self, Beta, Bool, Enum, Int32, Int64, List, MapOf, Object, OutputOnly, Seconds, Text};
 use crate::api::shape::{TEXT_MAP, TEXTS};
 
@@ -487,16 +489,7 @@ const MONITORING: Shape = Object(&[
 
 const NETWORK: Shape = Object(&[
     ("ambientNetworkingConfig", SWITCH),
-    (
-        "datapathProvider",
-        Enum(&[
-            "DATAPATH_PROVIDER_UNSPECIFIED",
-            "LEGACY_DATAPATH",
-            "ADVANCED_DATAPATH",
-            "MIGRATE_TO_ADVANCED_DATAPATH",
-            "MIGRATE_TO_LEGACY_DATAPATH",
-        ]),
-    ),
+    ("datapathProvider", DATAPATH_PROVIDER),
     ("dataplaneV2Config", DATAPLANE_V2),
     ("defaultEnablePrivateNodes", Bool),
     ("defaultSnatStatus", OFF_SWITCH),

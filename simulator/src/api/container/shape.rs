@@ -13,6 +13,14 @@ use crate::api::shape::{TEXT_MAP, TEXTS};
 
 pub const SWITCH: Shape = Object(&[("enabled", Bool)]);
 
+pub const DATAPATH_PROVIDER: Shape = Enum(&[
+    "DATAPATH_PROVIDER_UNSPECIFIED",
+    "LEGACY_DATAPATH",
+    "ADVANCED_DATAPATH",
+    "MIGRATE_TO_ADVANCED_DATAPATH",
+    "MIGRATE_TO_LEGACY_DATAPATH",
+]);
+
 pub const AUTOSCALING: Shape = Object(&[
     ("autoprovisioned", Bool),
     ("enabled", Bool),
@@ -74,16 +82,7 @@ const NETWORK: Shape = Object(&[
         ])),
     ),
     ("createPodRange", InputOnly(&Bool)),
-    (
-        "datapathProvider",
-        Enum(&[
-            "DATAPATH_PROVIDER_UNSPECIFIED",
-            "LEGACY_DATAPATH",
-            "ADVANCED_DATAPATH",
-            "MIGRATE_TO_ADVANCED_DATAPATH",
-            "MIGRATE_TO_LEGACY_DATAPATH",
-        ]),
-    ),
+    ("datapathProvider", DATAPATH_PROVIDER),
     ("enablePrivateNodes", Bool),
     ("network", Text),
     (
