@@ -9,6 +9,7 @@ mod delegation;
 mod delete;
 mod diff;
 mod dispatch;
+mod drift;
 mod error;
 mod function;
 mod identity;

@@ -3,6 +3,7 @@
 use serde_json::Value as Json;
 
 use super::delete::deletion_policy;
+use super::drift::Drift;
 use super::ownership::{inherited_create_lost_its_name, is_ours};
 use super::state::State;
 use super::{Context, Definition, Error, Failure, Resource, Saved, Views, time_limits};
@@ -22,6 +23,7 @@ pub struct Run {
     pub is_new: bool,
     /// The program does not choose the name of the new object.
     pub has_generated_name: bool,
+    pub(super) drift: Drift,
     /// The latest reply about the object, and its decoded form.
     latest: Option<(Json, Value)>,
 }
@@ -41,6 +43,7 @@ impl Run {
             first_change: None,
             is_new: false,
             has_generated_name: false,
+            drift: Drift::default(),
             latest: None,
         }
     }
@@ -167,12 +170,13 @@ impl Run {
         self.context.api.task = self.api().task.grace_period();
     }
 
-    /// The outputs, once state knows which of them may be secrets that no input marks.
+    /// The outputs, once state knows which of them may be secrets that no input marks, and which have drifted unseen.
     pub(super) fn outputs_to_save(&mut self) -> Value {
         let outputs = self.outputs();
         let unmarked = self.resource.mapping().possible_secrets(self, &self.state.outputs, &outputs);
         self.state.secrets.extend(unmarked);
         self.hide_copies();
+        self.keep_drift();
         outputs
     }
 

@@ -156,6 +156,7 @@ impl Update {
                     settle(run).await?;
                 }
                 self.learn_from_live_object().await?;
+                self.run.note_drift(&self.seen);
             }
             Some(receipt) => {
                 match confirm_insert(run, &receipt).await? {

@@ -24,7 +24,7 @@ impl<'a> Sides<'a> {
         [self.wanted, self.applied, self.seen, self.live].into_iter().all(Value::is_null)
     }
 
-    fn get(self, key: &str) -> Self {
+    pub(super) fn get(self, key: &str) -> Self {
         let Self { wanted, applied, seen, live } = self;
         Self { wanted: wanted.get(key), applied: applied.get(key), seen: seen.get(key), live: live.get(key) }
     }
