@@ -10,7 +10,7 @@ use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm, describe_unready};
 use crate::release::status::time_left;
-use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed, release_of};
+use crate::release::{Cause, Extent, Failure, Journal, Method, Phase, Stage, Verdict, digest_of_passed};
 use crate::runtime::span;
 
 /// Another tool that keeps resetting the description would otherwise keep a release going for ever.
@@ -359,8 +359,7 @@ impl Machine {
 
     /// How many of the release's VMs may have a substitute on its way. Google counts those towards no version.
     fn count_being_replaced(&mut self, look: &Observation, list: &VmList) -> usize {
-        let is_live = look.group.versions.iter().any(|live| release_of(&live.name) == Some(&self.journal.release));
-        if !is_live && list.surplus > 0 {
+        if !self.is_live(look.group) && list.surplus > 0 {
             let with_release = list.running().filter(|vm| self.has_release(vm));
             self.stage.recalled = with_release.map(|vm| vm.name().to_owned()).collect();
         }

@@ -191,7 +191,7 @@ impl Machine {
         if self.requested.find_landed(look.vms) {
             self.command_error = None;
         }
-        self.follow_earlier_run(description.journal.as_ref(), look.now);
+        self.follow_earlier_run(look, description.journal.as_ref());
         self.follow_journal(look, &description);
         self.follow_fleet(look.now);
         let is_first_look = self.last_size.is_none();
@@ -357,6 +357,11 @@ impl Machine {
 
     fn has_release(&self, vm: &Vm) -> bool {
         release_of(&vm.version.name) == Some(&self.journal.release)
+    }
+
+    /// Whether the release is among the group's versions.
+    fn is_live(&self, group: &Group) -> bool {
+        group.versions.iter().any(|live| release_of(&live.name) == Some(&self.journal.release))
     }
 
     /// Whether the `score` has not exceeded its best within the progress deadline.

@@ -1,9 +1,7 @@
 //! Whether the group is still as this run left it, or someone else has stepped in.
 
-use std::time::Duration;
-
 use super::layout::{Layout, SettingsSent};
-use super::{Ending, Machine, Mode};
+use super::{Ending, Machine, Mode, Observation};
 use crate::fleet::Group;
 use crate::release::operator::policy_with_request;
 use crate::release::{Description, Journal, Phase};
@@ -104,12 +102,16 @@ fn has_shape(group: &Group, layout: &Layout) -> bool {
 
 impl Machine {
     /// Until this run's first patch lands, the earlier run may go on: it may move VMs, roll back or close its release.
-    pub(super) fn follow_earlier_run(&mut self, live: Option<&Journal>, now: Duration) {
+    pub(super) fn follow_earlier_run(&mut self, look: &Observation, live: Option<&Journal>) {
         if self.written.known.is_some() || !matches!(self.mode, Mode::Forward | Mode::RollingBack) {
             return;
         }
         if self.spec.follows_a_run || live.is_some() {
-            self.distrust_lists(now);
+            self.distrust_lists(look.now);
+        }
+        // It has cleared the way for this very release, and begun it.
+        if self.mode == Mode::RollingBack && self.rollback.rolls_back_superseded && self.is_live(look.group) {
+            self.enter(Mode::Forward);
         }
         let still_says_so = |live: &Journal| {
             live.passed >= self.spec.journal.passed && !matches!(live.phase, Phase::RollingBack | Phase::RolledBack)

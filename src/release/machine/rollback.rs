@@ -99,7 +99,7 @@ impl Machine {
             return Some(Command::Wait);
         }
         let is_still_down = list.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
-        self.finish_rollback(if is_still_down { self.describe_unready(list) } else { Vec::new() });
+        self.finish_rollback(if is_still_down { self.describe_unready(list) } else { Vec::new() }, list);
         None
     }
 
@@ -161,7 +161,11 @@ impl Machine {
         let has_own_limits = self.spec.balancer_wait.is_some() || self.spec.most_unavailable.is_some();
         let mends_strays = self.rollback.has_broken_strays && !has_own_limits;
         let is_better = (would_exceed || mends_strays) && self.good_policy.is_proactive;
-        self.target_policy.is_proactive && (self.journal.method == Method::SecondVersion || is_better)
+        match self.journal.method {
+            // A revert may make the group OPPORTUNISTIC, which then waits until the rollback is over.
+            Method::SecondVersion => self.target_policy.is_proactive || would_exceed,
+            Method::ByName => self.target_policy.is_proactive && is_better,
+        }
     }
 
     fn roll_back_by_name(
@@ -258,7 +262,7 @@ impl Machine {
         let details = self.describe_unready(list);
         // Once no VM has the release, waiting longer is no reason to keep the group from its own policy.
         if self.rollback.left == 0 && list.extra == 0 && self.written.settings().is_some() {
-            self.finish_rollback(details);
+            self.finish_rollback(details, list);
             return None;
         }
         let deadline = span(self.spec.timing.progress_deadline);
@@ -267,11 +271,12 @@ impl Machine {
         None
     }
 
-    fn finish_rollback(&mut self, unready: Vec<String>) {
+    fn finish_rollback(&mut self, unready: Vec<String>, list: &VmList) {
         if self.rollback.rolls_back_superseded {
             self.journal.superseded.clear();
             self.enter(Mode::Forward);
         } else {
+            self.warn_of_vms_behind(list);
             self.enter(Mode::Closing(Ending::RolledBack { unready }));
         }
     }

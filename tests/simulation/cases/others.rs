@@ -81,3 +81,14 @@ fn an_overruled_run_leaves_the_percentages_of_a_group_that_has_shrunk_alone() {
     run.assert_failed(&["someone else changed the group's versions"]);
     assert_eq!(run.end.group["updatePolicy"]["maxUnavailable"]["percent"], 40);
 }
+
+#[test]
+fn an_operators_all_instances_config_outlives_a_second_killed_run_too() {
+    let first = Program::by_name();
+    let next = first.on("v2");
+    let killed = Step::up(&next).with(IN_A_BAKE, Event::Operator(Edit::Label)).ending(End::Kill(Moment::Closed(0)));
+    let killed_again = Step::up(&next).refreshed().ending(End::Kill(IN_A_BAKE));
+    let unstaged = Step::up(&Program { rollout: None, ..next }).refreshed();
+    let [_, _, run] = play(Scenario::of(first, [killed, killed_again, unstaged]));
+    assert_eq!(operators_label(&run), "yes");
+}

@@ -90,3 +90,19 @@ fn a_preview_gives_a_bound_if_a_superseded_release_has_brought_some_vms_its_sett
     assert_mentions(run.previewed(), &["refreshes up to 6 of 6 VMs"]);
     assert_eq!(run.moves().len(), 5);
 }
+
+#[test]
+fn the_preview_of_a_revert_gives_a_bound_if_only_the_latest_release_brought_settings() {
+    let mut first = Program::by_name();
+    first.policy.action = "NONE";
+    let renamed = first.bringing(|content| content.version_name = Some("green"));
+    let labelled = first.bringing(|content| content.label = Some(1));
+    let steps = [
+        Step::up(&renamed).ending(End::CtrlC(Moment::Status("stage 2/3: 3/6", 20))),
+        Step::up(&labelled).ending(End::CtrlC(IN_A_BAKE)),
+        Step::up(&first),
+    ];
+    let [_, _, revert] = play(Scenario::of(first, steps));
+    assert_mentions(revert.previewed(), &["refreshes up to 3 of 6 VMs"]);
+    assert_eq!(revert.moves().len(), 1);
+}

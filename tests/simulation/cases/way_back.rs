@@ -135,3 +135,26 @@ fn a_template_that_is_given_by_its_number_is_put_back_after_an_update_whose_end_
     let [_, revert] = play(Scenario::of(first.clone(), [unseen, Step::up(&first)]));
     assert_mentions(revert.end.group["versions"][0]["instanceTemplate"].as_str().unwrap(), &["/v1"]);
 }
+
+#[test]
+fn a_template_that_is_given_by_its_number_is_put_back_after_drift() {
+    let first = Program { by_number: true, rollout: None, ..Program::usual() };
+    let killed = Step::up(&first.on("v2")).ending(End::Kill(Moment::Mutation(1))).then_pause(1200);
+    let described = Program { description: Some("new"), ..first.clone() };
+    // A refresh finds the drift, or an update of something else does.
+    for finds_it in [Step::up(&first).refreshed(), Step::up(&described)] {
+        let again = Step::up(&finds_it.program);
+        let [_, _, run] = play(Scenario::of(first.clone(), [killed.clone(), finds_it, again]));
+        assert_mentions(run.end.group["versions"][0]["instanceTemplate"].as_str().unwrap(), &["/v1"]);
+    }
+}
+
+#[test]
+fn a_way_back_takes_vms_that_lack_the_all_instances_config_through_its_stages() {
+    let first = Program::by_name().bringing(|content| content.label = Some(1));
+    let unstaged = Program { rollout: None, ..Program::by_name() };
+    let back = Step { switches: "rollback", ..Step::up(&Program::by_name().on(TWIN)) };
+    let [_, run] = play(Scenario::of(first, [Step::up(&unstaged), back]));
+    assert!(!run.previewed().contains("already have this content"));
+    assert_eq!(run.sent("applyUpdatesToInstances")[0]["instances"].as_array().unwrap().len(), 1);
+}

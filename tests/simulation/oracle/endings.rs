@@ -199,9 +199,24 @@ fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
         // Going back first changes what each VM then needs.
         is_bound |= found.get(1).is_some() || found.get(4).is_some();
     }
-    let matches =
-        state.moves == foretold || (is_bound && (state.moves <= foretold || state.run.program.policy.action == "NONE"));
-    require(matches, || format!("{} VMs moved, and the preview said: {preview}", state.moves))
+    let left = left_to_google(state, end);
+    let moves = state.moves + left;
+    // A VM whose substitute is on its way counts twice.
+    let fewest = moves - left.min(model.running().count().saturating_sub(model.size));
+    let matches = (fewest..=moves).contains(&foretold)
+        || (is_bound && (fewest <= foretold || state.run.program.policy.action == "NONE"));
+    require(matches, || format!("{moves} VMs moved, and the preview said: {preview}"))
+}
+
+/// The VMs that are still behind in a PROACTIVE group, if the run has said that Google goes on with them.
+fn left_to_google(state: &RunState, end: &Ended) -> usize {
+    let version = &end.group["versions"][0];
+    let is_behind = |vm: &&Json| {
+        let has_template = text(&version["instanceTemplate"]).ends_with(text(&vm["template"]));
+        vm["targetStatus"] != "DELETED" && !(has_template && text(&vm["version"]) == text(&version["name"]))
+    };
+    let goes_on = state.has_warned_of_vms_behind && end.group["updatePolicy"]["type"] == "PROACTIVE";
+    if goes_on { end.vms.iter().filter(is_behind).count() } else { 0 }
 }
 
 pub fn convergence(model: &Model, entry: &Entry) -> Result<(), String> {
@@ -254,7 +269,9 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let strays = model.vms.values().filter(|vm| is_stray(&vm.version)).count();
     require(strays == 0 || program.rollout.is_none(), || format!("{strays} VMs have a release that was given up"))?;
     let running = model.running().count();
-    require(running == model.size || !is_staged || model.has_outside_change, || {
+    let substitutes = left_to_google(&model.runs[&end.run], end);
+    let has_size = (model.size..=model.size + substitutes).contains(&running);
+    require(has_size || !is_staged || model.has_outside_change, || {
         format!("{running} VMs run, in a group of {}", model.size)
     })
 }

@@ -183,3 +183,28 @@ fn a_vm_that_was_only_relabelled_and_then_falls_sick_does_not_hold_a_rollback_up
     assert_eq!(bench.act(), "update a");
     assert_eq!(bench.show("a", OLD, Unhealthy).act(), "update b");
 }
+
+#[test]
+fn google_rolls_a_canary_back_if_the_revert_is_opportunistic_and_allows_no_vm_down() {
+    let mut spec = Spec { can_surge: false, ..spec(0) };
+    spec.journal.method = Method::SecondVersion;
+    let mut bench = revert(spec, [vm("a", NEW, Serving)]);
+    assert_eq!((bench.act().as_str(), &bench.group["updatePolicy"]["type"]), ("wait", &json!("PROACTIVE")));
+    bench.show("a", OLD, Serving).act();
+    assert_eq!(bench.after(A_WHILE).act(), rolled_back());
+    assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+}
+
+#[test]
+fn a_rollback_says_if_the_policy_that_it_puts_back_moves_other_vms() {
+    for (is_proactive, warnings) in [(true, 1), (false, 0)] {
+        let mut spec = spec(1);
+        spec.last_good.policy.is_proactive = is_proactive;
+        let mut vms = [vm("a", OLD, Serving), vm("b", "an-operators", Serving)];
+        vms.iter_mut().for_each(|vm| vm.version.instance_template = "v1".into());
+        let mut bench = revert(spec, vms);
+        assert_eq!(bench.act(), rolled_back());
+        let said = bench.machine.take_warnings();
+        assert_eq!(said.iter().filter(|warning| warning.contains("to 1 VM that never had")).count(), warnings);
+    }
+}

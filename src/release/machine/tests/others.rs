@@ -203,3 +203,14 @@ fn a_stage_that_came_to_its_approval_in_an_empty_group_is_baked_once_the_group_h
     bench.act();
     assert_eq!((bench.journal().passed, bench.machine.bake_left().as_secs()), (0, 60));
 }
+
+#[test]
+fn a_release_that_an_earlier_run_begins_just_before_a_late_takeover_is_not_rolled_back() {
+    let spec = Spec { rolls_back_superseded: true, ..by_google(spec(1)) };
+    let (mut bench, earlier) = about_to_take_over(spec, 0);
+    bench.set_journal(&earlier);
+    let canary = json!({ "instanceTemplate": "v2", "name": NEW, "targetSize": { "fixed": 1 } });
+    bench.group["versions"] = json!([{ "instanceTemplate": "v1" }, canary]);
+    bench.act();
+    assert_eq!(bench.group["versions"][1], canary);
+}

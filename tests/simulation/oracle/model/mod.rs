@@ -232,6 +232,9 @@ impl Model {
             Entry::Said { run, text } if text.contains("so this release does without it") => {
                 self.runs.get_mut(run).unwrap().has_waived_balancer = true;
             }
+            Entry::Said { run, text } if text.contains("also brings the last good version to") => {
+                self.runs.entry(*run).and_modify(|run| run.has_warned_of_vms_behind = true);
+            }
             Entry::Answered { .. }
             | Entry::Said { .. }
             | Entry::Refreshed(_)

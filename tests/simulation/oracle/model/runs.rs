@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Model, text};
-use crate::program::{Content, TWIN, original};
+use crate::program::{Amount, Content, Program, TWIN, original};
 use crate::trace::{Ended, Run};
 
 pub struct RunState {
@@ -30,9 +30,19 @@ pub struct RunState {
     /// It has a `rollbackWindow`, and the content of a release that another one has followed.
     pub may_be_in_window: bool,
     pub has_waived_balancer: bool,
+    /// It has said that Google goes on to update VMs which never had the release.
+    pub has_warned_of_vms_behind: bool,
     pub began_at_rest: bool,
     pub began_with_bad_vms: bool,
     pub began: u64,
+}
+
+fn has_budgets_of(group: &Json, program: &Program) -> bool {
+    let has = |member: &str, amount: Amount| match amount {
+        Amount::Fixed(count) => group["updatePolicy"][member]["fixed"] == count,
+        Amount::Percent(percent) => group["updatePolicy"][member]["percent"] == percent,
+    };
+    has("maxSurge", program.policy.surge) && has("maxUnavailable", program.policy.unavailable)
 }
 
 impl Model {
@@ -46,7 +56,10 @@ impl Model {
         if self.open_releases.is_empty() {
             self.before_release = run.group.clone();
             self.largest_size = self.size;
-            self.programs.drain(..self.programs.len().saturating_sub(1));
+            // After a rollback or a refusal, the group has the budgets of an earlier program than the last.
+            let in_force = self.programs.iter().rposition(|program| has_budgets_of(&run.group, program));
+            let kept = self.programs.swap_remove(in_force.unwrap_or(self.programs.len() - 1));
+            self.programs = vec![kept];
         }
         self.programs.push(run.program.clone());
         let first = self.first.as_ref().unwrap();
@@ -73,6 +86,7 @@ impl Model {
             left: Json::Null,
             must_not_repeat: false,
             has_waived_balancer: false,
+            has_warned_of_vms_behind: false,
             moves: 0,
             is_undisturbed: self.is_calm,
             began_at_rest: self.vms.values().all(|vm| vm.serves || !vm.runs)

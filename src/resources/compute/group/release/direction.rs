@@ -9,6 +9,7 @@ use super::switches::{Switches, VARIABLE};
 use crate::fleet::{Version, Vm, count};
 use crate::lifecycle::{Context, Error};
 use crate::release::{Change, Content, Journal, Phase, Release, SameContent, WayBack, digest, release_of};
+use crate::resources::compute::group::lists::status_of;
 use crate::resources::compute::template::replaced;
 use crate::value::Value;
 
@@ -46,8 +47,9 @@ impl Direction {
         let of_history = record.earlier.way_back(&good, &desired, window.unwrap_or_default());
 
         let mut same_content = SameContent::default();
-        let is_going_back = restores || switches.rollback || of_history.is_some();
-        if is_going_back && !change.has_fired_trigger() && good.config == desired.config {
+        let is_going_back = switches.rollback || of_history.is_some();
+        let spares_vms = restores || (is_going_back && !may_lack_settings(reader, change, vms));
+        if spares_vms && !change.has_fired_trigger() && good.config == desired.config {
             let wanted = if restores { &good.template } else { &desired.template };
             same_content = find_same_content(reader, change, vms, wanted.as_ref(), &good).await?;
         }
@@ -129,6 +131,15 @@ async fn repeats_forced_release(reader: &Reader<'_>, change: &Change, good: &Con
     };
     let template = reader.get(&version.template.as_str().into()).await?;
     Ok(Content::digest_of(&template.object()["properties"]) == good.template)
+}
+
+/// Whether some VM may never have got the last good all-instances config. A new name would bring it that past the stages.
+fn may_lack_settings(reader: &Reader<'_>, change: &Change, vms: &[Vm]) -> bool {
+    if let Some(open) = change.open.as_ref().filter(|open| changes_config(open)) {
+        return !open.was_rolled_out;
+    }
+    let status = status_of(reader.run.object()).unwrap_or_default();
+    vms.iter().any(|vm| vm.pool().is_some() && status.has_older_settings(vm))
 }
 
 pub fn changes_config(release: &Journal) -> bool {

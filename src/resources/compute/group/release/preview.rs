@@ -132,10 +132,14 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         changes_shared_config: change.good.all_instances != change.desired.all_instances
             || (direction.restores && changes_config(&plan.journal)),
         changes_shared_script: changes_shared_script(&proposal.good, desired),
-        follows_unfinished_update: !plan.journal.was_rolled_out || !plan.journal.superseded.is_empty(),
+        follows_unfinished_update: follows_unfinished_update(plan),
         lines,
         warnings,
     }
+}
+
+fn follows_unfinished_update(plan: &Plan) -> bool {
+    !plan.journal.was_rolled_out || !plan.journal.superseded.is_empty()
 }
 
 /// In how many batches the release replaces VMs, each of which connection draining holds up. A stage begins a new one.
@@ -233,7 +237,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         changes_shared_config: proposal.change.live.all_instances != configuration.all_instances
             || changes_config(&plan.journal),
         changes_shared_script: false,
-        follows_unfinished_update: !plan.journal.was_rolled_out,
+        follows_unfinished_update: follows_unfinished_update(plan),
         lines: Vec::new(),
         warnings: Vec::new(),
     }

@@ -112,7 +112,10 @@ impl Record {
     pub async fn open_journal(&self, run: &Run) -> Result<Option<Journal>, Error> {
         match (journal::of(run.object()), &self.open) {
             (Some(live), Some(kept)) => {
-                Ok(Some(Journal { changed: live.changed | kept.changed, secret: live.secret | kept.secret, ..live }))
+                // A refresh can only guess what a release without a journal has changed. A run may have known better.
+                let is_guess = kept.content.is_empty() && !live.content.is_empty();
+                let changed = if is_guess { live.changed } else { live.changed | kept.changed };
+                Ok(Some(Journal { changed, secret: live.secret | kept.secret, ..live }))
             }
             (Some(live), None) => Ok(Some(live)),
             (None, Some(kept)) => {
