@@ -23,7 +23,7 @@ pub struct Run {
     pub is_new: bool,
     /// The program does not choose the name of the new object.
     pub has_generated_name: bool,
-    pub(super) drift: Drift,
+    pub(super) drift: Option<Drift>,
     /// The latest reply about the object, and its decoded form.
     latest: Option<(Json, Value)>,
 }
@@ -43,7 +43,7 @@ impl Run {
             first_change: None,
             is_new: false,
             has_generated_name: false,
-            drift: Drift::default(),
+            drift: None,
             latest: None,
         }
     }
@@ -176,7 +176,7 @@ impl Run {
         let unmarked = self.resource.mapping().possible_secrets(self, &self.state.outputs, &outputs);
         self.state.secrets.extend(unmarked);
         self.hide_copies();
-        self.keep_drift();
+        self.record_drift();
         outputs
     }
 

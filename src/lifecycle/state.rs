@@ -48,6 +48,9 @@ pub(super) struct Record {
     /// The program has asked for another value of a steered property, which is due when the steering ends.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_withheld_change: bool,
+    /// Top-level properties in which a link that was applied by number has since come to name another object.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub drifted: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unfinished: Option<Unfinished>,
     /// The resource's own, which the lifecycle only stores. Format 1 gave it this key.
@@ -187,6 +190,7 @@ impl State {
             Some(applied) => normalize(&definition.table, &applied, &state.place),
             None => programs_own(&definition.table, &inputs, &state.place),
         };
+        state.doubt_drifted_numbers(&definition.table);
         if !state.lacks_outputs {
             state.unseen = (definition.options.unseen)(&outputs).into();
         }

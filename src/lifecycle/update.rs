@@ -126,9 +126,12 @@ impl Update {
 
     /// The state that this `outcome` leaves.
     pub async fn finish(self, outcome: Result<(), Error>) -> Result<Saved, Failure> {
-        let Update { mut run, secrets, .. } = self;
+        let Update { mut run, secrets, ignored, .. } = self;
         match outcome {
-            Ok(()) => Ok(run.succeed(&secrets)),
+            Ok(()) => {
+                run.state.forget_drift(&ignored);
+                Ok(run.succeed(&secrets))
+            }
             // Nothing was sent, so state stays true as it is.
             Err(cause) if run.state.record.unfinished.is_none() => {
                 Err(run.definition().failure("update", run.address(), cause))
@@ -156,7 +159,6 @@ impl Update {
                     settle(run).await?;
                 }
                 self.learn_from_live_object().await?;
-                self.run.note_drift(&self.seen);
             }
             Some(receipt) => {
                 match confirm_insert(run, &receipt).await? {
@@ -223,6 +225,7 @@ impl Update {
             self.seen.set_at(input, live.at(input).clone());
         }
         self.run.state.record.steered.retain(|property, _| self.steered.contains_key(property));
+        self.run.note_drift(&self.seen);
         Ok(())
     }
 

@@ -257,6 +257,14 @@ impl Journal {
         self.phase = Phase::RollingBack;
     }
 
+    /// An abort stands even if no run has answered it.
+    pub fn with_abort_applied(mut self) -> Self {
+        if self.request == Some(Request::Abort) {
+            self.mark_aborted();
+        }
+        self
+    }
+
     /// The key under which the release `id` is refused after an abort. No change to a gate lifts that.
     pub fn abort_key(id: &str) -> String {
         format!("{id}-aborted")

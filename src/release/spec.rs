@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use super::{Journal, Stage, release_of};
-use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm};
+use crate::fleet::{Action, Amount, Group, UpdatePolicy, Version, Vm};
 use crate::runtime::{Pace, TimeScale};
 
 /// What a run sets out to do.
@@ -52,12 +52,14 @@ pub struct SameContent {
     pub templates: BTreeSet<String>,
     /// The open releases whose VMs have another all-instances config, whatever their template.
     pub except_releases: BTreeSet<String>,
+    /// The names of the VMs that lack the all-instances config. Relabelling would bring them that past the stages.
+    pub except_vms: BTreeSet<String>,
 }
 
 impl SameContent {
     pub fn includes(&self, vm: &Vm) -> bool {
         let is_excepted = release_of(&vm.version.name).is_some_and(|id| self.except_releases.contains(id));
-        self.templates.contains(vm.template()) && !is_excepted
+        self.templates.contains(vm.template()) && !is_excepted && !self.except_vms.contains(vm.name())
     }
 }
 
@@ -87,6 +89,8 @@ pub struct Spec {
     pub journal: Journal,
     /// The release of the journal that the group had when the spec was made.
     pub found_release: Option<String>,
+    /// The group as it was when a release was planned, which may be a while before its first patch.
+    pub planned_for: Option<Group>,
     /// An earlier run may have moved VMs that no list shows yet.
     pub follows_a_run: bool,
     /// The superseded releases are rolled back first.

@@ -108,6 +108,7 @@ fn spec(session: &Session, target: &Target, journal: Journal, goal: Goal) -> Spe
     Spec {
         goal,
         found_release: Some(journal.release.clone()),
+        planned_for: None,
         follows_a_run: true,
         rolls_back_superseded: false,
         target: Setup {

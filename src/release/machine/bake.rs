@@ -31,6 +31,10 @@ impl Baking {
         self.bake.is_some()
     }
 
+    pub fn was_baked(&self) -> bool {
+        self.was_baked
+    }
+
     pub fn watched(&self) -> Duration {
         self.bake.as_ref().map_or(Duration::ZERO, |bake| bake.watched)
     }

@@ -4,7 +4,7 @@ use super::layout::{Layout, Side};
 use super::moves::uneven_zones;
 use super::vm_list::VmList;
 use super::{Command, Ending, Machine, Observation};
-use crate::fleet::{SMALLEST_FOR_PERCENT, Vm, vms};
+use crate::fleet::{Group, SMALLEST_FOR_PERCENT, Vm, vms};
 use crate::release::{Journal, Phase};
 
 impl Machine {
@@ -60,17 +60,18 @@ impl Machine {
         self.end(ending)
     }
 
-    /// A rollback by name leaves other VMs alone, and the policy that it puts back does not.
-    pub(super) fn warn_of_vms_behind(&mut self, list: &VmList) {
+    /// Warns if the PROACTIVE policy that a rollback puts back will update VMs that the rollback has left alone.
+    pub(super) fn warn_of_vms_behind(&mut self, group: &Group, list: &VmList) {
         let is_behind = |vm: &&&Vm| {
             let mut good = self.spec.last_good.versions.iter();
-            !good.any(|good| good.name == vm.version.name && good.template == vm.template())
+            let has_version = good.any(|good| good.name == vm.version.name && good.template == vm.template());
+            !has_version || group.status.has_older_settings(vm)
         };
         let behind = list.members.iter().filter(is_behind).count();
         if behind > 0 && self.good_policy.is_proactive {
             self.warnings.push(format!(
-                "the group is PROACTIVE, so after the rollback Google also brings the last good version to {} that \
-                 never had the release. No gate watches that",
+                "the group is PROACTIVE, so after the rollback Google goes on to update {} that had fallen behind for \
+                 other reasons. No gate watches that",
                 vms(behind)
             ));
         }

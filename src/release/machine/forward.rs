@@ -347,8 +347,8 @@ impl Machine {
         if stage.extent.is_share() || !is_last_step {
             let target = if stage.extent.is_share() { start.target.min(limit) } else { limit };
             let replaced = self.count_being_replaced(look, list);
-            if self.stage.share < target.saturating_sub(replaced) {
-                self.stage.share = target.max(self.counts.with_release) - replaced;
+            if self.stage.share == 0 || self.stage.share < target.saturating_sub(replaced) {
+                self.stage.share = target.max(self.counts.with_release).saturating_sub(replaced);
             }
             let size = Some(Amount::Fixed(self.stage.share));
             let canary = layout.versions.iter().map(|version| Version { size, ..version.clone() });
@@ -363,7 +363,10 @@ impl Machine {
             let with_release = list.running().filter(|vm| self.has_release(vm));
             self.stage.recalled = with_release.map(|vm| vm.name().to_owned()).collect();
         }
-        list.running().filter(|vm| self.stage.recalled.contains(vm.name())).count().min(list.surplus)
+        let recalled = list.running().filter(|vm| self.stage.recalled.contains(vm.name())).count();
+        // The surplus may also be a VM with the release that is itself a substitute.
+        let substitutes = list.running().filter(|vm| !self.has_release(vm) && !vm.is_alive()).count();
+        recalled.min(substitutes).min(list.surplus)
     }
 
     /// Google moves on as soon as a VM passes the group's own health check. So that it waits for the load balancers

@@ -297,8 +297,9 @@ impl Machine {
         if extra < added && !self.requested.has_just_deleted() {
             self.distrust_lists(look.now);
         }
-        // If a stage or its bake was passed without a VM, going forward must hear of it first.
-        self.journal.is_empty &= size == 0 || self.journal.passed > 0 || self.journal.phase == Phase::AwaitingApproval;
+        // If a stage or its bake has passed without a VM, `go_forward` clears the mark and starts the stages again.
+        let has_passed = self.journal.passed > 0 || self.stage.passed_empty || self.stage.baking.was_baked();
+        self.journal.is_empty &= size == 0 || has_passed;
         self.has_inherited_surge &= extra > 0;
 
         if live.is_none() && self.written.take_journal() && self.mode == Mode::Forward {

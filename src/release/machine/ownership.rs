@@ -2,9 +2,9 @@
 
 use super::layout::{Layout, SettingsSent};
 use super::{Ending, Machine, Mode, Observation};
-use crate::fleet::Group;
+use crate::fleet::{Group, UpdatePolicy, Version};
 use crate::release::operator::policy_with_request;
-use crate::release::{Description, Journal, Phase};
+use crate::release::{Description, Failure, Journal, Phase};
 
 /// What this run has written to the group.
 #[derive(Default)]
@@ -100,6 +100,16 @@ fn has_shape(group: &Group, layout: &Layout) -> bool {
     group.has_versions(&layout.versions) && group.update_policy == layout.policy
 }
 
+/// How a run ends that expects these versions, and the type of this policy, if the group has others.
+fn change_by_others(group: &Group, versions: &[Version], policy: UpdatePolicy) -> Option<Ending> {
+    if !group.has_versions(versions) {
+        return Some(Ending::Overruled("changed the group's versions".into()));
+    }
+    let is_proactive = group.update_policy.is_proactive;
+    let kind = if is_proactive { "PROACTIVE" } else { "OPPORTUNISTIC" };
+    (is_proactive != policy.is_proactive).then(|| Ending::Overruled(format!("made the update policy {kind}")))
+}
+
 impl Machine {
     /// Until this run's first patch lands, the earlier run may go on: it may move VMs, roll back or close its release.
     pub(super) fn follow_earlier_run(&mut self, look: &Observation, live: Option<&Journal>) {
@@ -109,8 +119,15 @@ impl Machine {
         if self.spec.follows_a_run || live.is_some() {
             self.distrust_lists(look.now);
         }
-        // It has cleared the way for this very release, and begun it.
+        let of_this_release = live.filter(|live| live.release == self.journal.release);
+        if let Some(live) = of_this_release.cloned().map(Journal::with_abort_applied)
+            && self.is_newly_refused(&live)
+        {
+            return self.adopt_failure(&live);
+        }
+        // The earlier run has finished with the superseded releases, and begun this one.
         if self.mode == Mode::RollingBack && self.rollback.rolls_back_superseded && self.is_live(look.group) {
+            self.journal.method = of_this_release.map_or(self.journal.method, |live| live.method);
             self.enter(Mode::Forward);
         }
         let still_says_so = |live: &Journal| {
@@ -122,20 +139,45 @@ impl Machine {
         }
     }
 
+    /// Whether a gate or an operator has condemned the release since it was planned.
+    fn is_newly_refused(&self, live: &Journal) -> bool {
+        let Some(planned_for) = self.spec.planned_for.as_ref().filter(|_| self.failure.is_none()) else { return false };
+        let found = Description::parse(&planned_for.description).journal.map(Journal::with_abort_applied);
+        live.refusal.is_some() && live.refusal != found.and_then(|found| found.refusal)
+    }
+
+    /// Goes on with the rollback or the hold that the earlier run has begun.
+    fn adopt_failure(&mut self, live: &Journal) {
+        self.journal.cause = live.cause;
+        self.journal.refusal.clone_from(&live.refusal);
+        self.journal.method = live.method;
+        self.failure = Some(Failure { reason: live.message(), details: Vec::new(), blames_release: true });
+        if matches!(live.phase, Phase::RollingBack | Phase::RolledBack) {
+            self.begin_rollback();
+        } else {
+            self.begin_stop(Ending::Held);
+        }
+    }
+
+    /// The same as `check_ownership`, until this run's first patch is known to have landed.
+    fn check_takeover(&mut self, group: &Group, live: &Description) -> Option<Ending> {
+        let Some(live) = &live.journal else {
+            let planned_for = self.spec.planned_for.as_ref().filter(|_| !self.spec.follows_a_run)?;
+            let may_be_ours = self.written.unconfirmed.iter().any(|sent| has_shape(group, sent));
+            return change_by_others(group, &planned_for.versions, planned_for.update_policy).filter(|_| !may_be_ours);
+        };
+        self.written.earlier_run = live.run.clone().or(self.written.earlier_run.take());
+        let is_expected =
+            live.release == self.journal.release || Some(&live.release) == self.spec.found_release.as_ref();
+        (!is_expected).then_some(Ending::TakenOver)
+    }
+
     /// How the run must end, if the group is no longer ours. Others' changes to the rest of the policy are kept.
     pub(super) fn check_ownership(&mut self, group: &Group, live: &Description) -> Option<Ending> {
         if self.written.find_landed(group, live) {
             self.command_error = None;
         }
-        let Some(known) = &mut self.written.known else {
-            let run = live.journal.as_ref().and_then(|journal| journal.run.clone());
-            self.written.earlier_run = run.or(self.written.earlier_run.take());
-            let release = live.journal.as_ref().map(|journal| &journal.release);
-            let is_expected = |release: &String| {
-                *release == self.journal.release || Some(release) == self.spec.found_release.as_ref()
-            };
-            return release.filter(|release| !is_expected(release)).map(|_| Ending::TakenOver);
-        };
+        let Some(known) = &mut self.written.known else { return self.check_takeover(group, live) };
 
         let own_run = known.journal.as_ref().and_then(|journal| journal.run.as_ref());
         // Once this run has let go, any other journal is that of a run or a command that has come and gone.
@@ -154,12 +196,8 @@ impl Machine {
                 self.journal.changed |= live.journal.as_ref().map_or(0, |journal| journal.changed & Journal::POLICY);
             }
         }
-        if !group.has_versions(&known.versions) {
-            return Some(Ending::Overruled("changed the group's versions".into()));
-        }
-        if group.update_policy.is_proactive != known.policy.is_proactive {
-            let kind = if group.update_policy.is_proactive { "PROACTIVE" } else { "OPPORTUNISTIC" };
-            return Some(Ending::Overruled(format!("made the update policy {kind}")));
+        if let Some(ending) = change_by_others(group, &known.versions, known.policy) {
+            return Some(ending);
         }
         self.target_policy.adopt_changes(&known.policy, &group.update_policy);
         self.good_policy.adopt_changes(&known.policy, &group.update_policy);

@@ -72,7 +72,9 @@ impl Machine {
             id.is_some() && restoring.contains(&id) && !look.group.status.has_older_settings(vm)
         };
         let mut due: Vec<_> = list.members.iter().copied().filter(has_good_content).collect();
-        if self.relabelling.is_refused || (due.is_empty() && !list.named.iter().any(has_good_content)) {
+        // One that has just been relabelled may still be listed with the last good version.
+        let is_on_its_way = |vm: &&Vm| has_good_content(vm) || (self.journal.restores && self.is_good(vm));
+        if self.relabelling.is_refused || (due.is_empty() && !list.named.iter().any(is_on_its_way)) {
             return None;
         }
         due.truncate(if look.now >= self.lists_trusted_from { LARGEST_BATCH } else { 0 });

@@ -7,7 +7,7 @@ use super::layout::Side;
 use super::moves::{Move, Need};
 use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
-use crate::fleet::{Action, Amount, Vm, vms};
+use crate::fleet::{Action, Amount, Group, Vm, vms};
 use crate::release::gates::VmHealth;
 use crate::release::{Method, Pacing, Phase};
 use crate::runtime::span;
@@ -21,8 +21,10 @@ pub struct Rollback {
     unaffected: Option<BTreeSet<String>>,
     /// Those among them that were unhealthy with the release, and still are without it.
     incurable: BTreeSet<String>,
-    /// The VMs that were busy when this run took up the rollback of an earlier one.
+    /// The VMs that were busy when it began, and may have had the release without any list showing so.
     inherited: BTreeSet<String>,
+    /// The unaffected VMs that the first look showed as idle while Google was moving others, and when that was.
+    seemed_idle: Option<(BTreeSet<String>, Duration)>,
     successors: Option<VmHealth>,
     /// Every VM that it has seen an action on. Google may work on others before the release's.
     worked_on: BTreeSet<String>,
@@ -62,16 +64,12 @@ impl Machine {
         let booted = awaited.iter().filter(|vm| vm.is_verifying()).count();
         let to_do = 4 * (self.rollback.left + list.unlisted) + 2 * awaited.len() + list.leaving + list.extra;
         // Google may move other VMs that are behind first.
-        let has_live_template = |vm: &Vm| look.group.versions.iter().any(|live| live.template == vm.template());
-        let lags = |vm: &Vm| [!self.is_good(vm), !has_live_template(vm), look.group.status.has_older_settings(vm)];
-        // Until the group has its last good versions again, what it says of its VMs is about the release.
-        let is_unknown = !look.group.has_versions(&self.spec.last_good.versions);
-        let behind = list.members.iter().flat_map(|vm| lags(vm)).filter(|lags| *lags || is_unknown).count();
+        let behind: usize = list.members.iter().map(|vm| self.count_lags(vm, look.group)).sum();
         let worked_on = &mut self.rollback.worked_on;
         worked_on.extend(list.members.iter().filter(|vm| !vm.is_idle()).map(|vm| vm.name().to_owned()));
         let recovered = list.running().filter(|vm| vm.is_serving() && worked_on.contains(vm.name())).count();
         if self.is_stalled(booted + recovered, to_do + behind, look.now) {
-            return self.give_up_rollback(list);
+            return self.give_up_rollback(look.group, list);
         }
         if !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));
@@ -99,12 +97,24 @@ impl Machine {
             return Some(Command::Wait);
         }
         let is_still_down = list.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
-        self.finish_rollback(if is_still_down { self.describe_unready(list) } else { Vec::new() }, list);
+        let unready = if is_still_down { self.describe_unready(list) } else { Vec::new() };
+        self.finish_rollback(unready, look.group, list);
         None
     }
 
-    fn is_good(&self, vm: &Vm) -> bool {
+    pub(super) fn is_good(&self, vm: &Vm) -> bool {
         self.spec.last_good.versions.iter().any(|good| good.name == vm.version.name)
+    }
+
+    /// In how many ways the VM may lag behind the last good configuration.
+    fn count_lags(&self, vm: &Vm, group: &Group) -> usize {
+        let has_live_template = group.versions.iter().any(|live| live.template == vm.template());
+        let lags = [!self.is_good(vm), !has_live_template, group.status.has_older_settings(vm)];
+        // Until the group has its last good versions again, what it says of its VMs is about the release.
+        if !group.has_versions(&self.spec.last_good.versions) {
+            return lags.len();
+        }
+        lags.into_iter().filter(|lags| *lags).count()
     }
 
     fn must_go_back(&self, vm: &Vm) -> bool {
@@ -119,13 +129,29 @@ impl Machine {
     /// The VMs that have taken the place of the release's, and have yet to serve.
     fn awaited_successors<'a>(&mut self, look: &Observation, list: &VmList<'a>) -> Vec<&'a Vm> {
         let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = list.members.iter().partition(|vm| self.must_go_back(vm));
-        let Rollback { unaffected, incurable, inherited, successors, .. } = &mut self.rollback;
+        let Rollback { unaffected, incurable, inherited, seemed_idle, successors, .. } = &mut self.rollback;
         let unaffected = unaffected.get_or_insert_with(|| {
             let is_resumed = look.group.has_versions(&self.spec.last_good.versions) || list.extra > 0;
-            let (busy, idle): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| is_resumed && !vm.is_idle());
-            inherited.extend(names(&busy));
-            names(&idle).collect()
+            let (idle, busy): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| vm.is_idle());
+            if is_resumed {
+                inherited.extend(names(&busy));
+            }
+            if look.group.update_policy.is_proactive && !look.group.status.has_reached_versions() {
+                *seemed_idle = Some((names(&idle).collect(), look.now));
+            }
+            names(&others).filter(|name| !inherited.contains(name)).collect()
         });
+        // That list may have been late.
+        if let Some((idle, since)) = seemed_idle {
+            let moved = others.iter().filter(|vm| !vm.is_idle() && idle.remove(vm.name()));
+            for vm in moved {
+                unaffected.remove(vm.name());
+                inherited.insert(vm.name().to_owned());
+            }
+            if look.now >= *since + self.spec.timing.list_lag {
+                *seemed_idle = None;
+            }
+        }
         for vm in outdated.iter().chain(&list.named) {
             unaffected.remove(vm.name());
         }
@@ -156,14 +182,15 @@ impl Machine {
     /// The VMs go back in the way in which they came, unless naming them would take down more than the policy allows.
     fn is_rollback_by_google(&self, look: &Observation, list: &VmList) -> bool {
         let allowed = self.target_policy.budget(list.size, look.group.zones_in_use()).unavailable;
-        let would_exceed = allowed == 0 && !self.spec.can_surge && self.journal.undo == Action::Replace;
-        // We name only the release's VMs. Google mends the strays first, and so takes no further VM down beside them.
+        let replaces = self.journal.undo == Action::Replace;
+        let would_take_down = allowed == 0 && !(self.spec.can_surge && replaces);
+        // We name only the release's VMs. Google first mends those that another update has left down.
         let has_own_limits = self.spec.balancer_wait.is_some() || self.spec.most_unavailable.is_some();
         let mends_strays = self.rollback.has_broken_strays && !has_own_limits;
-        let is_better = (would_exceed || mends_strays) && self.good_policy.is_proactive;
+        let is_better = ((would_take_down && replaces) || mends_strays) && self.good_policy.is_proactive;
         match self.journal.method {
-            // A revert may make the group OPPORTUNISTIC, which then waits until the rollback is over.
-            Method::SecondVersion => self.target_policy.is_proactive || would_exceed,
+            // A revert to OPPORTUNISTIC then takes effect only after Google has rolled back.
+            Method::SecondVersion => self.target_policy.is_proactive || would_take_down,
             Method::ByName => self.target_policy.is_proactive && is_better,
         }
     }
@@ -244,7 +271,7 @@ impl Machine {
         }
     }
 
-    fn give_up_rollback(&mut self, list: &VmList) -> Option<Command> {
+    fn give_up_rollback(&mut self, group: &Group, list: &VmList) -> Option<Command> {
         if self.is_blocked_by_errors() {
             return Some(Command::GiveUp);
         }
@@ -262,7 +289,7 @@ impl Machine {
         let details = self.describe_unready(list);
         // Once no VM has the release, waiting longer is no reason to keep the group from its own policy.
         if self.rollback.left == 0 && list.extra == 0 && self.written.settings().is_some() {
-            self.finish_rollback(details, list);
+            self.finish_rollback(details, group, list);
             return None;
         }
         let deadline = span(self.spec.timing.progress_deadline);
@@ -271,12 +298,12 @@ impl Machine {
         None
     }
 
-    fn finish_rollback(&mut self, unready: Vec<String>, list: &VmList) {
+    fn finish_rollback(&mut self, unready: Vec<String>, group: &Group, list: &VmList) {
         if self.rollback.rolls_back_superseded {
             self.journal.superseded.clear();
             self.enter(Mode::Forward);
         } else {
-            self.warn_of_vms_behind(list);
+            self.warn_of_vms_behind(group, list);
             self.enter(Mode::Closing(Ending::RolledBack { unready }));
         }
     }

@@ -26,6 +26,10 @@ impl Machine {
     pub(super) fn finish_stop(&mut self, ending: Ending, look: &Observation, list: &VmList) -> Command {
         let is_overdue = self.is_stalled(0, list.extra, look.now);
         if !self.has_stopped {
+            // Until the stop lands, Google may begin on a VM that no list shows yet.
+            if look.group.update_policy.is_proactive && !look.group.status.has_reached_versions() {
+                self.distrust_lists(look.now);
+            }
             return if is_overdue { Command::GiveUp } else { Command::Stop };
         }
         if is_overdue || !self.has_opened() {
@@ -91,8 +95,11 @@ impl Machine {
             self.journal.bake_left = None;
         }
         self.journal.bake_ends = None;
-        if let Some(live) = Description::parse(&group.description).journal {
-            self.journal.surge = live.surge;
+        match Description::parse(&group.description).journal {
+            Some(live) => self.journal.surge = live.surge,
+            // A later run may have closed the release, and the journal would open it again.
+            None if self.is_overruled() => return None,
+            None => {}
         }
         let mut layout = Layout::unchanged(group, &self.journal);
         if !self.is_overruled() {

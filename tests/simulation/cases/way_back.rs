@@ -158,3 +158,13 @@ fn a_way_back_takes_vms_that_lack_the_all_instances_config_through_its_stages() 
     assert!(!run.previewed().contains("already have this content"));
     assert_eq!(run.sent("applyUpdatesToInstances")[0]["instances"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_revert_takes_vms_that_lack_the_all_instances_config_through_its_stages() {
+    let labelled = Program::by_name().bringing(|content| content.label = Some(1));
+    let unstaged = Program { rollout: None, ..labelled.clone() };
+    let steps = [Step::up(&unstaged), Step::up(&labelled.on("unhealthy")), Step::up(&labelled.on(TWIN))];
+    let [_, _, revert] = play(Scenario::of(Program::by_name(), steps));
+    assert_mentions(revert.previewed(), &["replaces 5 of 6 VMs", "in 3 stages", "1 VM already has this content"]);
+    assert_eq!(revert.moves().len(), 5);
+}

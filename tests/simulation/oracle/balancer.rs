@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use super::model::{Model, number, release_of, text};
 use super::require;
-use crate::program::{Amount, Program};
+use crate::program::{Amount, NOT_READY, Program};
 use crate::trace::{Entry, Request};
 use crate::world::journal_of;
 
@@ -31,7 +31,8 @@ pub fn evidence(model: &Model, entry: &Entry) -> Result<(), String> {
     let passes = completes || number(&after["passed"]) > number(&model.journal["passed"]);
     let may_be_unseen = model.last_incident.is_some_and(|at| at + 2 * model.delay > model.now);
     // The pass was decided before an outage, and could not be written until now.
-    let may_be_late = model.had_outage_since(model.now.saturating_sub(model.delay));
+    let may_have_been_ready = updated.iter().any(|vm| vm["template"] != NOT_READY);
+    let may_be_late = may_have_been_ready && model.had_outage_since(model.now.saturating_sub(model.delay));
     // Such a VM was ready at the last look, and is not any more.
     let has_soured = updated.iter().any(|vm| vm["template"] == "sours");
     let is_ready = updated.is_empty() || updated.iter().any(|vm| vm["ready"] == true);

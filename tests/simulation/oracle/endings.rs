@@ -3,8 +3,9 @@
 use serde_json::Value as Json;
 
 use super::model::{Model, RunState, number, release_of, text};
+use super::moves::most_of;
 use super::require;
-use crate::program::Kind;
+use crate::program::{Kind, NOT_READY};
 use crate::support::{MARKER, in_the_open};
 use crate::trace::{BLOCKED_WAVE, Ended, Entry};
 
@@ -102,7 +103,8 @@ fn is_as_before(model: &Model, end: &Ended) -> Result<(), String> {
     require(left == 0, || format!("{left} VMs still have a release that was rolled back"))?;
     let is_quiet =
         model.last_incident.is_none_or(|at| at < model.runs[&end.run].began) && model.runs[&end.run].began_at_rest;
-    let owed = model.running().filter(|vm| vm.is_owed).count();
+    let google_goes_on = model.runs[&end.run].has_warned_of_vms_behind;
+    let owed = model.running().filter(|vm| vm.is_owed && (vm.was_owed_at_close || !google_goes_on)).count();
     require(owed == 0 || !is_quiet || model.has_outside_change, || {
         format!("the rollback ended while {owed} of its VMs did not serve")
     })?;
@@ -239,7 +241,8 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let lacks_approval =
         end.error().contains("awaits approval") && approval.is_none_or(|given| !end.error().contains(given));
     // A limit that docs/rollouts.md states. The next run follows the advice, and must converge.
-    let is_wave_blocked = program.kind == Kind::Stateful && end.error().contains(BLOCKED_WAVE);
+    let has_vms_down = model.running().any(|vm| !vm.serves) || end.vms.iter().any(|vm| vm["template"] == NOT_READY);
+    let is_wave_blocked = program.kind == Kind::Stateful && has_vms_down && end.error().contains(BLOCKED_WAVE);
     if lacks_approval || is_wave_blocked || end.error().contains("a restart would also update") {
         return Ok(());
     }
@@ -269,7 +272,8 @@ fn has_converged(model: &Model, end: &Ended) -> Result<(), String> {
     let strays = model.vms.values().filter(|vm| is_stray(&vm.version)).count();
     require(strays == 0 || program.rollout.is_none(), || format!("{strays} VMs have a release that was given up"))?;
     let running = model.running().count();
-    let substitutes = left_to_google(&model.runs[&end.run], end);
+    let surge = most_of(program.policy.surge, model.size, program.zone_count());
+    let substitutes = left_to_google(&model.runs[&end.run], end).min(surge);
     let has_size = (model.size..=model.size + substitutes).contains(&running);
     require(has_size || !is_staged || model.has_outside_change, || {
         format!("{running} VMs run, in a group of {}", model.size)

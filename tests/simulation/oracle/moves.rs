@@ -9,7 +9,7 @@ use crate::trace::{Entry, Request};
 use crate::world::journal_of;
 
 /// Each zone rounds for itself, and Google takes one VM a zone rather than none.
-fn most_of(amount: Amount, size: usize, zones: usize) -> usize {
+pub(super) fn most_of(amount: Amount, size: usize, zones: usize) -> usize {
     match amount {
         Amount::Fixed(count) => count,
         Amount::Percent(percent) => size * percent / 100 + zones,

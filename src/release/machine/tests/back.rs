@@ -186,13 +186,15 @@ fn a_vm_that_was_only_relabelled_and_then_falls_sick_does_not_hold_a_rollback_up
 
 #[test]
 fn google_rolls_a_canary_back_if_the_revert_is_opportunistic_and_allows_no_vm_down() {
-    let mut spec = Spec { can_surge: false, ..spec(0) };
-    spec.journal.method = Method::SecondVersion;
-    let mut bench = revert(spec, [vm("a", NEW, Serving)]);
-    assert_eq!((bench.act().as_str(), &bench.group["updatePolicy"]["type"]), ("wait", &json!("PROACTIVE")));
-    bench.show("a", OLD, Serving).act();
-    assert_eq!(bench.after(A_WHILE).act(), rolled_back());
-    assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+    for (can_surge, undo) in [(false, Action::Replace), (true, Action::Refresh)] {
+        let mut spec = Spec { can_surge, ..spec(0) };
+        spec.journal = Journal { method: Method::SecondVersion, undo, ..spec.journal };
+        let mut bench = revert(spec, [vm("a", NEW, Serving)]);
+        assert_eq!((bench.act().as_str(), &bench.group["updatePolicy"]["type"]), ("wait", &json!("PROACTIVE")));
+        bench.show("a", OLD, Serving).act();
+        assert_eq!(bench.after(A_WHILE).act(), rolled_back());
+        assert_eq!(bench.group["updatePolicy"]["type"], "OPPORTUNISTIC");
+    }
 }
 
 #[test]
@@ -205,6 +207,31 @@ fn a_rollback_says_if_the_policy_that_it_puts_back_moves_other_vms() {
         let mut bench = revert(spec, vms);
         assert_eq!(bench.act(), rolled_back());
         let said = bench.machine.take_warnings();
-        assert_eq!(said.iter().filter(|warning| warning.contains("to 1 VM that never had")).count(), warnings);
+        assert_eq!(said.iter().filter(|warning| warning.contains("goes on to update 1 VM")).count(), warnings);
     }
+}
+
+#[test]
+fn a_rollback_waits_for_a_vm_that_got_the_release_and_lost_it_before_any_list_showed_so() {
+    let mut bench = Bench::new(by_google(spec(2)), [vm("a", OLD, Serving), vm("b", OLD, Serving)]);
+    bench.act();
+    bench.group["status"] = json!({ "versionTarget": { "isReached": false } });
+    bench.show("a", NEW, StockedOut).act();
+    bench.group["status"] = json!({});
+    bench.show("b", OLD, Verifying).after(5).act();
+    bench.show("a", OLD, Serving).after(A_WHILE).act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.show("b", OLD, Serving).act(), rolled_back());
+}
+
+#[test]
+fn an_abort_waits_for_the_list_to_show_the_vms_that_have_just_been_relabelled() {
+    let same_content = SameContent { templates: [String::new()].into(), ..SameContent::default() };
+    let mut spec = Spec { same_content, ..by_google(spec(1)) };
+    spec.journal.restores = true;
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving)]);
+    assert_eq!(bench.act(), "update a");
+    bench.set_journal(&Journal { request: Some(crate::release::Request::Abort), ..bench.journal() });
+    assert_eq!((bench.act().as_str(), &bench.group["updatePolicy"]["type"]), ("wait", &json!("OPPORTUNISTIC")));
+    assert_eq!(bench.show("a", NEW, Serving).act(), "update a");
 }

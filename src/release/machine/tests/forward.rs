@@ -254,3 +254,14 @@ fn a_group_that_grows_before_its_empty_release_is_closed_must_still_pass_the_gat
     bench.group["targetSize"] = json!(1);
     assert_eq!(bench.show("a", NEW, Is::Verifying).act(), "wait");
 }
+
+#[test]
+fn a_hold_waits_for_the_list_to_show_the_last_vm_that_google_began_on() {
+    let mut bench = Bench::new(Spec { rolls_back: false, ..by_google(spec(1)) }, two_old_vms());
+    bench.act();
+    bench.group["status"] = json!({ "versionTarget": { "isReached": false } });
+    bench.group["currentActions"] = json!({ "none": 1, "recreating": 1 });
+    assert_eq!(bench.show("a", NEW, StockedOut).act(), "wait");
+    assert_eq!(bench.show("b", NEW, Verifying).after(A_WHILE).act(), ended(Ending::Held));
+    assert_eq!(bench.machine.status().updated, 2);
+}

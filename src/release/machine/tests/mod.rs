@@ -90,6 +90,7 @@ fn spec(unavailable: usize) -> Spec {
         goal: Goal::Release,
         journal: Journal { phase: Phase::Updating, undo: Action::Replace, ..journal },
         found_release: None,
+        planned_for: None,
         follows_a_run: false,
         rolls_back_superseded: false,
         target: setup("v2", NEW),

@@ -2,6 +2,7 @@
 
 use super::Is::{Recreating, Serving, Settling, Starting, Unhealthy, Verifying};
 use super::*;
+use crate::release::Request;
 
 fn resuming(spec: Spec) -> Spec {
     Spec { follows_a_run: true, ..spec }
@@ -193,15 +194,18 @@ fn a_run_takes_over_an_empty_group_whose_stages_it_passes_at_once() {
 }
 
 #[test]
-fn a_stage_that_came_to_its_approval_in_an_empty_group_is_baked_once_the_group_has_vms() {
-    let mut spec = spec(1);
-    spec.stages.insert(0, stage(Extent::Count(1), 60));
-    spec.journal = Journal { is_empty: true, phase: Phase::AwaitingApproval, ..spec.journal };
-    let mut bench = Bench::new(spec, [vm("a", NEW, Serving)]);
-    bench.act();
-    bench.after(A_WHILE).act();
-    bench.act();
-    assert_eq!((bench.journal().passed, bench.machine.bake_left().as_secs()), (0, 60));
+fn a_bake_that_has_passed_in_an_empty_group_is_repeated_once_the_group_has_vms() {
+    // The second is how a group waits for the others of its fleet.
+    for (phase, promoted) in [(Phase::AwaitingApproval, false), (Phase::Baking, true)] {
+        let mut spec = spec(1);
+        spec.stages.insert(0, stage(Extent::Count(1), 60));
+        spec.journal = Journal { is_empty: true, phase, promoted, ..spec.journal };
+        let mut bench = Bench::new(spec, [vm("a", NEW, Serving)]);
+        bench.act();
+        bench.after(A_WHILE).act();
+        bench.act();
+        assert_eq!((bench.journal().passed, bench.machine.bake_left().as_secs()), (0, 60));
+    }
 }
 
 #[test]
@@ -213,4 +217,61 @@ fn a_release_that_an_earlier_run_begins_just_before_a_late_takeover_is_not_rolle
     bench.group["versions"] = json!([{ "instanceTemplate": "v1" }, canary]);
     bench.act();
     assert_eq!(bench.group["versions"][1], canary);
+}
+
+#[test]
+fn a_canary_keeps_its_vm_that_was_still_being_made_when_the_run_before_was_stopped() {
+    let mut spec = resuming(by_google(spec(0)));
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving), vm("b", OLD, Serving)]);
+    bench.show("substitute", NEW, Verifying).act();
+    bench.after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 1);
+}
+
+/// A release whose first patch has not arrived.
+fn planned() -> Bench {
+    let mut bench = Bench::new(by_google(spec(1)), [vm("a", OLD, Serving), vm("b", OLD, Serving)]);
+    bench.machine.spec.planned_for = Group::from_reply(&bench.group).ok();
+    for outcome in [Outcome::Done, Outcome::Unknown("503".into())] {
+        let command = bench.next();
+        bench.machine.record(&command, outcome, bench.now);
+    }
+    bench
+}
+
+#[test]
+fn a_change_by_someone_else_before_the_first_patch_ends_the_run_and_opens_no_release() {
+    let mut bench = planned();
+    bench.group["versions"] = json!([{ "instanceTemplate": "v9" }]);
+    assert_eq!(bench.act(), ended(Ending::Overruled("changed the group's versions".into())));
+    bench.stop();
+    assert_eq!(bench.group["description"], Json::Null);
+}
+
+#[test]
+fn a_release_that_is_condemned_just_before_a_late_takeover_stays_so() {
+    let blamed = |phase| Journal { phase, refusal: Some("health-key".into()), ..spec(1).journal };
+    let aborted = Journal { request: Some(Request::Abort), ..spec(1).journal };
+    let cases = [
+        (blamed(Phase::Held), Phase::Held),
+        (blamed(Phase::RollingBack), Phase::RollingBack),
+        (aborted, Phase::RollingBack),
+    ];
+    for (live, phase) in cases {
+        let mut bench = planned();
+        bench.set_journal(&Journal { run: Some("earlier".into()), ..live });
+        bench.show("a", NEW, Serving).act();
+        assert_eq!((bench.journal().phase, bench.journal().refusal.is_some()), (phase, true));
+    }
+}
+
+#[test]
+fn a_canary_keeps_the_vms_that_an_unfinished_rollback_has_not_begun_to_replace() {
+    let mut spec = resuming(by_google(spec(0)));
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    let mut bench = Bench::new(spec, ["a", "b", "c"].map(|name| vm(name, NEW, Serving)));
+    bench.show("substitute", OLD, Verifying).act();
+    bench.after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
 }

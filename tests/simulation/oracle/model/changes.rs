@@ -56,6 +56,9 @@ impl Model {
         } else if self.journal.is_object() || request.body["description"].is_string() && sets_versions {
             self.has_lost_journal = false;
         }
+        if journal.is_null() && self.journal.is_object() {
+            self.vms.values_mut().for_each(|vm| vm.was_owed_at_close = vm.is_owed);
+        }
         if journal["phase"] == "ROLLING_BACK" || journal["superseded"].is_array() {
             let is_recalled = |vm: &&mut super::Vm| {
                 journal["phase"] == "ROLLING_BACK" || release_of(&vm.version) != journal["release"].as_str()

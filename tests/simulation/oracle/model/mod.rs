@@ -232,7 +232,7 @@ impl Model {
             Entry::Said { run, text } if text.contains("so this release does without it") => {
                 self.runs.get_mut(run).unwrap().has_waived_balancer = true;
             }
-            Entry::Said { run, text } if text.contains("also brings the last good version to") => {
+            Entry::Said { run, text } if text.contains("Google goes on to update") => {
                 self.runs.entry(*run).and_modify(|run| run.has_warned_of_vms_behind = true);
             }
             Entry::Answered { .. }

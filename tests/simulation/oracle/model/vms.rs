@@ -23,6 +23,8 @@ pub struct Vm {
     pub is_owed: bool,
     /// The VM that it stands for went down by an action in place, which has a budget of its own.
     pub is_owed_in_place: bool,
+    /// It was there, and owed, when the latest release was closed.
+    pub was_owed_at_close: bool,
     /// It was added for a surge, and stands for a VM that did not serve.
     is_excused: bool,
     /// Google gave it its version unasked, in a scale-out or a repair.

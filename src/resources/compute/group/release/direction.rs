@@ -47,11 +47,11 @@ impl Direction {
         let of_history = record.earlier.way_back(&good, &desired, window.unwrap_or_default());
 
         let mut same_content = SameContent::default();
-        let is_going_back = switches.rollback || of_history.is_some();
-        let spares_vms = restores || (is_going_back && !may_lack_settings(reader, change, vms));
-        if spares_vms && !change.has_fired_trigger() && good.config == desired.config {
+        let is_going_back = restores || switches.rollback || of_history.is_some();
+        if is_going_back && !change.has_fired_trigger() && good.config == desired.config {
             let wanted = if restores { &good.template } else { &desired.template };
             same_content = find_same_content(reader, change, vms, wanted.as_ref(), &good).await?;
+            same_content.except_vms = lacking_settings(reader, change, vms, restores);
         }
         // A VM that is behind has never run the last good content, and so gets it only through the gates.
         let is_behind = |vm: &Vm| vm.pool().is_some() && !change.has_open_release(vm) && !same_content.includes(vm);
@@ -133,13 +133,15 @@ async fn repeats_forced_release(reader: &Reader<'_>, change: &Change, good: &Con
     Ok(Content::digest_of(&template.object()["properties"]) == good.template)
 }
 
-/// Whether some VM may never have got the last good all-instances config. A new name would bring it that past the stages.
-fn may_lack_settings(reader: &Reader<'_>, change: &Change, vms: &[Vm]) -> bool {
-    if let Some(open) = change.open.as_ref().filter(|open| changes_config(open)) {
-        return !open.was_rolled_out;
-    }
+/// The names of the VMs that may never have got the last good all-instances config.
+fn lacking_settings(reader: &Reader<'_>, change: &Change, vms: &[Vm], restores: bool) -> BTreeSet<String> {
     let status = status_of(reader.run.object()).unwrap_or_default();
-    vms.iter().any(|vm| vm.pool().is_some() && status.has_older_settings(vm))
+    let lacks_them = |vm: &&Vm| match change.open.as_ref().filter(|open| changes_config(open)) {
+        // The group now compares its VMs with the open release's config.
+        Some(open) => !open.was_rolled_out && !restores,
+        None => status.has_older_settings(vm),
+    };
+    vms.iter().filter(lacks_them).map(|vm| vm.name().to_owned()).collect()
 }
 
 pub fn changes_config(release: &Journal) -> bool {

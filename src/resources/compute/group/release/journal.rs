@@ -6,17 +6,13 @@ use super::properties_of;
 use crate::google::compute::list_everywhere;
 use crate::google::{self, Address, Api, Condition};
 use crate::lifecycle::{Error, Run};
-use crate::release::{Description, Journal, Membership, Request, Surge};
+use crate::release::{Description, Journal, Membership, Surge};
 use crate::resources::compute::group::creation_mark;
 use crate::value::{Path, Value};
 
-/// `group` is as the API returns it. An abort stands even if no run has answered it.
+/// `group` is as the API returns it.
 pub fn of(group: &Json) -> Option<Journal> {
-    let mut journal = Description::parse(group["description"].as_str()?).journal?;
-    if journal.request == Some(Request::Abort) {
-        journal.mark_aborted();
-    }
-    Some(journal)
+    Description::parse(group["description"].as_str()?).journal.map(Journal::with_abort_applied)
 }
 
 /// Outputs show neither our lines in the description nor the VMs of a surge, so no update takes them for drift.

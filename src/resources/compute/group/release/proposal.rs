@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::identity::Identity;
 use super::record::Record;
 use super::{RELEASED, bits_of, is_staged, properties_of};
-use crate::fleet::{Amount, GroupSettings, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Version, count, path_of};
+use crate::fleet::{Amount, Group, GroupSettings, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Version, count, path_of};
 use crate::lifecycle::{Error, Run, Update};
 use crate::release::{Change, Configuration, Journal, release_of};
-use crate::resources::compute::group::lists::template_numbered;
+use crate::resources::compute::group::lists::{group_of, template_numbered};
 use crate::value::Value;
 
 /// Stands for a template or a name that a preview does not know. It equals no real one.
@@ -24,6 +24,8 @@ pub struct Proposal {
     /// The path of the desired template, by name if that can be known.
     pub template: Option<String>,
     pub change: Change,
+    /// `None` if a preview could not read it.
+    pub group: Option<Group>,
     pub record: Record,
     /// If a fleet releases the group.
     pub wave: Option<Wave>,
@@ -108,7 +110,8 @@ impl Proposal {
             wants_rollback: wanted.at("rollout.onFailure").as_str().map(|choice| choice == "ROLLBACK"),
             chooses_budget: !policy.get("maxUnavailableFixed").or(policy.get("maxUnavailablePercent")).is_null(),
         };
-        Ok(Self { good, live, desired, wanted, template, change, record, wave: None })
+        let group = (!run.object().is_null()).then(|| group_of(run.object())).transpose()?;
+        Ok(Self { good, live, desired, wanted, template, change, group, record, wave: None })
     }
 
     pub fn approval_wait(&self) -> Duration {

@@ -112,14 +112,20 @@ impl Record {
     pub async fn open_journal(&self, run: &Run) -> Result<Option<Journal>, Error> {
         match (journal::of(run.object()), &self.open) {
             (Some(live), Some(kept)) => {
-                // A refresh can only guess what a release without a journal has changed. A run may have known better.
+                // A journal without `content` was rebuilt from traces, and only guesses what its release has changed.
                 let is_guess = kept.content.is_empty() && !live.content.is_empty();
                 let changed = if is_guess { live.changed } else { live.changed | kept.changed };
                 Ok(Some(Journal { changed, secret: live.secret | kept.secret, ..live }))
             }
             (Some(live), None) => Ok(Some(live)),
             (None, Some(kept)) => {
-                Ok(Some(with_releases(Journal { phase: self.status.phase, ..kept.clone() }, new_versions(run))))
+                let mut journal = Journal { phase: self.status.phase, ..kept.clone() };
+                let releases = new_versions(run);
+                // A run that state knows nothing of may have made the changes that the program asks for.
+                if releases.iter().any(|id| kept.open_releases().all(|known| known != id)) {
+                    journal.changed |= bits_of(|name| run.asked(name) != run.state.applied().get(name));
+                }
+                Ok(Some(with_releases(journal, releases)))
             }
             (None, None) => self.journal_from_traces(run).await,
         }

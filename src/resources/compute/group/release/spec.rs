@@ -52,6 +52,7 @@ impl Plan {
                 ..self.journal.clone()
             },
             found_release: journal::of(run.object()).map(|journal| journal.release),
+            planned_for: proposal.group.clone().filter(|_| self.goal == Goal::Release),
             follows_a_run: change.open.is_some(),
             rolls_back_superseded: self.rolls_back_superseded,
             target,
