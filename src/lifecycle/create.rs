@@ -72,6 +72,7 @@ pub async fn create_object(run: &mut Run) -> Result<(), Error> {
         run.state.unfinished().in_doubt = run.wanted.members().keys().cloned().collect();
         return Err(cause);
     }
+    run.watch_for_drift(run.live());
     run.resource.workflow().after_change(run).await
 }
 

@@ -10,9 +10,8 @@ use super::state::State;
 use crate::property::{Property, Sides, with_drift_in_doubt};
 use crate::value::{Pattern, Value};
 
-/// What state held when a step first read the object.
-pub(super) struct Drift {
-    /// Only the top-level properties that had drifted by then.
+/// What was applied at some point of a step, and the normalized outputs that it was known to give.
+pub(super) struct Baseline {
     applied: Value,
     seen: Value,
 }
@@ -32,18 +31,29 @@ impl State {
 }
 
 impl Run {
-    /// After a read. `seen` are the normalized outputs that the program was compared with.
-    pub(super) fn note_drift(&mut self, seen: &Value) {
-        if self.drift.is_none() {
-            let applied = &self.state.applied;
-            let applied = only(applied, &self.drifted_properties(applied, seen));
-            self.drift = Some(Drift { applied, seen: seen.clone() });
-        }
+    /// A name that differs from the one `seen` at the end of the step is drift, unless its number has changed too.
+    pub(super) fn watch_for_drift(&mut self, seen: Value) {
+        self.baselines.push(Baseline { applied: self.state.applied.clone(), seen });
     }
 
-    /// Records the drift that the step has found, and has not put right.
+    /// The same for an update, after each read. It puts the properties that are in doubt right from what Google has
+    /// now, so their drift counts at once.
+    pub(super) fn watch_update_for_drift(&mut self, seen: &Value) {
+        if !self.baselines.is_empty() {
+            return;
+        }
+        let in_doubt = self.state.record.unfinished.iter().flat_map(|unfinished| unfinished.in_doubt.clone());
+        let in_doubt: BTreeSet<_> = in_doubt.collect();
+        let drifted = self.drifted_properties(&only(&self.state.applied, &in_doubt), &self.saved_outputs());
+        self.state.record.drifted.extend(drifted);
+        self.state.doubt_drifted_numbers(&self.definition().table);
+
+        let others = self.state.applied.members().keys().filter(|name| !in_doubt.contains(*name)).cloned().collect();
+        self.baselines.push(Baseline { applied: only(&self.state.applied, &others), seen: seen.clone() });
+    }
+
     pub(super) fn record_drift(&mut self) {
-        if let Some(Drift { applied, seen }) = self.drift.take().filter(|drift| !drift.applied.members().is_empty()) {
+        for Baseline { applied, seen } in std::mem::take(&mut self.baselines) {
             let drifted = self.drifted_properties(&applied, &seen);
             self.state.record.drifted.extend(drifted);
         }

@@ -32,7 +32,7 @@ pub async fn read(
     if !look_up(&mut run).await.map_err(|cause| definition.failure("read", run.address(), cause))? {
         return Ok(None);
     }
-    run.note_drift(&run.saved_outputs());
+    run.watch_for_drift(run.saved_outputs());
     resource.workflow().after_read(&mut run).await.map_err(|cause| definition.failure("read", run.address(), cause))?;
     let outputs = run.outputs_to_save();
     let mut live = normalize(&definition.table, &outputs, &run.state.place);

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::delete::deletion_policy;
-use super::drift::Drift;
+use super::drift::Baseline;
 use super::ownership::{inherited_create_lost_its_name, is_ours};
 use super::state::State;
 use super::{Context, Definition, Error, Failure, Resource, Saved, Views, time_limits};
@@ -23,7 +23,7 @@ pub struct Run {
     pub is_new: bool,
     /// The program does not choose the name of the new object.
     pub has_generated_name: bool,
-    pub(super) drift: Option<Drift>,
+    pub(super) baselines: Vec<Baseline>,
     /// The latest reply about the object, and its decoded form.
     latest: Option<(Json, Value)>,
 }
@@ -43,7 +43,7 @@ impl Run {
             first_change: None,
             is_new: false,
             has_generated_name: false,
-            drift: None,
+            baselines: Vec::new(),
             latest: None,
         }
     }

@@ -176,6 +176,7 @@ impl Update {
         self.warn_of_steered();
         self.record_steering();
         resource.workflow().update(self).await?;
+        self.run.watch_for_drift(self.run.live());
         resource.workflow().after_change(&mut self.run).await
     }
 
@@ -225,7 +226,7 @@ impl Update {
             self.seen.set_at(input, live.at(input).clone());
         }
         self.run.state.record.steered.retain(|property, _| self.steered.contains_key(property));
-        self.run.note_drift(&self.seen);
+        self.run.watch_update_for_drift(&self.seen);
         Ok(())
     }
 

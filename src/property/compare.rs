@@ -15,16 +15,26 @@ pub(super) fn alike(kind: &Type, one: &Value, other: &Value, place: &Place) -> b
             .iter()
             .filter(|row| row.is_input())
             .all(|row| row.alike(one.get(&row.name), other.get(&row.name), place)),
-        (Type::List(element, order), Value::List(one), Value::List(other)) => {
-            let partners = partners(element, *order, one, other, place);
-            one.len() == other.len()
-                && one
-                    .iter()
-                    .zip(partners)
-                    .all(|(item, at)| at.is_some_and(|at| alike(element, item, &other[at], place)))
+        (Type::List(element, order), Value::List(one), Value::List(_)) => {
+            same_elements(element, *order, one, other, place)
         }
         _ => !one.has_unknown() && one == other,
     }
+}
+
+/// Whether the list `others` has just these `items`.
+pub(super) fn same_elements(element: &Type, order: Order, items: &[Value], others: &Value, place: &Place) -> bool {
+    let mut pairs = items.iter().zip(partners(element, order, items, others.items(), place));
+    items.len() == others.items().len()
+        && pairs.all(|(item, at)| at.is_some_and(|at| alike(element, item, others.item(at), place)))
+}
+
+/// Whether the `items` are a set with a link by number. Nothing tells which of Google's names is the number's, so any
+/// change sends the whole set.
+pub(super) fn is_sent_whole(element: &Type, order: Order, items: &[Value], place: &Place) -> bool {
+    let Type::Formatted(format) = element else { return false };
+    let is_by_number = |text: &str| format.in_doubt(text, place) != text;
+    order != Order::Significant && items.iter().filter_map(Value::as_str).any(is_by_number)
 }
 
 impl Property {

@@ -1,6 +1,6 @@
 //! Drift that a comparison with the program cannot find: Google reports a link that was given by number under a name.
 
-use super::compare::counterparts;
+use super::compare::{counterparts, is_sent_whole, same_elements};
 use super::{Place, Property, Sides, Type};
 use crate::value::Value;
 
@@ -20,6 +20,11 @@ fn value_in_doubt(kind: &Type, sides: Sides, place: &Place) -> Value {
     match (kind, sides.wanted) {
         (Type::Object(table), Value::Object(_)) => with_drift_in_doubt(table, sides, place),
         (Type::List(element, order), Value::List(items)) => {
+            if is_sent_whole(element, *order, items, place)
+                && !same_elements(element, *order, items, sides.applied, place)
+            {
+                return sides.wanted.clone();
+            }
             let applied = counterparts(element, *order, items, sides.applied, place);
             let seen = counterparts(element, *order, items, sides.seen, place);
             // A number fits any name, so the live elements are found by the names that were seen.

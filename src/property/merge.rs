@@ -1,7 +1,7 @@
 //! The one comparison behind both Diff and Update, so that an update does what its preview showed.
 
 use super::additions::with_googles_entries;
-use super::compare::{alike, counterparts, key_of, partners};
+use super::compare::{alike, counterparts, is_sent_whole, key_of, partners, same_elements};
 use super::table::{Absence, Order, Replacement};
 use super::{Form, Place, Property, Type};
 use crate::value::{Path, Pattern, Value};
@@ -259,6 +259,12 @@ impl Walk<'_> {
         let in_step = in_seen.iter().enumerate().all(|(index, at)| at.map_or(index >= seen.len(), |at| at == index));
         if !in_step {
             self.collapse(first, path, ChangeKind::Update);
+        }
+        let is_as_applied = || same_elements(element, order, wanted, sides.applied, place);
+        if is_sent_whole(element, order, wanted, place) && (self.changes.len() > first || !is_as_applied()) {
+            self.note(path, ChangeKind::Update);
+            self.collapse(first, path, ChangeKind::Update);
+            return sides.wanted.clone();
         }
         if self.changes.len() == first { sides.live.clone() } else { Value::List(desired) }
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Method, is_digest, release_of};
-use crate::fleet::Action;
+use crate::fleet::{Action, Pool, Vm};
 
 const MARKER: &str = "[mig-release]";
 const FORMAT: u32 = 1;
@@ -225,6 +225,12 @@ impl Journal {
     /// Why it has failed, or nothing if it has not.
     pub fn message(&self) -> String {
         self.cause.map_or("", Cause::describe).to_owned()
+    }
+
+    /// Whether a stage or its bake has passed without any VM, in a group that now runs some of these `vms`.
+    pub fn was_passed_empty(&self, vms: &[Vm]) -> bool {
+        let has_passed = self.passed > 0 || self.promoted || self.phase == Phase::AwaitingApproval;
+        self.is_empty && has_passed && vms.iter().any(|vm| vm.pool() == Some(Pool::Running))
     }
 
     pub fn is_paused(&self) -> bool {

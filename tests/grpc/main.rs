@@ -22,6 +22,7 @@ mod listing;
 mod members;
 mod naming;
 mod node_pools;
+mod numbered_links;
 mod properties;
 mod protocol;
 mod refusals;

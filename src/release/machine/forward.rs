@@ -252,7 +252,8 @@ impl Machine {
         let healthy = stage_vms.updated.iter().filter(|vm| self.health.is_evidence(vm)).count();
         let idle = stage_vms.updated.iter().filter(|vm| !is_in_service(vm) && vm.is_idle()).count();
         let score = stage_vms.updated.len() + self.counts.booted + 2 * (healthy + idle) + watched;
-        self.is_stalled(score, 2 * stage_vms.outdated.len() + list.leaving, now)
+        // A VM that the list lacks may turn out to be outdated, which must not look like a step back.
+        self.is_stalled(score, 2 * (stage_vms.outdated.len() + list.unlisted) + list.leaving, now)
     }
 
     fn fail_for_stall(&mut self, look: &Observation, list: &VmList) -> Option<Command> {

@@ -196,7 +196,7 @@ impl Machine {
         self.follow_fleet(look.now);
         let is_first_look = self.last_size.is_none();
         let list = self.count_and_observe(look.group, look.vms, look.now);
-        self.found_vms_moving |= is_first_look && !look.group.status.has_reached_versions();
+        self.found_vms_moving |= is_first_look && !look.group.status.is_rolled_out();
         // VMs were moving before this run began, and the list may show as serving some that are down.
         let names_vms = self.journal.method == Method::ByName || !self.spec.same_content.templates.is_empty();
         if is_first_look && list.is_behind && names_vms {

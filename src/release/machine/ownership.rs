@@ -166,6 +166,12 @@ impl Machine {
             let may_be_ours = self.written.unconfirmed.iter().any(|sent| has_shape(group, sent));
             return change_by_others(group, &planned_for.versions, planned_for.update_policy).filter(|_| !may_be_ours);
         };
+        // If our patch has landed unseen, a run that has come since is the later one.
+        let has_come_since =
+            live.run.is_some() && ![&self.written.earlier_run, &self.spec.journal.run].contains(&&live.run);
+        if has_come_since && self.written.may_have_landed {
+            return Some(Ending::TakenOver);
+        }
         self.written.earlier_run = live.run.clone().or(self.written.earlier_run.take());
         let is_expected =
             live.release == self.journal.release || Some(&live.release) == self.spec.found_release.as_ref();

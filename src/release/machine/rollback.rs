@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::layout::Side;
 use super::moves::{Move, Need};
-use super::vm_list::{VmList, is_in_service};
+use super::vm_list::{VmList, is_in_service, is_moving_vms};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, Group, Vm, vms};
 use crate::release::gates::VmHealth;
@@ -136,7 +136,7 @@ impl Machine {
             if is_resumed {
                 inherited.extend(names(&busy));
             }
-            if look.group.update_policy.is_proactive && !look.group.status.has_reached_versions() {
+            if is_moving_vms(look.group, list) {
                 *seemed_idle = Some((names(&idle).collect(), look.now));
             }
             names(&others).filter(|name| !inherited.contains(name)).collect()
@@ -161,7 +161,8 @@ impl Machine {
         health.observe(&awaited, &outdated, look.now);
 
         // Any other successor that fails stops the rollback, since the last good configuration may be failing too.
-        let was_down = |vm: &Vm| health.was_unhealthy_before(vm) || inherited.contains(vm.name());
+        let was_down =
+            |vm: &Vm| health.was_unhealthy_before(vm) || self.health.has_failed(vm) || inherited.contains(vm.name());
         let is_sick = |vm: &Vm| health.is_sick(vm) && vm.last_error().is_none();
         let still_down: Vec<_> = awaited.extract_if(.., |vm| is_sick(vm) && was_down(vm)).collect();
         incurable.extend(names(&still_down).filter(|name| !inherited.contains(name)));

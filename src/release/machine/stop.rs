@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Map as JsonMap, Value as Json};
 
 use super::layout::Layout;
-use super::vm_list::{VmList, is_in_service};
+use super::vm_list::{VmList, is_in_service, is_moving_vms};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Amount, Group, Version, Vm};
 use crate::release::{Cause, Description, Journal, Method, Phase, Verdict};
@@ -27,7 +27,7 @@ impl Machine {
         let is_overdue = self.is_stalled(0, list.extra, look.now);
         if !self.has_stopped {
             // Until the stop lands, Google may begin on a VM that no list shows yet.
-            if look.group.update_policy.is_proactive && !look.group.status.has_reached_versions() {
+            if is_moving_vms(look.group, list) {
                 self.distrust_lists(look.now);
             }
             return if is_overdue { Command::GiveUp } else { Command::Stop };

@@ -44,6 +44,11 @@ pub fn is_in_service(vm: &Vm) -> bool {
     vm.pool() == Some(Pool::Running)
 }
 
+/// Whether Google may have begun on VMs that the list still shows as they were.
+pub fn is_moving_vms(group: &Group, list: &VmList) -> bool {
+    group.update_policy.is_proactive && (list.is_behind || !group.status.has_reached_versions())
+}
+
 /// The VMs that we have asked to update or delete. A list can lag behind that, and a VM that is named again would be
 /// disrupted again.
 #[derive(Default)]

@@ -106,3 +106,39 @@ fn the_preview_of_a_revert_gives_a_bound_if_only_the_latest_release_brought_sett
     assert_mentions(revert.previewed(), &["refreshes up to 3 of 6 VMs"]);
     assert_eq!(revert.moves().len(), 1);
 }
+
+#[test]
+fn a_revert_that_cannot_surge_by_name_says_what_it_does_instead() {
+    let by_google = Program { kind: Kind::Autoscaled, ..Program::usual() };
+    let first = Program { policy: Policy { proactive: false, ..by_google.policy.clone() }, ..by_google.clone() };
+    let by_name = Program { kind: Kind::Autoscaled, ..Program::by_name() };
+    let cases = [(by_google, "replaces 6 of 6 VMs", "is PROACTIVE until"), (by_name, "replaces 1 of 6", "one VM down")];
+    for (release, count, warning) in cases {
+        let mut cancelled = Step::up(&release.on("v2")).ending(End::CtrlC(IN_A_BAKE));
+        cancelled.events.push((Moment::Status("baking", 19), Event::Operator(Edit::Label)));
+        let [_, revert] = play(Scenario::of(release, [cancelled, Step::up(&first)]));
+        assert_mentions(revert.previewed(), &[count, warning]);
+        assert_mentions(&revert.said(), &[warning]);
+    }
+}
+
+#[test]
+fn an_interrupted_surge_and_an_interrupted_revert_say_how_they_leave_the_group() {
+    let first = Program::usual();
+    let labelled = first.bringing(|content| content.label = Some(1));
+    let steps = [&labelled, &first].map(|program| Step::up(program).ending(End::CtrlC(Moment::Second(10))));
+    let [surge, revert] = play(Scenario::of(first, steps));
+    surge.assert_failed(&["is stopped", "1 VM too many"]);
+    revert.assert_failed(&["The rollback of release", "is stopped"]);
+}
+
+#[test]
+fn a_preview_shows_the_bake_again_that_has_passed_in_an_empty_group() {
+    let first = Program { kind: Kind::Autoscaled, size: 0, ..Program::by_name() };
+    let next =
+        first.on("v2").staged(|rollout| (rollout.first_stage_needs_approval, rollout.approval_wait) = (true, 200));
+    let waiting = |seconds| Moment::Status("awaiting approval", seconds);
+    let killed = Step::up(&next).with(waiting(1), Event::Scale(3)).ending(End::Kill(waiting(2))).then_pause(60);
+    let [_, run] = play(Scenario::of(first, [killed, Step::up(&next)]));
+    assert_mentions(run.previewed(), &["1 VM, bake 2m, await approval", "starts again at the first stage"]);
+}

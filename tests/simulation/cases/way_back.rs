@@ -168,3 +168,13 @@ fn a_revert_takes_vms_that_lack_the_all_instances_config_through_its_stages() {
     assert_mentions(revert.previewed(), &["replaces 5 of 6 VMs", "in 3 stages", "1 VM already has this content"]);
     assert_eq!(revert.moves().len(), 5);
 }
+
+#[test]
+fn a_template_that_is_given_by_its_number_is_put_back_after_drift_that_follows_a_rollback() {
+    let first = Program { by_number: true, ..Program::usual() };
+    let unstaged = Program { rollout: None, ..first.on("v2") };
+    let killed = Step::up(&unstaged).ending(End::Kill(Moment::Mutation(1))).then_pause(1200);
+    let [_, _, revert] =
+        play(Scenario::of(first.clone(), [Step::up(&first.on("unhealthy")), killed, Step::up(&first)]));
+    assert_eq!(revert.vms_on("v1"), 6);
+}

@@ -235,3 +235,19 @@ fn an_abort_waits_for_the_list_to_show_the_vms_that_have_just_been_relabelled() 
     assert_eq!((bench.act().as_str(), &bench.group["updatePolicy"]["type"]), ("wait", &json!("OPPORTUNISTIC")));
     assert_eq!(bench.show("a", NEW, Serving).act(), "update a");
 }
+
+#[test]
+fn a_sick_vm_that_was_between_two_repairs_when_the_rollback_began_does_not_close_the_way_back() {
+    let spec = Spec { max_unhealthy: Amount::Fixed(1), stages: vec![stage(Extent::All, 900)], ..by_google(spec(1)) };
+    let mut bench = Bench::new(spec, [vm("a", NEW, Unhealthy), vm("b", NEW, Serving)]);
+    bench.act();
+    for is in [Unhealthy, Unhealthy, Verifying] {
+        bench.show("a", NEW, is).after(100).act();
+    }
+    bench.set_journal(&Journal { request: Some(crate::release::Request::Abort), ..bench.journal() });
+    bench.act();
+    for is in [Recreating, Verifying, Unhealthy, Unhealthy, Unhealthy] {
+        bench.show("a", OLD, is).after(2 * A_WHILE).act();
+    }
+    assert_eq!(bench.unavailable_budget(), 2);
+}

@@ -265,3 +265,26 @@ fn a_hold_waits_for_the_list_to_show_the_last_vm_that_google_began_on() {
     assert_eq!(bench.show("b", NEW, Verifying).after(A_WHILE).act(), ended(Ending::Held));
     assert_eq!(bench.machine.status().updated, 2);
 }
+
+#[test]
+fn a_release_has_not_stalled_although_its_first_list_lacked_the_vms_of_a_resize() {
+    let mut bench = Bench::new(spec(1), [vm("a", OLD, Serving)]);
+    bench.group["targetSize"] = json!(6);
+    bench.act();
+    for name in ["b", "c", "d", "e", "f"] {
+        bench.show(name, OLD, Serving);
+    }
+    assert_eq!(bench.after(A_WHILE).act(), "update a");
+    bench.show("a", NEW, Recreating).act();
+    bench.show("a", NEW, Serving).after(400).act();
+    bench.after(400).act();
+    assert!(bench.machine.failure().is_none());
+}
+
+#[test]
+fn a_vm_that_a_change_of_settings_may_have_restarted_counts_against_the_budget() {
+    let mut bench = Bench::new(spec(1), [vm("a", OLD, Verifying), vm("b", OLD, Verifying)]);
+    bench.group["status"] = json!({ "allInstancesConfig": { "effective": false } });
+    bench.group["currentActions"] = json!({ "verifying": 2 });
+    assert_eq!(bench.act(), "wait");
+}

@@ -229,11 +229,11 @@ fn a_canary_keeps_its_vm_that_was_still_being_made_when_the_run_before_was_stopp
     assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 1);
 }
 
-/// A release whose first patch has not arrived.
-fn planned() -> Bench {
+/// A release whose first patch has had this outcome.
+fn planned(outcome: Outcome) -> Bench {
     let mut bench = Bench::new(by_google(spec(1)), [vm("a", OLD, Serving), vm("b", OLD, Serving)]);
     bench.machine.spec.planned_for = Group::from_reply(&bench.group).ok();
-    for outcome in [Outcome::Done, Outcome::Unknown("503".into())] {
+    for outcome in [Outcome::Done, outcome] {
         let command = bench.next();
         bench.machine.record(&command, outcome, bench.now);
     }
@@ -242,7 +242,7 @@ fn planned() -> Bench {
 
 #[test]
 fn a_change_by_someone_else_before_the_first_patch_ends_the_run_and_opens_no_release() {
-    let mut bench = planned();
+    let mut bench = planned(Outcome::Unknown("503".into()));
     bench.group["versions"] = json!([{ "instanceTemplate": "v9" }]);
     assert_eq!(bench.act(), ended(Ending::Overruled("changed the group's versions".into())));
     bench.stop();
@@ -259,7 +259,7 @@ fn a_release_that_is_condemned_just_before_a_late_takeover_stays_so() {
         (aborted, Phase::RollingBack),
     ];
     for (live, phase) in cases {
-        let mut bench = planned();
+        let mut bench = planned(Outcome::Conflict("412".into()));
         bench.set_journal(&Journal { run: Some("earlier".into()), ..live });
         bench.show("a", NEW, Serving).act();
         assert_eq!((bench.journal().phase, bench.journal().refusal.is_some()), (phase, true));
@@ -274,4 +274,11 @@ fn a_canary_keeps_the_vms_that_an_unfinished_rollback_has_not_begun_to_replace()
     bench.show("substitute", OLD, Verifying).act();
     bench.after(A_WHILE).act();
     assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
+}
+
+#[test]
+fn a_run_whose_first_patch_got_no_answer_gives_way_to_one_that_has_come_since() {
+    let mut bench = planned(Outcome::Unknown("no reply".into()));
+    bench.set_journal(&Journal { run: Some("later".into()), ..spec(1).journal });
+    assert_eq!(bench.act(), ended(Ending::TakenOver));
 }

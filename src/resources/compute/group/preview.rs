@@ -88,8 +88,7 @@ pub async fn forecast_of(
         name_templates(update.run.api(), &mut after).await;
     }
     let after = GroupSettings(&after);
-    // After a release, a PROACTIVE group also brings the VMs up to date that lack somebody else's change.
-    let moves_others = staged.is_none() || GroupSettings(&projection.after).is_proactive();
+    let moves_others = staged.is_none_or(|staged| staged.moves_others);
     let causes = staged.map(|staged| staged.causes.clone());
     let mut changed: BTreeSet<_> = projection.changed.iter().map(String::as_str).collect();
     if staged.is_some_and(|staged| staged.changes_shared_config) {

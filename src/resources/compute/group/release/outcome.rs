@@ -2,6 +2,7 @@
 
 use super::plan::Plan;
 use super::switches::VARIABLE;
+use crate::fleet::vms;
 use crate::google::last_segment;
 use crate::lifecycle::Error;
 use crate::release::{Cause, Ending, Failure, Goal, Method, Phase, Report, Status};
@@ -85,9 +86,16 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
             (Some(error.into()), vec!["Since then, a later run has taken the group over.".into()])
         }
         Err(error) => {
-            let has_let_go = journal.is_some_and(|journal| journal.run.is_none());
-            let is_stopped = has_let_go && unsent_stop.is_none() && failure.is_none() && goal == Goal::Release;
-            (Some(error.into()), Vec::from_iter(is_stopped.then(|| format!("Release {release} is stopped: {spread}."))))
+            let stopped = journal.filter(|journal| journal.run.is_none() && unsent_stop.is_none());
+            let stop = match goal {
+                Goal::Release if failure.is_none() => Some(format!("Release {release} is stopped: {spread}.")),
+                Goal::RollBack => Some(format!("The rollback of release {release} is stopped: {spread}.")),
+                _ => None,
+            };
+            let surge = stopped.as_ref().and_then(|journal| journal.surge).map(|surge| {
+                format!("Its surge has left the group with {} too many, until the next run.", vms(surge.added))
+            });
+            (Some(error.into()), stopped.and(stop).into_iter().chain(surge).collect())
         }
     };
     details.extend(unsent_stop);

@@ -9,7 +9,8 @@ use super::reader::{Found, Reader};
 use super::stages::{place_in_wave, read_stages};
 use super::switches::{Switches, VARIABLE};
 use super::warnings::{
-    EARLY_REMOVAL, WITHOUT_BALANCER, credentials_warning, least_time, short_wave_warnings, unused_approval_warning,
+    EARLY_REMOVAL, WITHOUT_BALANCER, credentials_warning, least_time, no_surge_warning, short_wave_warnings,
+    untried_warning, unused_approval_warning,
 };
 use crate::fleet::{
     Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, makes_spot_vms, startup_script_warning,
@@ -174,6 +175,7 @@ impl Plan {
         if change.open.as_ref().is_some_and(|open| open.release == journal.release && open.is_paused()) {
             warnings.push(format!("an operator has paused release {}, and this run resumes it", journal.release));
         }
+        warnings.extend(untried_warning(change, &journal, vms));
         warnings.extend(short_wave_warnings(proposal, &stages).filter(|_| !skips_checks));
         warnings.extend(balancing.warnings());
         if balancing.is_watched() && method == Method::SecondVersion && needs_surge {
@@ -233,10 +235,12 @@ impl Plan {
     }
 
     pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
+        let journal = Journal { request: None, ..proposal.change.inherited_journal() };
+        let warning = no_surge_warning(&proposal.change, &journal, can_surge).filter(|_| goal == Goal::RollBack);
         Self {
             goal,
             is_revert: false,
-            journal: Journal { request: None, ..proposal.change.inherited_journal() },
+            journal,
             release: None,
             direction: Direction::default(),
             rolls_back: false,
@@ -251,7 +255,7 @@ impl Plan {
             refusal_keys: Vec::new(),
             retried: Vec::new(),
             switches: Switches::default(),
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(warning),
         }
     }
 }

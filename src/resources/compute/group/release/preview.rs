@@ -22,6 +22,8 @@ pub struct Staged {
     pub vms: Vec<Vm>,
     /// A rollback does to each VM what the release did, so advice on its actions would be of no use.
     pub goes_back: bool,
+    /// The group is PROACTIVE at some point, and then also updates the VMs that lack somebody else's change.
+    pub moves_others: bool,
     pub causes: String,
     /// A VM that moves gets another all-instances config, although the group may have that already.
     pub changes_shared_config: bool,
@@ -101,11 +103,12 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         version = proposal.good.get("versions").item(0).clone();
     }
     let mut as_moved = vms.to_vec();
-    // Any of them that has this very release will get it again.
-    for vm in as_moved.iter_mut().filter(|vm| is_rolled_back_first(vm)) {
-        vm.version.name.push_str("-rolled-back");
-    }
+    // These move even if they have that version.
+    let lacks_settings = |vm: &Vm| direction.restores && direction.same_content.except_vms.contains(vm.name());
     let has_release = |vm: &Vm| direction.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
+    for vm in as_moved.iter_mut().filter(|vm| is_rolled_back_first(vm) || (lacks_settings(vm) && !has_release(vm))) {
+        vm.version.name.push_str("-outdated");
+    }
     for vm in as_moved.iter_mut().filter(|vm| is_relabelled(vm) || has_release(vm)) {
         let template =
             if direction.restores { version.get("instanceTemplate").as_str() } else { proposal.template.as_deref() };
@@ -126,11 +129,13 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         as_if,
         vms: as_moved,
         goes_back: direction.restores,
+        moves_others: change.desired.policy.is_proactive,
         stages: remaining.iter().skip(plan.journal.passed).map(planned).collect(),
         least_time: total_bake(remaining.get(plan.journal.passed..).unwrap_or_default()).saturating_add(waits),
         causes: plan.release.iter().flat_map(|release| release.causes.clone()).collect::<Vec<_>>().join(", "),
         changes_shared_config: change.good.all_instances != change.desired.all_instances
-            || (direction.restores && changes_config(&plan.journal)),
+            || (direction.restores && changes_config(&plan.journal))
+            || !direction.same_content.except_vms.is_empty(),
         changes_shared_script: changes_shared_script(&proposal.good, desired),
         follows_unfinished_update: follows_unfinished_update(plan),
         lines,
@@ -214,11 +219,11 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     let mut as_if = outputs.clone();
     set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
     let mut vms = vms.to_vec();
+    let moves_others =
+        configuration.policy.is_proactive || proposal.change.is_rolled_back_by_google(&plan.journal, plan.can_surge);
     let stays = |vm: &Vm| {
         let is_relabelled = plan.journal.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
-        plan.goal == Goal::Hold
-            || is_relabelled
-            || !(proposal.change.has_open_release(vm) || configuration.policy.is_proactive)
+        plan.goal == Goal::Hold || is_relabelled || !(proposal.change.has_open_release(vm) || moves_others)
     };
     if let [good] = &configuration.versions[..] {
         for vm in vms.iter_mut().filter(|vm| stays(vm)) {
@@ -231,6 +236,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         as_if,
         vms,
         goes_back: true,
+        moves_others: moves_others && plan.goal != Goal::Hold,
         stages: Vec::new(),
         least_time: Duration::ZERO,
         causes,
@@ -239,7 +245,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         changes_shared_script: false,
         follows_unfinished_update: follows_unfinished_update(plan),
         lines: Vec::new(),
-        warnings: Vec::new(),
+        warnings: plan.warnings.clone(),
     }
 }
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::checks;
 use super::proposal::Proposal;
-use crate::release::{Stage, total_bake};
+use crate::fleet::{Action, Vm};
+use crate::release::{Change, Journal, Method, Stage, total_bake};
 use crate::runtime::span;
 
 pub const WITHOUT_BALANCER: &str =
@@ -51,5 +52,33 @@ pub fn credentials_warning(least_time: Duration, credentials_last: Option<Durati
          stopped nor rolled back. Use credentials that renew themselves, such as a credentials file, or shorter bakes",
         span(least_time),
         span(Duration::from_mins(left.as_secs().div_ceil(60)))
+    ))
+}
+
+/// For a rollback under a policy that allows no VM down, if only Google could keep to that.
+pub fn no_surge_warning(change: &Change, journal: &Journal, can_surge: bool) -> Option<String> {
+    if change.desired.policy.is_proactive || !change.takes_none_down() {
+        return None;
+    }
+    let warning = match journal.method {
+        Method::SecondVersion if change.is_rolled_back_by_google(journal, can_surge) => {
+            "to take no VM down, the group is PROACTIVE until the rollback ends, and Google then also updates any VM \
+             that has fallen behind for other reasons"
+        }
+        Method::ByName if !can_surge && journal.undo == Action::Replace => {
+            "this group cannot surge by name, so the rollback takes one VM down at a time, although the update policy \
+             allows none"
+        }
+        _ => return None,
+    };
+    Some(warning.into())
+}
+
+pub fn untried_warning(change: &Change, journal: &Journal, vms: &[Vm]) -> Option<String> {
+    let open = change.open.as_ref().filter(|open| open.release == journal.release && open.was_passed_empty(vms))?;
+    Some(format!(
+        "release {} has only been tried while the group ran no VM, so it starts again at the first stage, and a \
+         promotion no longer counts",
+        open.public_id()
     ))
 }
