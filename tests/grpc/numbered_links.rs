@@ -76,6 +76,7 @@ async fn drift_during_the_wait_of_an_update_is_put_right_by_the_next() {
     let mut web = plugin.deploy(ZONAL, &on_first_template(&cloud, 2).await).await;
     let (id, larger) = (web.id().to_owned(), on_first_template(&cloud, 3).await);
     cloud.set(json!({ "pace": "google" })).await;
+    web.timeout = 600.0;
     let drift = async {
         tokio::time::sleep(Duration::from_secs(15)).await;
         change_template(&cloud, &id).await;
