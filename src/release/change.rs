@@ -184,7 +184,8 @@ impl Change {
             ..Journal::default()
         };
         if inherited.release == id {
-            journal.is_empty = inherited.is_empty;
+            // If something else has taken its place, the group may not grow before it is through.
+            journal.is_empty = inherited.is_empty || (!self.is_live(id) && self.exposes_new_vms());
             journal.began = inherited.began;
             if self.stages_still_count(&inherited, stages) && !inherited.was_passed_empty(fleet) {
                 journal.passed = inherited.passed;
@@ -203,6 +204,12 @@ impl Change {
     fn stages_still_count(&self, open: &Journal, stages: &[Stage]) -> bool {
         let are_same = open.passed < stages.len() && open.passed_digest == digest_of_passed(stages, open.passed);
         self.is_live(&open.release) && are_same && open.phase != Phase::RollingBack
+    }
+
+    /// Whether a release is open, and a VM that is made now would get it, or anything but the last good template.
+    pub fn exposes_new_vms(&self) -> bool {
+        let (Some(open), [only]) = (&self.open, &self.live.versions[..]) else { return false };
+        open.is_open_version(&only.name) || self.good.versions.iter().all(|good| good.template != only.template)
     }
 
     /// Whether the group has the version of this release.

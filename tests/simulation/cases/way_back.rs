@@ -178,3 +178,26 @@ fn a_template_that_is_given_by_its_number_is_put_back_after_drift_that_follows_a
         play(Scenario::of(first.clone(), [Step::up(&first.on("unhealthy")), killed, Step::up(&first)]));
     assert_eq!(revert.vms_on("v1"), 6);
 }
+
+#[test]
+fn a_revert_grows_the_group_only_after_it_has_taken_off_what_a_killed_run_brought() {
+    let first = Program::by_name();
+    let cancelled = Step::up(&first.on("v2")).ending(End::CtrlC(IN_A_BAKE));
+    let killed = Step::up(&Program { rollout: None, ..first.on("v3") }).ending(End::Kill(Moment::Closed(0)));
+    let larger = Step::up(&Program { size: 8, ..first.clone() }).refreshed();
+    let [_, _, revert] = play(Scenario::of(first, [cancelled, killed, larger]));
+    assert_eq!(revert.vms_on("v1"), 8);
+}
+
+#[test]
+fn a_release_that_is_taken_up_again_in_an_empty_group_does_not_wait_for_vms_that_wait_for_it() {
+    let first = Program { size: 0, ..Program::by_name() };
+    let steps = [
+        Step::up(&first.on("v2")).ending(End::CtrlC(Moment::Mutation(1))),
+        Step::up(&first.on("v3")).ending(End::Kill(Moment::Closed(0))),
+        Step::up(&Program { size: 2, ..first.on("v2") }).refreshed(),
+    ];
+    let [_, _, run] = play(Scenario::of(first, steps));
+    run.assert_succeeded();
+    assert_eq!(run.vms_on("v2"), 2);
+}

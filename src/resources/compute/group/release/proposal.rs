@@ -125,15 +125,14 @@ impl Proposal {
         Some(format!("{failure}, and without `rollout` no gate will stop it"))
     }
 
-    /// The sizes that grow while the group's only version is an open release, which each new VM would get.
+    /// The sizes that grow while a new VM would get what this run is to take off the group.
     pub fn sizes_that_must_wait(&self, release: Option<&str>) -> Vec<&'static str> {
         // The `release` that this run takes up needs VMs to be tried on.
         if GroupSettings(&self.live).size(Pool::Running) == Some(0) && release.is_some_and(|id| self.change.is_live(id))
         {
             return Vec::new();
         }
-        let is_only_version = |id: &str| self.change.live.versions.len() == 1 && self.change.is_live(id);
-        let is_exposed = self.change.open.iter().flat_map(Journal::open_releases).any(is_only_version);
+        let is_exposed = self.change.exposes_new_vms();
         let grows = |pool: &Pool| GroupSettings(&self.desired).size(*pool) > GroupSettings(&self.live).size(*pool);
         Pool::ALL.into_iter().filter(|pool| is_exposed && grows(pool)).map(Pool::property).collect()
     }
