@@ -19,6 +19,8 @@ mod requests;
 mod rollback;
 mod status;
 mod stop;
+mod successors;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod vm_list;

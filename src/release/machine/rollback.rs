@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::layout::Side;
 use super::moves::{Move, Need};
-use super::vm_list::{VmList, is_in_service, is_moving_vms};
+use super::successors::Successors;
+use super::vm_list::{VmList, is_in_service};
 use super::{Command, Ending, Machine, Mode, Observation};
 use crate::fleet::{Action, Amount, Group, Vm, vms};
-use crate::release::gates::VmHealth;
 use crate::release::{Method, Pacing, Phase};
 use crate::runtime::span;
 
@@ -16,16 +16,8 @@ use crate::runtime::span;
 pub struct Rollback {
     /// This rollback clears the way for a new release, which begins once the superseded ones are off the VMs.
     pub rolls_back_superseded: bool,
-    /// The VMs that it does not wait for: those that never had the release, and successors that have served.
     /// `None` before the first look.
-    unaffected: Option<BTreeSet<String>>,
-    /// Those among them that were unhealthy with the release, and still are without it.
-    incurable: BTreeSet<String>,
-    /// The VMs that were busy when it began, and may have had the release without any list showing so.
-    inherited: BTreeSet<String>,
-    /// The unaffected VMs that the first look showed as idle while Google was moving others, and when that was.
-    seemed_idle: Option<(BTreeSet<String>, Duration)>,
-    successors: Option<VmHealth>,
+    successors: Option<Successors>,
     /// Every VM that it has seen an action on. Google may work on others before the release's.
     worked_on: BTreeSet<String>,
     /// At its first look, VMs were down with a template that is neither the last good one nor a release's.
@@ -56,7 +48,7 @@ impl Machine {
     /// `None` when it is over.
     pub(super) fn roll_back(&mut self, look: &Observation, list: &VmList) -> Option<Command> {
         let outdated: Vec<_> = list.members.iter().copied().filter(|vm| self.must_go_back(vm)).collect();
-        if self.rollback.unaffected.is_none() {
+        if self.rollback.successors.is_none() {
             self.rollback.has_broken_strays = list.running().any(|vm| self.is_broken_stray(vm));
         }
         let awaited = self.awaited_successors(look, list);
@@ -96,7 +88,8 @@ impl Machine {
         if !self.is_surely_done(self.rollback.left == 0 && is_quiet && google_agrees, list, look.now) {
             return Some(Command::Wait);
         }
-        let is_still_down = list.running().any(|vm| !vm.is_serving() && self.rollback.incurable.contains(vm.name()));
+        let is_incurable = |vm: &Vm| self.rollback.successors.as_ref().is_some_and(|all| all.is_incurable(vm));
+        let is_still_down = list.running().any(|vm| !vm.is_serving() && is_incurable(vm));
         let unready = if is_still_down { self.describe_unready(list) } else { Vec::new() };
         self.finish_rollback(unready, look.group, list);
         None
@@ -129,53 +122,21 @@ impl Machine {
     /// The VMs that have taken the place of the release's, and have yet to serve.
     fn awaited_successors<'a>(&mut self, look: &Observation, list: &VmList<'a>) -> Vec<&'a Vm> {
         let (outdated, others): (Vec<&Vm>, Vec<&Vm>) = list.members.iter().partition(|vm| self.must_go_back(vm));
-        let Rollback { unaffected, incurable, inherited, seemed_idle, successors, .. } = &mut self.rollback;
-        let unaffected = unaffected.get_or_insert_with(|| {
-            let is_resumed = look.group.has_versions(&self.spec.last_good.versions) || list.extra > 0;
-            let (idle, busy): (Vec<&Vm>, Vec<&Vm>) = others.iter().partition(|vm| vm.is_idle());
-            if is_resumed {
-                inherited.extend(names(&busy));
-            }
-            if is_moving_vms(look.group, list) {
-                *seemed_idle = Some((names(&idle).collect(), look.now));
-            }
-            names(&others).filter(|name| !inherited.contains(name)).collect()
-        });
-        // That list may have been late.
-        if let Some((idle, since)) = seemed_idle {
-            let moved = others.iter().filter(|vm| !vm.is_idle() && idle.remove(vm.name()));
-            for vm in moved {
-                unaffected.remove(vm.name());
-                inherited.insert(vm.name().to_owned());
-            }
-            if look.now >= *since + self.spec.timing.list_lag {
-                *seemed_idle = None;
-            }
-        }
+        let successors =
+            self.rollback.successors.get_or_insert_with(|| Successors::new(&self.spec, &others, look, list));
+        successors.catch_up(&others, look.now);
         for vm in outdated.iter().chain(&list.named) {
-            unaffected.remove(vm.name());
+            successors.expect(vm);
         }
-        unaffected.extend(names(&others).filter(|name| self.relabelling.spared.contains(name)));
-        let mut awaited: Vec<_> = others.into_iter().filter(|vm| !unaffected.contains(vm.name())).collect();
-        let health = successors.get_or_insert_with(|| VmHealth::new(&self.spec));
-        health.observe(&awaited, &outdated, look.now);
-
-        // Any other successor that fails stops the rollback, since the last good configuration may be failing too.
-        let was_down =
-            |vm: &Vm| health.was_unhealthy_before(vm) || self.health.has_failed(vm) || inherited.contains(vm.name());
-        let is_sick = |vm: &Vm| health.is_sick(vm) && vm.last_error().is_none();
-        let still_down: Vec<_> = awaited.extract_if(.., |vm| is_sick(vm) && was_down(vm)).collect();
-        incurable.extend(names(&still_down).filter(|name| !inherited.contains(name)));
-        // A VM that someone has stopped will not serve however long we wait.
-        let is_done = |vm: &Vm| health.is_healthy(vm) || (vm.is_idle() && health.is_current(vm) && !vm.is_running());
-        let done: Vec<_> = awaited.extract_if(.., |vm| is_done(vm)).collect();
-        unaffected.extend(names(&still_down).chain(names(&done)));
-        awaited
+        for vm in others.iter().filter(|vm| self.relabelling.spared.contains(vm.name())) {
+            successors.excuse(vm);
+        }
+        successors.awaited(others, &outdated, &self.health, look.now)
     }
 
     /// The unaffected VMs that should run and do not serve: those that are failing, and those that are on their way up.
     fn other_vms_down<'a>(&self, list: &VmList<'a>) -> (Vec<&'a Vm>, Vec<&'a Vm>) {
-        let is_unaffected = |vm: &&Vm| self.rollback.unaffected.as_ref().is_some_and(|all| all.contains(vm.name()));
+        let is_unaffected = |vm: &&Vm| self.rollback.successors.as_ref().is_some_and(|all| all.is_unaffected(vm));
         let unavailable = list.running().filter(is_unaffected).filter(|vm| !vm.is_serving());
         unavailable.partition(|vm| self.failing.contains(vm))
     }
@@ -308,8 +269,4 @@ impl Machine {
             self.enter(Mode::Closing(Ending::RolledBack { unready }));
         }
     }
-}
-
-fn names<'a>(vms: &'a [&Vm]) -> impl Iterator<Item = String> + 'a {
-    vms.iter().map(|vm| vm.name().to_owned())
 }
