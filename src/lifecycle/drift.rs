@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Run;
 use super::state::State;
+use super::{Run, Update};
 use crate::property::{Property, Sides, with_drift_in_doubt};
-use crate::value::{Pattern, Value};
+use crate::value::Value;
 
 /// What was applied at some point of a step, and the normalized outputs that it was known to give.
 pub(super) struct Baseline {
@@ -23,10 +23,20 @@ impl State {
         let sides = Sides { wanted: &self.applied, applied: &drifted, seen: &drifted, live: &Value::Null };
         self.applied = with_drift_in_doubt(table, sides, &self.place);
     }
+}
 
-    /// For an update that has succeeded, and so has put right all that it does not ignore.
-    pub(super) fn forget_drift(&mut self, ignored: &[Pattern]) {
-        self.record.drifted.retain(|name| ignored.iter().any(|pattern| pattern.reaches_into(name)));
+impl Update {
+    /// For an update that has succeeded. It has put the drift right, but for the links that the program ignores.
+    pub(super) fn forget_drift(&mut self) {
+        if self.ignored.is_empty() || self.run.state.record.drifted.is_empty() {
+            return self.run.state.record.drifted.clear();
+        }
+        let table = &self.run.definition().table;
+        self.run.state.applied = self.run.wanted.clone();
+        self.run.state.doubt_drifted_numbers(table);
+        let live = self.run.live();
+        let unignored = self.merge(&live, &live);
+        self.run.state.record.drifted.retain(|name| !unignored.changes(name));
     }
 }
 
@@ -36,8 +46,8 @@ impl Run {
         self.baselines.push(Baseline { applied: self.state.applied.clone(), seen });
     }
 
-    /// The same for an update, after each read. It puts the properties that are in doubt right from what Google has
-    /// now, so their drift counts at once.
+    /// The same at an update's first read. A property that is in doubt is compared with its live value, so its drift
+    /// must count in this very update.
     pub(super) fn watch_update_for_drift(&mut self, seen: &Value) {
         if !self.baselines.is_empty() {
             return;

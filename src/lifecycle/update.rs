@@ -125,13 +125,13 @@ impl Update {
     }
 
     /// The state that this `outcome` leaves.
-    pub async fn finish(self, outcome: Result<(), Error>) -> Result<Saved, Failure> {
-        let Update { mut run, secrets, ignored, .. } = self;
+    pub async fn finish(mut self, outcome: Result<(), Error>) -> Result<Saved, Failure> {
+        if outcome.is_ok() {
+            self.forget_drift();
+        }
+        let Update { mut run, secrets, .. } = self;
         match outcome {
-            Ok(()) => {
-                run.state.forget_drift(&ignored);
-                Ok(run.succeed(&secrets))
-            }
+            Ok(()) => Ok(run.succeed(&secrets)),
             // Nothing was sent, so state stays true as it is.
             Err(cause) if run.state.record.unfinished.is_none() => {
                 Err(run.definition().failure("update", run.address(), cause))
@@ -280,7 +280,7 @@ impl Update {
         merged
     }
 
-    fn merge(&self, seen: &Value, live: &Value) -> Merged {
+    pub(super) fn merge(&self, seen: &Value, live: &Value) -> Merged {
         let Run { resource, state, wanted, .. } = &self.run;
         let Views { wanted, applied, seen, .. } = &self.run.views(wanted, &state.applied, seen.clone());
         let sides = Sides { wanted, applied, seen, live: &self.run.managed(live.clone()) };

@@ -261,7 +261,9 @@ impl Walk<'_> {
             self.collapse(first, path, ChangeKind::Update);
         }
         let is_as_applied = || same_elements(element, order, wanted, sides.applied, place);
-        if is_sent_whole(element, order, wanted, place) && (self.changes.len() > first || !is_as_applied()) {
+        let ignores_some = || (0..wanted.len()).any(|index| self.comparison.ignores(&path.index(index)));
+        let is_whole = is_sent_whole(element, order, wanted, place) && !ignores_some();
+        if is_whole && (self.changes.len() > first || !is_as_applied()) {
             self.note(path, ChangeKind::Update);
             self.collapse(first, path, ChangeKind::Update);
             return sides.wanted.clone();

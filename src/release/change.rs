@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Journal, LastGood, Method, Phase, Stage, digest_of_passed, is_digest};
+use super::{Journal, LastGood, Phase, Stage, digest_of_passed, is_digest};
 use crate::fleet::{Action, Amount, UpdatePolicy, Version, Vm};
 use crate::value::Value;
 
@@ -152,14 +152,8 @@ impl Change {
         (self.is_stateful() && !self.chooses_budget).then_some(1)
     }
 
-    pub fn takes_none_down(&self) -> bool {
+    pub(super) fn takes_none_down(&self) -> bool {
         self.desired.policy.unavailable == Amount::Fixed(0) && self.most_unavailable().is_none()
-    }
-
-    /// Whether the group is PROACTIVE while a second version is rolled back, as it must be to take no VM down.
-    pub fn is_rolled_back_by_google(&self, journal: &Journal, can_surge: bool) -> bool {
-        let needs_google = self.takes_none_down() && !(can_surge && journal.undo == Action::Replace);
-        journal.method == Method::SecondVersion && (self.desired.policy.is_proactive || needs_google)
     }
 
     pub fn rolls_back(&self, release: &Release) -> bool {
@@ -184,7 +178,7 @@ impl Change {
             ..Journal::default()
         };
         if inherited.release == id {
-            // If something else has taken its place, the group may not grow before it is through.
+            // Growth then waits for this release, so an empty group must be allowed to pass.
             journal.is_empty = inherited.is_empty || (!self.is_live(id) && self.exposes_new_vms());
             journal.began = inherited.began;
             if self.stages_still_count(&inherited, stages) && !inherited.was_passed_empty(fleet) {

@@ -103,11 +103,6 @@ impl Pattern {
         self.0.0.len() <= path.0.len() && self.0.0.iter().zip(&path.0).all(matches)
     }
 
-    /// Whether it covers this top-level property, or some place in it.
-    pub fn reaches_into(&self, property: &str) -> bool {
-        [property, "*"].contains(&self.0.root())
-    }
-
     /// `None` if it is malformed.
     pub fn parse(text: &str) -> Option<Self> {
         let mut segments = Vec::new();

@@ -86,3 +86,27 @@ async fn drift_during_the_wait_of_an_update_is_put_right_by_the_next() {
     web.up(&larger).await.unwrap();
     assert_eq!(web.outputs()["versions"][0]["instanceTemplate"], link(&template("web-v1")));
 }
+
+#[tokio::test(start_paused = true)]
+async fn drift_is_put_right_once_although_something_beside_the_link_is_ignored() {
+    let (cloud, plugin) = start().await;
+    let program = on_first_template(&cloud, 2).await;
+    let mut web = plugin.deploy(ZONAL, &program).await;
+    web.ignore_changes = vec!["versions[*].name".into()];
+    change_template(&cloud, web.id()).await;
+    web.refresh().await.unwrap();
+    web.up(&program).await.unwrap();
+    assert_eq!(web.outputs()["versions"][0]["instanceTemplate"], link(&template("web-v1")));
+    web.assert_no_changes(&program).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_drift_of_a_set_whose_elements_are_ignored_is_no_change() {
+    let (cloud, plugin) = start().await;
+    let program = with_pools(&cloud, &["a"]).await;
+    let mut web = plugin.deploy(ZONAL, &program).await;
+    web.ignore_changes = vec!["targetPools[*]".into()];
+    cloud.patch(web.id(), json!({ "targetPools": [pool("b")] })).await;
+    web.refresh().await.unwrap();
+    web.assert_no_changes(&program).await;
+}

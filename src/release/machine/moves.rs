@@ -115,7 +115,9 @@ impl Machine {
         }
         let [least, most] = actions;
         match next {
-            Move::Update(batch) => Some(Command::Update { vms: self.requested.note_update(&batch), least, most }),
+            Move::Update(batch) => {
+                Some(Command::Update { vms: self.requested.note_update(&batch, group), least, most })
+            }
             Move::Delete(batch) => Some(Command::Delete(self.requested.note_deletion(&batch))),
             Move::Add(_) | Move::Wait => None,
         }
@@ -211,7 +213,10 @@ impl Machine {
         };
         let mut chosen = Vec::new();
         while chosen.len() < count.min(LARGEST_BATCH) {
-            let rank = |vm: &Vm| (self.cost(vm), is_wanted(vm), std::cmp::Reverse(zones.get(vm.zone()).copied()));
+            let rank = |vm: &Vm| {
+                let fullness = std::cmp::Reverse(zones.get(vm.zone()).copied());
+                (self.cost(vm), vm.is_alive(), is_wanted(vm), fullness)
+            };
             let Some(index) = (0..candidates.len()).min_by_key(|index| rank(candidates[*index])) else { break };
             let vm = candidates.swap_remove(index);
             zones.entry(vm.zone().to_owned()).and_modify(|size| *size -= 1);

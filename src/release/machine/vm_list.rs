@@ -68,28 +68,44 @@ pub struct Requested {
 struct Entry {
     /// The name of the version that the VM had. The list is late for as long as it shows that.
     version: String,
-    is_deleted: bool,
+    /// That of the version that it is to get. `None` if it is deleted.
+    target: Option<String>,
+    /// Until then the list may also show some version that the VM got just before.
+    settled: Duration,
     /// Set if the request may not have arrived, or once the list has shown its effect.
     expires: Option<Duration>,
 }
 
+impl Entry {
+    /// Whether the list has yet to show the request's effect on the `vm`.
+    fn is_unseen(&self, vm: &Vm, now: Duration) -> bool {
+        let listed = &vm.version.name;
+        *listed == self.version || (now < self.settled && Some(listed) != self.target.as_ref())
+    }
+}
+
 impl Requested {
     /// Returns their links.
-    pub fn note_update(&mut self, vms: &[&Vm]) -> Vec<String> {
-        self.note(vms, false)
+    pub fn note_update(&mut self, vms: &[&Vm], group: &Group) -> Vec<String> {
+        self.note(vms, Some(group.versions.first().map(|version| version.name.clone()).unwrap_or_default()))
     }
 
     /// Returns their links.
     pub fn note_deletion(&mut self, vms: &[&Vm]) -> Vec<String> {
         self.has_deleted = true;
         self.has_just_deleted = true;
-        self.note(vms, true)
+        self.note(vms, None)
     }
 
-    fn note(&mut self, vms: &[&Vm], is_deleted: bool) -> Vec<String> {
+    fn note(&mut self, vms: &[&Vm], target: Option<String>) -> Vec<String> {
         self.latest = vms.iter().map(|vm| vm.name().to_owned()).collect();
         for vm in vms {
-            let entry = Entry { version: vm.version.name.clone(), is_deleted, expires: None };
+            let entry = Entry {
+                version: vm.version.name.clone(),
+                target: target.clone(),
+                settled: Duration::ZERO,
+                expires: None,
+            };
             self.by_name.insert(vm.name().to_owned(), entry);
         }
         vms.iter().map(|vm| vm.instance.clone()).collect()
@@ -100,9 +116,10 @@ impl Requested {
     /// autoscaler took one of them away.
     pub fn record(&mut self, outcome: &Outcome, settled: Duration) -> bool {
         let latest = std::mem::take(&mut self.latest);
-        if *outcome != Outcome::Done {
-            for name in &latest {
-                self.by_name.entry(name.clone()).and_modify(|entry| entry.expires = Some(settled));
+        for name in &latest {
+            if let Some(entry) = self.by_name.get_mut(name) {
+                entry.settled = settled;
+                entry.expires = (*outcome != Outcome::Done).then_some(settled);
             }
         }
         self.in_doubt = if matches!(outcome, Outcome::Unknown(_)) { latest.clone() } else { Vec::new() };
@@ -152,8 +169,8 @@ impl Requested {
         for vm in vms {
             match self.by_name.get_mut(vm.name()) {
                 _ if vm.pool().is_none() => leaving += 1,
-                Some(entry) if entry.version == vm.version.name && entry.is_deleted => leaving += 1,
-                Some(entry) if entry.version == vm.version.name => named.push(vm),
+                Some(entry) if entry.is_unseen(vm, now) && entry.target.is_none() => leaving += 1,
+                Some(entry) if entry.is_unseen(vm, now) => named.push(vm),
                 Some(entry) => {
                     entry.expires.get_or_insert(now + lag);
                     members.push(vm);

@@ -142,3 +142,15 @@ fn a_preview_shows_the_bake_again_that_has_passed_in_an_empty_group() {
     let [_, run] = play(Scenario::of(first, [killed, Step::up(&next)]));
     assert_mentions(run.previewed(), &["1 VM, bake 2m, await approval", "starts again at the first stage"]);
 }
+
+#[test]
+fn the_preview_of_a_revert_counts_the_vms_that_have_the_releases_config_without_its_version() {
+    let mut first = Program { kind: Kind::Autoscaled, ..Program::usual() };
+    first.policy.unavailable = Amount::Fixed(1);
+    let overruled = Step::up(&first.bringing(|content| content.label = Some(1)))
+        .with(Moment::Mutation(1), Event::Operator(Edit::OldTemplate))
+        .with(Moment::Second(1), Event::Scale(9))
+        .then_pause(300);
+    let [_, revert] = play(Scenario::of(first.clone(), [overruled, Step::up(&first).refreshed()]));
+    assert_mentions(revert.previewed(), &["replaces 3 of 9 VMs"]);
+}

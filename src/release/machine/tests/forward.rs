@@ -288,3 +288,10 @@ fn a_vm_that_a_change_of_settings_may_have_restarted_counts_against_the_budget()
     bench.group["currentActions"] = json!({ "verifying": 2 });
     assert_eq!(bench.act(), "wait");
 }
+
+#[test]
+fn a_vm_is_not_named_again_when_a_late_list_shows_the_update_before_ours() {
+    let mut bench = Bench::new(spec(1), [vm("a", OLD, Serving)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", "unstaged", Recreating).after(2).act(), "wait");
+}

@@ -143,3 +143,12 @@ fn vms_that_a_load_balancer_has_rejected_for_long_do_not_keep_an_inherited_surge
     assert_eq!(bench.after(A_WHILE).act(), "wait");
     assert_eq!(bench.after(300).act(), "delete a");
 }
+
+#[test]
+fn a_surge_ends_with_the_vm_that_fails_its_check_before_one_that_only_a_load_balancer_rejects() {
+    let mut spec = Spec { goal: Goal::Hold, follows_a_run: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", NEW, Is::NotReady), vm("b", OLD, Is::Starting)]);
+    bench.act();
+    assert_eq!(bench.after(A_WHILE).act(), "delete b");
+}

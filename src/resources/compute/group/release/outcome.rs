@@ -71,6 +71,11 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
         }
         Ok(Ending::Stopped) => (Some(Error::Unready(format!("release {release} is stopped: {spread}"))), Vec::new()),
         Ok(Ending::Stalled { reason, details }) => (Some(Error::Unready(reason)), details),
+        Ok(Ending::Overruled(change)) if journal.is_none() => {
+            let problem =
+                format!("someone else {change} while release {release} was about to begin, so it has not begun");
+            (Some(Error::Halted(problem)), vec!["To release it all the same, run `pulumi up` again.".into()])
+        }
         Ok(Ending::Overruled(change)) => {
             let problem =
                 format!("someone else {change} during release {release}, so this run has left the group to them");
@@ -93,7 +98,7 @@ pub fn of(report: Report, plan: &Plan, group: &str) -> Result<(), Error> {
                 _ => None,
             };
             let surge = stopped.as_ref().and_then(|journal| journal.surge).map(|surge| {
-                format!("Its surge has left the group with {} too many, until the next run.", vms(surge.added))
+                format!("A surge has left the group with {} too many, until the next run.", vms(surge.added))
             });
             (Some(error.into()), stopped.and(stop).into_iter().chain(surge).collect())
         }

@@ -13,7 +13,7 @@ use super::warnings::{
     untried_warning, unused_approval_warning,
 };
 use crate::fleet::{
-    Action, GroupSettings, Pool, TemplateChange, Vm, is_startup_script, makes_spot_vms, startup_script_warning,
+    Action, GroupSettings, TemplateChange, Vm, is_startup_script, makes_spot_vms, startup_script_warning,
 };
 use crate::google::Address;
 use crate::lifecycle::{Error, PlannedChanges, Run, Update};
@@ -81,8 +81,7 @@ impl Plan {
     ) -> Result<Admission, Error> {
         let reader = Reader { run: &update.run, purpose };
         let desired = GroupSettings(&proposal.desired);
-        let budget = desired.budget(desired.size(Pool::Running).unwrap_or_default());
-        let needs_surge = budget.is_some_and(|budget| budget.unavailable == 0);
+        let needs_surge = proposal.needs_surge();
         let surge_obstacle = reader.surge_obstacle(proposal, needs_surge).await?;
         let can_surge = needs_surge && surge_obstacle.is_none();
         let balancing = Balancing::find(&reader, proposal).await?;
@@ -236,7 +235,7 @@ impl Plan {
 
     pub fn for_open_release(goal: Goal, proposal: &Proposal, can_surge: bool) -> Self {
         let journal = Journal { request: None, ..proposal.change.inherited_journal() };
-        let warning = no_surge_warning(&proposal.change, &journal, can_surge).filter(|_| goal == Goal::RollBack);
+        let warning = no_surge_warning(proposal, &journal, can_surge).filter(|_| goal == Goal::RollBack);
         Self {
             goal,
             is_revert: false,

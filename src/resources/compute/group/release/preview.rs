@@ -103,9 +103,9 @@ fn forward(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         version = proposal.good.get("versions").item(0).clone();
     }
     let mut as_moved = vms.to_vec();
-    // These move even if they have that version.
     let lacks_settings = |vm: &Vm| direction.restores && direction.same_content.except_vms.contains(vm.name());
     let has_release = |vm: &Vm| direction.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
+    // These move even if they have that version.
     for vm in as_moved.iter_mut().filter(|vm| is_rolled_back_first(vm) || (lacks_settings(vm) && !has_release(vm))) {
         vm.version.name.push_str("-outdated");
     }
@@ -220,15 +220,22 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
     set_policy(&mut as_if, proposal, plan, plan.journal.undo, Action::Replace);
     let mut vms = vms.to_vec();
     let moves_others =
-        configuration.policy.is_proactive || proposal.change.is_rolled_back_by_google(&plan.journal, plan.can_surge);
+        configuration.policy.is_proactive || proposal.needs_google_to_roll_back(&plan.journal, plan.can_surge);
     let stays = |vm: &Vm| {
         let is_relabelled = plan.journal.restores && release_of(&vm.version.name) == Some(&plan.journal.release);
         plan.goal == Goal::Hold || is_relabelled || !(proposal.change.has_open_release(vm) || moves_others)
     };
-    if let [good] = &configuration.versions[..] {
-        for vm in vms.iter_mut().filter(|vm| stays(vm)) {
-            vm.version.name.clone_from(&good.name);
-            vm.version.instance_template.clone_from(&good.template);
+    let restores_config = proposal.change.live.all_instances != configuration.all_instances;
+    // A VM has the release's config without its version if it was made after someone had put the versions back.
+    let has_live_config = |vm: &Vm| proposal.group.as_ref().is_some_and(|group| !group.status.has_older_settings(vm));
+    for vm in &mut vms {
+        match &configuration.versions[..] {
+            [good] if stays(vm) => {
+                vm.version.name.clone_from(&good.name);
+                vm.version.instance_template.clone_from(&good.template);
+            }
+            _ if restores_config && has_live_config(vm) => vm.version.name.push_str("-outdated"),
+            _ => {}
         }
     }
     let causes = format!("the unfinished release is {}", if plan.is_revert { "reverted" } else { "rolled back" });
@@ -240,8 +247,7 @@ fn back(proposal: &Proposal, plan: &Plan, vms: &[Vm]) -> Staged {
         stages: Vec::new(),
         least_time: Duration::ZERO,
         causes,
-        changes_shared_config: proposal.change.live.all_instances != configuration.all_instances
-            || changes_config(&plan.journal),
+        changes_shared_config: restores_config || changes_config(&plan.journal),
         changes_shared_script: false,
         follows_unfinished_update: follows_unfinished_update(plan),
         lines: Vec::new(),

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::identity::Identity;
 use super::record::Record;
 use super::{RELEASED, bits_of, is_staged, properties_of};
-use crate::fleet::{Amount, Group, GroupSettings, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Version, count, path_of};
+use crate::fleet::{
+    Action, Amount, Group, GroupSettings, Pool, SMALLEST_FOR_PERCENT, STATEFUL_LISTS, Version, count, path_of,
+};
 use crate::lifecycle::{Error, Run, Update};
-use crate::release::{Change, Configuration, Journal, release_of};
+use crate::release::{Change, Configuration, Journal, Method, release_of};
 use crate::resources::compute::group::lists::{group_of, template_numbered};
 use crate::value::Value;
 
@@ -112,6 +114,18 @@ impl Proposal {
         };
         let group = (!run.object().is_null()).then(|| group_of(run.object())).transpose()?;
         Ok(Self { good, live, desired, wanted, template, change, group, record, wave: None })
+    }
+
+    /// Whether the desired policy allows no unavailable VM.
+    pub fn needs_surge(&self) -> bool {
+        let desired = GroupSettings(&self.desired);
+        desired.budget(desired.size(Pool::Running).unwrap_or_default()).is_some_and(|budget| budget.unavailable == 0)
+    }
+
+    /// Whether a rollback of the open second version would take a VM down unless Google carries it out.
+    pub fn needs_google_to_roll_back(&self, journal: &Journal, can_surge: bool) -> bool {
+        let surges_by_name = can_surge && journal.undo == Action::Replace;
+        journal.method == Method::SecondVersion && self.needs_surge() && !surges_by_name
     }
 
     pub fn approval_wait(&self) -> Duration {

@@ -55,13 +55,13 @@ pub fn credentials_warning(least_time: Duration, credentials_last: Option<Durati
     ))
 }
 
-/// For a rollback under a policy that allows no VM down, if only Google could keep to that.
-pub fn no_surge_warning(change: &Change, journal: &Journal, can_surge: bool) -> Option<String> {
-    if change.desired.policy.is_proactive || !change.takes_none_down() {
+/// For a rollback that cannot surge by name, under an OPPORTUNISTIC policy that allows no VM down.
+pub fn no_surge_warning(proposal: &Proposal, journal: &Journal, can_surge: bool) -> Option<String> {
+    if proposal.change.desired.policy.is_proactive || !proposal.needs_surge() {
         return None;
     }
     let warning = match journal.method {
-        Method::SecondVersion if change.is_rolled_back_by_google(journal, can_surge) => {
+        Method::SecondVersion if proposal.needs_google_to_roll_back(journal, can_surge) => {
             "to take no VM down, the group is PROACTIVE until the rollback ends, and Google then also updates any VM \
              that has fallen behind for other reasons"
         }
@@ -76,9 +76,9 @@ pub fn no_surge_warning(change: &Change, journal: &Journal, can_surge: bool) -> 
 
 pub fn untried_warning(change: &Change, journal: &Journal, vms: &[Vm]) -> Option<String> {
     let open = change.open.as_ref().filter(|open| open.release == journal.release && open.was_passed_empty(vms))?;
+    let promotion = if open.promoted { ", and its promotion no longer counts" } else { "" };
     Some(format!(
-        "release {} has only been tried while the group ran no VM, so it starts again at the first stage, and a \
-         promotion no longer counts",
+        "release {} has only been tried while the group ran no VM, so it starts again at the first stage{promotion}",
         open.public_id()
     ))
 }
