@@ -73,6 +73,11 @@ impl Machine {
         let mut batch = self.pick(need);
         // A VM that a late list shows as booting may be serving by now.
         batch.retain(|vm| !(list.is_behind && is_in_service(vm) && !vm.is_running() && is_booting(vm)));
+        // One that is failing its verification will soon be free to update.
+        let will_be_free = |vm: &&Vm| vm.is_verifying() && vm.is_failing_check();
+        if is_risky && batch.is_empty() && need.wanted > 0 && replaceable.iter().any(will_be_free) {
+            return Move::Wait;
+        }
         if deletable > 0 && (!is_risky || batch.is_empty()) {
             return Move::Delete(self.choose_for_deletion(replaceable, deletable, list));
         }

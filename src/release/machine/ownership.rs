@@ -90,6 +90,8 @@ impl Written {
     /// Finds the patch that landed although we did not hear so. Returns whether there was one.
     fn find_landed(&mut self, group: &Group, live: &Description) -> bool {
         let has_landed = |sent: &Layout| match &self.known {
+            // Someone has erased the journal, and only the size still shows the surge.
+            _ if live.journal.is_none() && has_grown_by(group, sent) => true,
             Some(known) if known.journal != sent.journal && live.journal == sent.journal => true,
             Some(known) => has_shape(group, sent) && !has_shape(group, known),
             None => is_same_run(live.journal.as_ref(), sent.journal.as_ref()),
@@ -103,6 +105,11 @@ impl Written {
 
 fn is_same_run(live: Option<&Journal>, sent: Option<&Journal>) -> bool {
     live.zip(sent).is_some_and(|(live, sent)| sent.run.is_some() && live.run == sent.run)
+}
+
+fn has_grown_by(group: &Group, layout: &Layout) -> bool {
+    let surge = layout.journal.as_ref().and_then(|journal| journal.surge).filter(|_| layout.growth > 0);
+    surge.is_some_and(|surge| group.target_size == surge.size + surge.added)
 }
 
 fn has_shape(group: &Group, layout: &Layout) -> bool {

@@ -50,6 +50,11 @@ impl Machine {
             self.relabelling.is_over = true;
             return None;
         }
+        // Google leaves a VM as it is while a substitute for it is on its way. Such VMs roll as usual.
+        if is_trusted && due.is_empty() && list.surplus > 0 && self.requested.forget_settled(look.now) {
+            self.relabelling.is_over = true;
+            return Some(Command::Wait);
+        }
         let broken = self.to_mend_first(&due, look, list);
         if is_trusted && !broken.is_empty() {
             let layout = self.layout(Side::Target, self.target_policy).stopped();

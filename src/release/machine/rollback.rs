@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::layout::Side;
+use super::layout::{Layout, Side};
 use super::moves::{Move, Need};
 use super::successors::Successors;
 use super::vm_list::{VmList, is_in_service};
@@ -197,7 +197,14 @@ impl Machine {
         look: &Observation,
         list: &VmList,
     ) -> Option<Command> {
-        let down = self.other_vms_down(list).0.iter().filter(|vm| !vm.is_alive()).count();
+        // Google divides the budget among the zones, and would not count the VMs that were named in another one.
+        if awaited > 0 && !look.group.update_policy.is_proactive && self.follows_release_by_name() {
+            let layout = Layout::unchanged(look.group, &self.journal);
+            return self.patch_towards(layout, look.group).or(Some(Command::Wait));
+        }
+        // If a VM cannot be created, then neither can the successor of one that a higher budget would take down.
+        let is_sick = |vm: &&&Vm| !vm.is_alive() && vm.last_error().is_none();
+        let down = self.other_vms_down(list).0.iter().filter(is_sick).count();
         // Google takes a VM for available whatever a load balancer says of it.
         let is_waiting = outdated.iter().any(|vm| is_in_service(vm) && vm.is_alive());
         let is_blocked = is_waiting && awaited == 0 && list.leaving == 0 && down > self.rollback.allowance;

@@ -3,7 +3,7 @@
 use super::ownership::change_by_others;
 use super::{Ending, Machine, Mode, Observation};
 use crate::fleet::Group;
-use crate::release::{Description, Failure, Journal, Phase};
+use crate::release::{Description, Failure, Journal, Method, Phase};
 
 impl Machine {
     /// The earlier run may go on: it may move VMs, roll back or close its release.
@@ -36,9 +36,17 @@ impl Machine {
 
     /// Whether a gate or an operator has condemned the release since it was planned.
     fn is_newly_refused(&self, live: &Journal) -> bool {
-        let Some(planned_for) = self.spec.planned_for.as_ref().filter(|_| self.failure.is_none()) else { return false };
-        let found = Description::parse(&planned_for.description).journal.map(Journal::with_abort_applied);
-        live.refusal.is_some() && live.refusal != found.and_then(|found| found.refusal)
+        let is_watching = self.spec.planned_for.is_some() && self.failure.is_none();
+        is_watching && live.refusal.is_some() && live.refusal != self.found_journal().and_then(|found| found.refusal)
+    }
+
+    pub(super) fn follows_release_by_name(&self) -> bool {
+        self.found_journal().is_some_and(|found| found.method == Method::ByName)
+    }
+
+    /// The journal that the group had when the release was planned.
+    fn found_journal(&self) -> Option<Journal> {
+        Description::parse(&self.spec.planned_for.as_ref()?.description).journal.map(Journal::with_abort_applied)
     }
 
     /// Goes on with the rollback or the hold that the earlier run has begun.

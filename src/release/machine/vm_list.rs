@@ -142,6 +142,15 @@ impl Requested {
         has_landed
     }
 
+    /// Forgets the requests if any list must show their effect by now. Returns whether it has.
+    pub fn forget_settled(&mut self, now: Duration) -> bool {
+        let are_settled = !self.by_name.is_empty() && self.by_name.values().all(|entry| entry.settled <= now);
+        if are_settled {
+            self.by_name.clear();
+        }
+        are_settled
+    }
+
     pub fn note_patch(&mut self) {
         self.has_just_deleted = false;
     }

@@ -212,11 +212,11 @@ fn preview_matches(model: &Model, end: &Ended) -> Result<(), String> {
 
 /// The VMs that are still behind in a PROACTIVE group, if the run has said that Google goes on with them.
 fn left_to_google(state: &RunState, end: &Ended) -> usize {
-    let (version, config) = (&end.group["versions"][0], &end.group["allInstancesConfig"]["properties"]);
+    let (version, config) = (&end.group["versions"][0], &end.group["allInstancesConfig"]);
     let is_behind = |vm: &&Json| {
         let has_template = text(&version["instanceTemplate"]).ends_with(text(&vm["template"]));
         let has_version = has_template && text(&vm["version"]) == text(&version["name"]);
-        let has_config = ["/labels/release", "/labels/operator", "/metadata/token"]
+        let has_config = ["/properties/labels/release", "/properties/labels/operator", "/properties/metadata/token"]
             .iter()
             .all(|place| vm["allInstancesConfig"].pointer(place) == config.pointer(place));
         vm["targetStatus"] != "DELETED" && !(has_version && has_config)

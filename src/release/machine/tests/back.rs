@@ -251,3 +251,40 @@ fn a_sick_vm_that_was_between_two_repairs_when_the_rollback_began_does_not_close
     }
     assert_eq!(bench.unavailable_budget(), 2);
 }
+
+#[test]
+fn googles_budget_is_not_raised_for_a_vm_that_the_last_good_template_cannot_make() {
+    let mut bench = revert(by_google(spec(1)), [vm("a", NEW, Serving), vm("b", OLD, Is::WithoutImage)]);
+    for _ in 0..4 {
+        bench.after(A_WHILE).act();
+    }
+    assert_eq!(bench.unavailable_budget(), 1);
+}
+
+#[test]
+fn google_rolls_a_superseded_release_back_only_when_the_vms_that_were_named_are_back() {
+    let mut spec = Spec { rolls_back_superseded: true, follows_a_run: true, ..by_google(spec(1)) };
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = Bench::new(spec, [vm("a", "mig-4567abcd", Serving), vm("b", OLD, Recreating)]);
+    bench.group["updatePolicy"]["type"] = json!("OPPORTUNISTIC");
+    bench.set_journal(&Journal { release: RELEASE.into(), method: Method::ByName, ..Journal::default() });
+    bench.machine.spec.planned_for = Group::from_reply(&bench.group).ok();
+    for (is, kind) in [(Recreating, "OPPORTUNISTIC"), (Serving, "PROACTIVE")] {
+        bench.show("b", OLD, is).after(A_WHILE).act();
+        assert_eq!(bench.group["updatePolicy"]["type"], kind);
+    }
+}
+
+#[test]
+fn a_way_back_goes_on_without_the_vms_that_google_will_not_relabel_beside_their_substitutes() {
+    let same_content = SameContent { templates: [String::new()].into(), ..SameContent::default() };
+    let mut bench = Bench::new(Spec { same_content, ..by_google(spec(1)) }, [vm("a", OLD, Serving)]);
+    let mut substitute = vm("substitute", OLD, Recreating);
+    substitute.version.instance_template = "unstaged".into();
+    bench.vms.push(substitute);
+    bench.group["currentActions"] = json!({ "none": 1, "recreating": 1 });
+    assert_eq!(bench.act(), "update a");
+    bench.after(A_WHILE).act();
+    bench.act();
+    assert_eq!(bench.group["updatePolicy"]["type"], "PROACTIVE");
+}

@@ -32,6 +32,7 @@ enum Is {
     Unhealthy,
     Recreating,
     StockedOut,
+    WithoutImage,
     /// It is being verified, and reads UNHEALTHY as a new VM may.
     Starting,
     /// It has passed the check, and waits out `minReadySec`.
@@ -47,7 +48,7 @@ fn vm(name: &str, version: &str, is: Is) -> Vm {
         Is::Settling => ("VERIFYING", Some("HEALTHY")),
         Is::Verifying => ("VERIFYING", Some("UNKNOWN")),
         Is::Unhealthy => ("NONE", Some("UNHEALTHY")),
-        Is::Recreating | Is::StockedOut => ("RECREATING", None),
+        Is::Recreating | Is::StockedOut | Is::WithoutImage => ("RECREATING", None),
     };
     let mut vm = json!({ "instance": format!("zones/a/instances/{name}"), "currentAction": action });
     vm["version"] = json!({ "name": version });
@@ -56,8 +57,13 @@ fn vm(name: &str, version: &str, is: Is) -> Vm {
         vm["instanceStatus"] = json!("RUNNING");
         vm["instanceHealth"] = json!([{ "detailedHealthState": health }]);
     }
-    if matches!(is, Is::StockedOut) {
-        vm["lastAttempt"]["errors"]["errors"] = json!([{ "code": "ZONE_RESOURCE_POOL_EXHAUSTED", "message": "none" }]);
+    let error = match is {
+        Is::StockedOut => Some("ZONE_RESOURCE_POOL_EXHAUSTED"),
+        Is::WithoutImage => Some("RESOURCE_NOT_FOUND"),
+        _ => None,
+    };
+    if let Some(code) = error {
+        vm["lastAttempt"]["errors"]["errors"] = json!([{ "code": code, "message": "none" }]);
     }
     let mut vm: Vm = serde_json::from_value(vm).unwrap();
     let balancer = "backend service web".into();

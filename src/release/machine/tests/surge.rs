@@ -152,3 +152,33 @@ fn a_surge_ends_with_the_vm_that_fails_its_check_before_one_that_only_a_load_bal
     bench.act();
     assert_eq!(bench.after(A_WHILE).act(), "delete b");
 }
+
+#[test]
+fn beside_a_surge_of_googles_no_vm_is_deleted_while_a_failing_one_may_yet_be_updated() {
+    let mut spec = Spec { goal: Goal::RollBack, changes_health_check: true, ..spec(0) };
+    spec.journal.surge = Some(Surge { size: 1, added: 1 });
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving), vm("b", NEW, Is::Starting)]);
+    bench.group["currentActions"] = json!({ "none": 1, "verifying": 2 });
+    bench.show("c", NEW, Is::Starting).act();
+    assert_eq!(bench.after(A_WHILE).act(), "wait");
+    assert_eq!(bench.size(), 2);
+}
+
+#[test]
+fn a_surge_is_remembered_although_its_reply_was_lost_and_its_journal_erased() {
+    let mut spec = spec(0);
+    spec.stages.insert(0, stage(Extent::Count(1), 0));
+    let mut bench = Bench::new(spec, [vm("a", NEW, Serving), vm("b", OLD, Serving)]);
+    while bench.size() == 2 {
+        let command = bench.after(A_WHILE).next();
+        if let Command::Patch(body) = &command {
+            merge(&mut bench.group, body);
+        }
+        let outcome = if bench.size() == 2 { Outcome::Done } else { Outcome::Unknown("no reply".into()) };
+        bench.machine.record(&command, outcome, bench.now);
+        assert!(bench.now.as_secs() < 300, "it has not surged");
+    }
+    bench.group["description"] = json!("");
+    bench.act();
+    assert_eq!(bench.journal().surge, Some(Surge { size: 2, added: 1 }));
+}
