@@ -114,6 +114,10 @@ impl Machine {
         if self.stage.is_baked && !self.has_gained_untried_vms(list) {
             return self.finish_stage_with_fleet(&stage, look);
         }
+        // A stage begins when the journal says so, and the group may grow while that patch is held up.
+        if self.written.journal().is_none_or(|written| written.passed != self.journal.passed) {
+            self.stage.start = None;
+        }
         self.note_stages(list);
         if let Some(command) = self.wait_for_turn(look) {
             return Some(command);

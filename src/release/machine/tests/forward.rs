@@ -295,3 +295,17 @@ fn a_vm_is_not_named_again_when_a_late_list_shows_the_update_before_ours() {
     assert_eq!(bench.act(), "update a");
     assert_eq!(bench.show("a", "unstaged", Recreating).after(2).act(), "wait");
 }
+
+#[test]
+fn a_stage_whose_first_patch_is_held_up_takes_the_size_that_the_group_has_by_then() {
+    let mut spec = by_google(spec(1));
+    spec.stages.insert(0, stage(Extent::Count(2), 60));
+    let mut bench = Bench::new(spec, [vm("a", OLD, Serving)]);
+    for outcome in [Outcome::Done, Outcome::Conflict("412".into())] {
+        let command = bench.next();
+        bench.machine.record(&command, outcome, bench.now);
+    }
+    bench.group["targetSize"] = json!(3);
+    bench.show("b", OLD, Serving).show("c", OLD, Serving).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
+}
