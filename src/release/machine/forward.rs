@@ -342,6 +342,10 @@ impl Machine {
     fn second_version_layout(&mut self, stage: &Stage, start: Start, look: &Observation, list: &VmList) -> Layout {
         // Too small a share would move VMs back, so nothing moves until it is known how many have the release.
         if look.now < self.lists_trusted_from {
+            // Until the stop has landed, Google goes on moving them.
+            if look.group.update_policy.is_proactive {
+                self.distrust_lists(look.now);
+            }
             return Layout { versions: look.group.versions.clone(), ..self.layout(Side::Target, self.target_policy) }
                 .stopped();
         }

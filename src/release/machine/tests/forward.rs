@@ -309,3 +309,19 @@ fn a_stage_whose_first_patch_is_held_up_takes_the_size_that_the_group_has_by_the
     bench.show("b", OLD, Serving).show("c", OLD, Serving).act();
     assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
 }
+
+#[test]
+fn a_release_that_starts_over_counts_its_vms_only_after_its_stop_has_landed() {
+    let mut spec = by_google(spec(1));
+    spec.stages.insert(0, stage(Extent::Count(1), 60));
+    let mut bench = Bench::new(spec, [vm("a", NEW, Serving), vm("b", OLD, Serving), vm("c", OLD, Serving)]);
+    bench.act();
+    bench.group["description"] = json!("");
+    for _ in 0..4 {
+        let command = bench.after(10).next();
+        bench.machine.record(&command, Outcome::Conflict("412".into()), bench.now);
+    }
+    bench.show("b", NEW, Serving).act();
+    bench.after(A_WHILE).act();
+    assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
+}
