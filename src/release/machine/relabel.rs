@@ -63,8 +63,11 @@ impl Machine {
             return self.make_move(Move::Update(broken), layout, look.group, actions);
         }
         let batch = if is_trusted { self.next_to_relabel(due, look, list) } else { Vec::new() };
-        let down = batch.iter().filter(|vm| is_in_service(vm) && !vm.is_serving());
-        self.relabelling.down.extend(down.map(|vm| vm.name().to_owned()));
+        // One that a superseded release has left down with this very content does say something of it.
+        let is_evidence = |vm: &Vm| !self.journal.restores && self.journal.is_open_version(&vm.version.name);
+        let down = batch.iter().filter(|vm| is_in_service(vm) && !vm.is_serving() && !is_evidence(vm));
+        let down: Vec<_> = down.map(|vm| vm.name().to_owned()).collect();
+        self.relabelling.down.extend(down);
         Some(self.ask_to_relabel(batch, Side::Target, look))
     }
 

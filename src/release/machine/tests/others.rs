@@ -282,3 +282,15 @@ fn a_run_whose_first_patch_got_no_answer_gives_way_to_one_that_has_come_since() 
     bench.set_journal(&Journal { run: Some("later".into()), ..spec(1).journal });
     assert_eq!(bench.act(), ended(Ending::TakenOver));
 }
+
+#[test]
+fn a_vm_that_a_superseded_release_has_left_down_with_the_same_content_uses_the_budget_up() {
+    let mut down = vm("a", "mig-4567abcd", Unhealthy);
+    down.version.instance_template = "v2".into();
+    let same_content = SameContent { templates: ["v2".to_owned()].into(), ..SameContent::default() };
+    let mut spec = Spec { same_content, max_unhealthy: Amount::Fixed(1), ..spec(1) };
+    spec.journal.superseded = vec!["4567abcd".into()];
+    let mut bench = Bench::new(spec, [down, vm("b", OLD, Serving)]);
+    assert_eq!(bench.act(), "update a");
+    assert_eq!(bench.show("a", NEW, Unhealthy).after(A_WHILE).act(), "wait");
+}
