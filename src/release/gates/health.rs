@@ -37,6 +37,7 @@ struct Rules {
 struct Earlier {
     id: String,
     was_unhealthy: bool,
+    was_moving: bool,
     error: Option<String>,
 }
 
@@ -97,6 +98,7 @@ impl VmHealth {
             let earlier = self.earlier.entry(vm.name().to_owned()).or_default();
             let is_unhealthy = vm.is_failing_check() || vm.rejection().is_some() || vm.current_action == "RECREATING";
             earlier.was_unhealthy = is_unhealthy || (earlier.was_unhealthy && !vm.is_serving());
+            earlier.was_moving = is_moving(vm);
             earlier.id.clone_from(&vm.id);
             earlier.error = vm.last_error().map(|error| error.message.clone());
         }
@@ -121,9 +123,9 @@ impl VmHealth {
         });
         // A repair gives a new id too.
         let has_new_id = earlier.is_some_and(|earlier| earlier.id != vm.id && !earlier.was_unhealthy);
-        // Verifying may be what another health check has begun for the VM as it was.
-        let is_moving = !vm.is_idle() && !vm.is_verifying();
-        watched.is_current |= is_moving || has_new_id || now - watched.first_seen >= self.rules.version_lead;
+        // What it was doing before may go on for a moment under the new version's name.
+        let has_begun = (is_moving(vm) || has_new_id) && !earlier.is_some_and(|earlier| earlier.was_moving);
+        watched.is_current |= has_begun || now - watched.first_seen >= self.rules.version_lead;
         if !watched.is_current {
             return;
         }
@@ -209,6 +211,11 @@ impl VmHealth {
         lines.extend(self.failures.values().find_map(|failure| failure.advice.clone()));
         lines
     }
+}
+
+/// Verifying does not count: another health check may have begun that for the VM as it was.
+fn is_moving(vm: &Vm) -> bool {
+    !vm.is_idle() && !vm.is_verifying()
 }
 
 impl Watched {

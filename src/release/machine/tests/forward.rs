@@ -325,3 +325,14 @@ fn a_release_that_starts_over_counts_its_vms_only_after_its_stop_has_landed() {
     bench.after(A_WHILE).act();
     assert_eq!(bench.group["versions"][1]["targetSize"]["fixed"], 2);
 }
+
+#[test]
+fn a_vm_that_ends_its_earlier_boot_under_the_new_versions_name_has_not_gone_down() {
+    let mut bench = Bench::new(spec(1), [vm("a", OLD, Is::Recreating)]);
+    bench.group["currentActions"] = json!({ "recreating": 1 });
+    assert_eq!(bench.act(), "update a");
+    for is in [Is::Recreating, Verifying, Is::Recreating] {
+        bench.show("a", NEW, is).after(1).act();
+    }
+    assert!(bench.machine.failure().is_none());
+}
