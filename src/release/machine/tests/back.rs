@@ -220,7 +220,9 @@ fn a_rollback_waits_for_a_vm_that_got_the_release_and_lost_it_before_any_list_sh
     bench.group["status"] = json!({});
     bench.show("b", OLD, Verifying).after(5).act();
     bench.show("a", OLD, Serving).after(A_WHILE).act();
+    bench.group["currentActions"] = json!({ "none": 1, "verifying": 1 });
     assert_eq!(bench.after(A_WHILE).act(), "wait");
+    bench.group["currentActions"] = json!({ "none": 2 });
     assert_eq!(bench.show("b", OLD, Serving).act(), rolled_back());
 }
 

@@ -293,6 +293,7 @@ fn a_vm_that_a_change_of_settings_may_have_restarted_counts_against_the_budget()
 fn a_vm_is_not_named_again_when_a_late_list_shows_the_update_before_ours() {
     let mut bench = Bench::new(spec(1), [vm("a", OLD, Serving)]);
     assert_eq!(bench.act(), "update a");
+    bench.group["currentActions"] = json!({ "recreating": 1 });
     assert_eq!(bench.show("a", "unstaged", Recreating).after(2).act(), "wait");
 }
 
@@ -319,7 +320,9 @@ fn a_release_that_starts_over_counts_its_vms_only_after_its_stop_has_landed() {
     bench.group["description"] = json!("");
     for _ in 0..4 {
         let command = bench.after(10).next();
-        bench.machine.record(&command, Outcome::Conflict("412".into()), bench.now);
+        let outcome =
+            if matches!(command, Command::Patch(_)) { Outcome::Conflict("412".into()) } else { Outcome::Done };
+        bench.machine.record(&command, outcome, bench.now);
     }
     bench.show("b", NEW, Serving).act();
     bench.after(A_WHILE).act();
