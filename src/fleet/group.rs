@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::policy::AmountReply;
-use super::{Amount, GroupStatus, UpdatePolicy, path_of};
+use super::{Amount, GroupStatus, UpdatePolicy, Vm, path_of};
 use crate::google::{is_number, last_segment};
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,6 +69,10 @@ impl Group {
 }
 
 impl Version {
+    pub fn is_run_by(&self, vm: &Vm) -> bool {
+        self.name == vm.version.name && self.template == vm.template()
+    }
+
     /// Google answers with names where it was given the number of a template or of a project.
     fn is_reported_as(&self, live: &Self) -> bool {
         let template = last_segment(&self.template);

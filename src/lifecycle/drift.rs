@@ -18,7 +18,10 @@ pub(super) struct Baseline {
 
 impl State {
     pub(super) fn doubt_drifted_numbers(&mut self, table: &[Property]) {
-        let drifted = only(&self.applied, &self.record.drifted);
+        if self.record.drifted.is_empty() {
+            return;
+        }
+        let drifted = self.applied.only(&self.record.drifted);
         // With no live value, each number in them is in doubt.
         let sides = Sides { wanted: &self.applied, applied: &drifted, seen: &drifted, live: &Value::Null };
         self.applied = with_drift_in_doubt(table, sides, &self.place);
@@ -54,12 +57,12 @@ impl Run {
         }
         let in_doubt = self.state.record.unfinished.iter().flat_map(|unfinished| unfinished.in_doubt.clone());
         let in_doubt: BTreeSet<_> = in_doubt.collect();
-        let drifted = self.drifted_properties(&only(&self.state.applied, &in_doubt), &self.saved_outputs());
+        let drifted = self.drifted_properties(&self.state.applied.only(&in_doubt), &self.saved_outputs());
         self.state.record.drifted.extend(drifted);
         self.state.doubt_drifted_numbers(&self.definition().table);
 
-        let others = self.state.applied.members().keys().filter(|name| !in_doubt.contains(*name)).cloned().collect();
-        self.baselines.push(Baseline { applied: only(&self.state.applied, &others), seen: seen.clone() });
+        let others = self.state.applied.members().keys().filter(|name| !in_doubt.contains(*name));
+        self.baselines.push(Baseline { applied: self.state.applied.only(others), seen: seen.clone() });
     }
 
     pub(super) fn record_drift(&mut self) {
@@ -80,8 +83,4 @@ impl Run {
         let in_doubt = with_drift_in_doubt(&self.definition().table, sides, &self.state.place);
         wanted.members().keys().filter(|name| in_doubt.get(name) != wanted.get(name)).cloned().collect()
     }
-}
-
-fn only(tree: &Value, names: &BTreeSet<String>) -> Value {
-    Value::object(names.iter().map(|name| (name, tree.get(name).clone())))
 }

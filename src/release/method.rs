@@ -85,8 +85,7 @@ impl Change {
 
     /// Whether it has neither a last good version nor an open release.
     fn is_older(&self, vm: &Vm) -> bool {
-        let mut good = self.good.versions.iter();
-        let is_good = good.any(|good| good.name == vm.version.name && good.template == vm.template());
+        let is_good = self.good.versions.iter().any(|good| good.is_run_by(vm));
         vm.pool().is_some() && !is_good && !self.has_open_release(vm)
     }
 

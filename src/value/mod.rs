@@ -82,6 +82,11 @@ impl Value {
         }
     }
 
+    /// An object with just these members of this one.
+    pub fn only(&self, keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::object(keys.into_iter().map(|key| (key.as_ref().to_owned(), self.get(key.as_ref()).clone())))
+    }
+
     pub fn find_mut(&mut self, path: &Path) -> Option<&mut Value> {
         path.segments().iter().try_fold(self, |value, segment| match segment {
             Segment::Key(key) => value.get_mut(key),

@@ -63,8 +63,7 @@ impl Machine {
     /// Warns if the PROACTIVE policy that a rollback puts back will update VMs that the rollback has left alone.
     pub(super) fn warn_of_vms_behind(&mut self, group: &Group, list: &VmList) {
         let is_behind = |vm: &&&Vm| {
-            let mut good = self.spec.last_good.versions.iter();
-            let has_version = good.any(|good| good.name == vm.version.name && good.template == vm.template());
+            let has_version = self.spec.last_good.versions.iter().any(|good| good.is_run_by(vm));
             !has_version || group.status.has_older_settings(vm)
         };
         let behind = list.members.iter().filter(is_behind).count();

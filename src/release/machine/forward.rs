@@ -134,8 +134,7 @@ impl Machine {
         if let Some(problem) = look.balancer_problem {
             self.remark = Some(problem.to_owned());
             self.stage.baking.interrupt();
-            let layout = Layout::unchanged(look.group, &self.journal);
-            return self.patch_towards(layout, look.group).or(Some(Command::Wait));
+            return Some(self.wait_unchanged(look.group));
         }
         if self.spec.rolls_back && !self.has_found_way_back {
             return Some(Command::FindTemplates(self.journal.last_good.templates.clone()));

@@ -74,6 +74,11 @@ impl Machine {
         self.patch_body(layout, group).map(Command::Patch)
     }
 
+    /// Brings the journal up to date, and otherwise leaves the group as it is.
+    pub(super) fn wait_unchanged(&mut self, group: &Group) -> Command {
+        self.patch_towards(Layout::unchanged(group, &self.journal), group).unwrap_or(Command::Wait)
+    }
+
     pub(super) fn patch_body(&mut self, mut layout: Layout, group: &Group) -> Option<Json> {
         let mut body = JsonMap::new();
         if let Some(SettingsSent { side, patches }) = layout.settings {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::layout::{Layout, Side};
+use super::layout::Side;
 use super::moves::{Move, Need};
 use super::successors::Successors;
 use super::vm_list::{VmList, is_in_service};
@@ -199,8 +199,7 @@ impl Machine {
     ) -> Option<Command> {
         // Google divides the budget among the zones, and would not count the VMs that were named in another one.
         if awaited > 0 && !look.group.update_policy.is_proactive && self.follows_release_by_name() {
-            let layout = Layout::unchanged(look.group, &self.journal);
-            return self.patch_towards(layout, look.group).or(Some(Command::Wait));
+            return Some(self.wait_unchanged(look.group));
         }
         // If a VM cannot be created, then neither can the successor of one that a higher budget would take down.
         let is_sick = |vm: &&&Vm| !vm.is_alive() && vm.last_error().is_none();

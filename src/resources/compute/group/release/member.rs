@@ -8,7 +8,7 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::history::History;
 use super::proposal::Proposal;
-use super::publication::{OUTPUT, Publication, only};
+use super::publication::{OUTPUT, Publication};
 use super::{RELEASED, journal};
 use crate::fleet::{GroupSettings, Pool, vms};
 use crate::google::{Address, Request};
@@ -129,7 +129,7 @@ pub async fn before_preview(update: &mut Update) -> Result<Option<String>, Error
 
 /// The released properties, and the settings and sizes that the fleet needs with them.
 fn delegated(run: &Run, sizes: &[&str]) -> Value {
-    let mut inputs = only(&run.wanted, &[RELEASED, sizes, &["progressDeadlineSec"]].concat());
+    let mut inputs = run.wanted.only([RELEASED, sizes, &["progressDeadlineSec"]].concat());
     if run.wanted.get("targetSize").as_integer() == Some(0) {
         inputs.set("targetSize", 0);
     }
@@ -170,7 +170,7 @@ async fn new_publication(
     }
     let causes = match proposal.change.update_kind() {
         UpdateKind::Plain => {
-            publication.earlier_outputs = only(&proposal.desired, RELEASED);
+            publication.earlier_outputs = proposal.desired.only(RELEASED);
             return Ok((publication, None));
         }
         UpdateKind::Release(release) => {
@@ -179,7 +179,7 @@ async fn new_publication(
         }
         UpdateKind::Revert | UpdateKind::Unstage => "the unfinished release is reverted".into(),
     };
-    publication.earlier_inputs = only(update.run.state.applied(), RELEASED);
+    publication.earlier_inputs = update.run.state.applied().only(RELEASED);
     // The group may have a part of the release that is still pending.
     if let Some(pending) = pending {
         publication.earlier_outputs = pending.earlier_outputs;

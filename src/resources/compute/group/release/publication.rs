@@ -34,15 +34,10 @@ pub struct Publication {
     pub secrets: Vec<Path>,
 }
 
-/// `tree` with nothing but these top-level properties.
-pub fn only(tree: &Value, properties: &[&str]) -> Value {
-    Value::object(properties.iter().map(|name| (*name, tree.get(name).clone())))
-}
-
 impl Publication {
     /// That of a group which has all that the program asks for.
     pub fn up_to_date(run: &Run, inputs: Value) -> Self {
-        let outputs = only(&run.outputs(), RELEASED);
+        let outputs = run.outputs().only(RELEASED);
         let unique_id = run.object()["id"].as_str().unwrap_or_default().to_owned();
         let mut publication = Self {
             group: run.address().clone(),
